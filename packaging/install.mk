@@ -1,0 +1,42 @@
+# `make install` and `make uninstall`. Both honour DESTDIR and PREFIX.
+
+UNITS := $(wildcard systemd/*.service systemd/*.socket systemd/*.timer)
+MANUALS := $(wildcard man/*.[1-8])
+CONTRIB := $(shell find contrib -type f 2>/dev/null)
+CONFIG := $(DESTDIR)/etc/jobmem/jobmem.conf
+COMPLETION := $(DESTDIR)$(DATADIR)/bash-completion/completions/jobmem
+
+# Units and hooks name the programs by their /usr paths, since hooks run with no PATH.
+RELOCATE := sed -e 's|/usr/bin/jobmem|$(BINDIR)/jobmem|g' -e 's|/usr/sbin/jobmemd|$(SBINDIR)/jobmemd|g'
+manual_path = $(DESTDIR)$(MANDIR)/man$(subst .,,$(suffix $(1)))/$(notdir $(1))
+
+define install_relocated
+	install -D -m $(if $(shell test -x $(1) && echo yes),755,644) $(1) $(2)
+	$(RELOCATE) -i $(2)
+
+endef
+
+.PHONY: install uninstall
+install: all
+	install -D -m 755 $(BUILD)/jobmem $(DESTDIR)$(BINDIR)/jobmem
+	install -D -m 755 $(BUILD)/jobmemd $(DESTDIR)$(SBINDIR)/jobmemd
+	install -D -m 644 systemd/jobmem.sysusers $(DESTDIR)$(SYSUSERSDIR)/jobmem.conf
+	install -D -m 644 systemd/jobmem.conf $(DESTDIR)$(DATADIR)/jobmem/jobmem.conf
+	install -D -m 644 cli/completion.bash $(COMPLETION)
+	$(foreach f,$(UNITS),$(call install_relocated,$(f),$(DESTDIR)$(UNITDIR)/$(notdir $(f))))
+	$(foreach f,$(CONTRIB),$(call install_relocated,$(f),$(DESTDIR)$(DATADIR)/jobmem/$(f)))
+	$(foreach f,$(MANUALS),$(call install_relocated,$(f),$(call manual_path,$(f))))
+# The configuration is optional, so only a system-wide install puts one in /etc.
+ifneq ($(filter /usr /usr/local,$(PREFIX)),)
+	test -e $(CONFIG) || install -D -m 644 systemd/jobmem.conf $(CONFIG)
+endif
+
+# Leaves the history, and a configuration that was edited.
+uninstall:
+	rm -f $(DESTDIR)$(BINDIR)/jobmem $(DESTDIR)$(SBINDIR)/jobmemd $(COMPLETION)
+	rm -f $(DESTDIR)$(SYSUSERSDIR)/jobmem.conf $(addprefix $(DESTDIR)$(UNITDIR)/,$(notdir $(UNITS)))
+	rm -f $(foreach f,$(MANUALS),$(call manual_path,$(f)))
+	rm -rf $(DESTDIR)$(DATADIR)/jobmem
+ifneq ($(filter /usr /usr/local,$(PREFIX)),)
+	if cmp -s systemd/jobmem.conf $(CONFIG); then rm $(CONFIG); fi
+endif

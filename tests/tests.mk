@@ -1,0 +1,36 @@
+# The test tiers and the linters. docs/development.md describes them.
+
+UNIT_OBJECTS := $(patsubst %.c,$(BUILD)/obj/%.o,$(call sources,tests/unit))
+C_FILES = $(shell find lib daemon cli tests -name '*.[ch]' | sort)
+SHELL_FILES = $(shell grep -rlE '^(\#!.*\b(ba)?sh|\# shellcheck shell)' \
+	.ci cli contrib packaging scripts tests)
+PYTHON_TESTS = JOBMEM_BUILD=$(abspath $(BUILD)) python3 -B -m unittest
+
+$(BUILD)/unit-tests: $(UNIT_OBJECTS) $(BUILD)/daemon.a $(BUILD)/cli.a $(BUILD)/lib.a
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(shell pkg-config --libs check) \
+		$(DAEMON_LIBS) $(CLI_LIBS) $(LIB_LIBS)
+
+$(BUILD)/memload: tests/node/lab/memload.c $(BUILD)/flags
+	$(CC) $(PROJECT_FLAGS) -O2 -o $@ $<
+
+.PHONY: test test-unit test-cli test-node lint format
+test: test-unit test-cli
+
+test-unit: $(BUILD)/unit-tests
+	$(BUILD)/unit-tests
+
+test-cli: all $(BUILD)/memload
+	$(PYTHON_TESTS) discover -s tests/cli -t .
+
+test-node: all
+	JOBMEM_BUILD=$(abspath $(BUILD)) tests/node/run $(GUESTS)
+
+format:
+	clang-format -i $(C_FILES)
+
+lint:
+	clang-format --dry-run -Werror $(C_FILES)
+	shellcheck $(SHELL_FILES)
+	mandoc -Tlint -Wwarning $(MANUALS)
+	printf '%s\n' $(filter %.c,$(C_FILES)) | \
+		xargs -P $(shell nproc) -I{} clang-tidy --quiet {} -- $(PROJECT_FLAGS)
