@@ -1,0 +1,130 @@
+#include "lib/model/curve.h"
+
+#include "lib/base/cleanup.h"
+
+enum { POINTS_PER_STRETCH = 3, SEARCH_STEPS = 12 };
+
+/* Which points stay, and how many. */
+struct selection {
+    bool *kept;
+    size_t count;
+};
+
+static void keep(struct selection *selection, size_t index)
+{
+    selection->count += !selection->kept[index];
+    selection->kept[index] = true;
+}
+
+/* The highest needed, the highest total and the last among points [from, to). */
+static void find_landmarks(const point_list *curve, size_t from, size_t to,
+                           size_t found[POINTS_PER_STRETCH])
+{
+    const struct point *points = curve->items;
+    found[0] = found[1] = from;
+    found[2] = to - 1;
+    for (size_t i = from; i < to; i++) {
+        if (points[i].needed_bytes > points[found[0]].needed_bytes)
+            found[0] = i;
+        if (points[i].total_bytes > points[found[1]].total_bytes)
+            found[1] = i;
+    }
+}
+
+/* Counts the points that stretches of `width_ms` would add, and adds them if `commit`. */
+static size_t select_stretches(const point_list *curve, struct selection *selection,
+                               int64_t width_ms, bool commit)
+{
+    const struct point *points = curve->items;
+    size_t added = 0;
+    for (size_t from = 0, to = 0; from < curve->count; from = to) {
+        int64_t stretch = (points[from].time_ms - points[0].time_ms) / width_ms;
+        int64_t end_ms = points[0].time_ms + (stretch + 1) * width_ms;
+        while (to < curve->count && points[to].time_ms < end_ms)
+            to++;
+        size_t found[POINTS_PER_STRETCH];
+        find_landmarks(curve, from, to, found);
+        for (size_t i = 0; i < POINTS_PER_STRETCH; i++) {
+            bool repeated = (i > 0 && found[i] == found[0]) || (i > 1 && found[i] == found[1]);
+            added += !repeated && !selection->kept[found[i]];
+            if (commit)
+                keep(selection, found[i]);
+        }
+    }
+    return added;
+}
+
+/* Takes the narrowest stretches that fit. A job that moved for an hour of its week keeps that hour
+ * in detail, since still time costs no points. */
+static void fill_evenly(const point_list *curve, struct selection *selection, size_t room)
+{
+    int64_t span_ms = curve->items[curve->count - 1].time_ms - curve->items[0].time_ms;
+    int64_t fits_ms = span_ms / (int64_t)(room / POINTS_PER_STRETCH) + 1, too_narrow_ms = 0;
+    for (int i = 0; i < SEARCH_STEPS && fits_ms - too_narrow_ms > 1; i++) {
+        int64_t width_ms = (fits_ms + too_narrow_ms) / 2;
+        if (select_stretches(curve, selection, width_ms, false) <= room)
+            fits_ms = width_ms;
+        else
+            too_narrow_ms = width_ms;
+    }
+    select_stretches(curve, selection, fits_ms, true);
+}
+
+bool curve_precedes_kill(const struct record *record, int64_t time_ms)
+{
+    LIST_EACH (kill, &record->oom_kills)
+        if (time_ms <= kill->time_ms && time_ms >= kill->time_ms - CURVE_KILL_WINDOW_MS)
+            return true;
+    return false;
+}
+
+static void keep_kill_windows(const point_list *curve, struct selection *selection, size_t most,
+                              const struct record *record)
+{
+    size_t count = 0;
+    LIST_EACH (point, curve)
+        count += curve_precedes_kill(record, point->time_ms);
+    if (count > most / 4 * 3 || selection->count + count > most)
+        return;
+    for (size_t i = 0; i < curve->count; i++)
+        if (curve_precedes_kill(record, curve->items[i].time_ms))
+            keep(selection, i);
+}
+
+int curve_thin(point_list *curve, size_t most, const struct record *record)
+{
+    if (curve->count <= most)
+        return 0;
+    AUTO_FREE bool *kept = calloc(curve->count, sizeof *kept);
+    if (!kept)
+        return -ENOMEM;
+    struct selection selection = {kept, 0};
+
+    size_t landmarks[POINTS_PER_STRETCH + 1] = {0};
+    find_landmarks(curve, 0, curve->count, landmarks);
+    for (size_t i = 0; i < COUNT_OF(landmarks) && selection.count < most; i++)
+        keep(&selection, landmarks[i]);
+    keep_kill_windows(curve, &selection, most, record);
+    if (most - selection.count >= POINTS_PER_STRETCH)
+        fill_evenly(curve, &selection, most - selection.count);
+
+    size_t count = 0;
+    for (size_t i = 0; i < curve->count; i++)
+        if (kept[i])
+            curve->items[count++] = curve->items[i];
+    curve->count = count;
+    return 0;
+}
+
+const struct point *curve_at(const point_list *curve, int64_t time_ms)
+{
+    size_t low = 0, high = curve->count;
+    while (low < high) {
+        size_t middle = (low + high) / 2;
+        if (curve->items[middle].time_ms <= time_ms)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low ? &curve->items[low - 1] : NULL;
+}

@@ -1,0 +1,73 @@
+/* A table of fields describes a struct once; from it the struct is initialised, freed, written as
+ * JSON and read back. Reading ignores unknown keys, leaves missing ones alone, cleans text, and
+ * refuses a value of the wrong type or past a limit. */
+#pragma once
+
+#include <jansson.h>
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "lib/base/error.h"
+
+enum field_kind {
+    FIELD_NUMBER, /* int64_t, 0 to NUMBER_MAX; UNKNOWN is null */
+    FIELD_SIGNED, /* the same, and may be negative */
+    FIELD_FLAG,   /* bool */
+    FIELD_TEXT,   /* char[size]; empty is null */
+    FIELD_CHOICE, /* an enum, by name; a NULL name is null, and an unknown name reads as 0 */
+    FIELD_LIST,   /* LIST_OF(shape), at most `size` long */
+};
+
+/* Fields of a group are written only on request. */
+enum field_group {
+    FIELDS_SUMMARY = 0,
+    FIELDS_LISTS = 1 << 0,
+    FIELDS_RECENT = 1 << 1,
+    FIELDS_CURVE = 1 << 2,
+    FIELDS_SPARSE = 1 << 3, /* not a group: leaves out nulls and empty lists, to save space */
+};
+
+struct field {
+    const char *name; /* NULL in the only field of a shape that is a bare value, not an object */
+    enum field_kind kind;
+    enum field_group group;
+    size_t offset;
+    size_t size;
+    const char *const *choices;
+    const struct shape *shape;
+};
+
+struct shape {
+    const struct field *fields;
+    size_t field_count;
+    size_t struct_bytes;
+};
+
+#define SHAPE(type, table)                                                                         \
+    {                                                                                              \
+        (table), sizeof(table) / sizeof((table)[0]), sizeof(type)                                  \
+    }
+#define FIELD_OF(type, member, ...)                                                                \
+    {                                                                                              \
+        .name = #member, .offset = offsetof(type, member), __VA_ARGS__                             \
+    }
+#define NUMBER_FIELD(type, member) FIELD_OF(type, member, .kind = FIELD_NUMBER)
+#define FLAG_FIELD(type, member) FIELD_OF(type, member, .kind = FIELD_FLAG)
+#define TEXT_FIELD(type, member)                                                                   \
+    FIELD_OF(type, member, .kind = FIELD_TEXT, .size = sizeof(((type *)0)->member))
+#define CHOICE_FIELD(type, member, names)                                                          \
+    FIELD_OF(type, member, .kind = FIELD_CHOICE, .choices = (names),                               \
+             .size = sizeof(names) / sizeof((names)[0]))
+#define LIST_FIELD(type, member, item_shape, most, in_group)                                       \
+    FIELD_OF(type, member, .kind = FIELD_LIST, .shape = &(item_shape), .size = (most),             \
+             .group = (in_group))
+
+void fields_init(const struct shape *shape, void *object);
+void fields_free(const struct shape *shape, void *object);
+
+/* `groups` is a set of enum field_group. NULL when memory is short. */
+json_t *fields_to_json(const struct shape *shape, const void *object, unsigned groups);
+
+/* `object` must be initialised, and must be freed even after a failure. */
+int fields_from_json(const struct shape *shape, void *object, const json_t *json,
+                     struct error *error);

@@ -1,0 +1,82 @@
+/* What the daemon and its clients share: limits, and the replies that are not records.
+ * docs/protocol.md describes the verbs. */
+#pragma once
+
+#include "lib/record/fields.h"
+#include "lib/record/record.h"
+
+#define DEFAULT_SOCKET "/run/jobmem/jobmem.sock"
+
+enum {
+    PROTOCOL_VERSION = 1,
+    PROTOCOL_MAX_REQUEST_BYTES = 16 << 10,
+    PROTOCOL_MAX_REPLY_BYTES = 2 << 20,
+    PROTOCOL_MAX_FILTER_ITEMS = 64,
+    PROTOCOL_PAGE_JOBS = 100,
+    PROTOCOL_PAGE_POINTS = 1000,
+    PROTOCOL_MAX_NODE_JOBS = 200,
+    PROTOCOL_MAX_LAYOUTS = 32,
+};
+
+struct node_job {
+    char scheduler[WORD_SIZE], job_id[ID_SIZE], name[NAME_SIZE];
+    int64_t uid, needed_bytes, cache_bytes, limit_bytes, requested_bytes;
+};
+
+struct node_state {
+    char host[ID_SIZE];
+    int64_t time_ms;
+    int64_t total_bytes, available_bytes, swap_total_bytes, swap_free_bytes;
+    int64_t cap_bytes; /* the limit of a cgroup that holds the jobs */
+
+    /* Sums over all jobs. A sum is UNKNOWN if there are jobs and none has the value. */
+    int64_t job_count, requested_bytes, limit_bytes, needed_bytes, cache_bytes;
+    int64_t unlimited_job_count;
+
+    /* The part of those sums from jobs that the caller may not see. */
+    int64_t other_job_count, other_needed_bytes, other_cache_bytes, other_limit_bytes,
+        other_requested_bytes;
+
+    LIST_OF(struct node_job) jobs; /* the largest that the caller may see, largest first */
+};
+
+/* A directory in which jobs have been found since the daemon started. */
+struct layout_state {
+    char scheduler[WORD_SIZE], path[NAME_SIZE];
+    int64_t job_count; /* running now */
+};
+
+/* A _count runs from the daemon's start or describes this moment; a _total is kept in the store. */
+struct daemon_status {
+    char version[WORD_SIZE], host[ID_SIZE];
+    int64_t started_ms, interval_ms, quick_interval_ms;
+    bool admin; /* the caller sees every job */
+
+    int64_t cgroup_version; /* UNKNOWN without a memory controller */
+    char cgroup_mount[NAME_SIZE];
+    LIST_OF(struct layout_state) layouts;
+
+    int64_t job_count, kernel_peak_job_count, unlimited_job_count, ownerless_job_count;
+    int64_t untracked_job_count;      /* not sampled, for want of descriptors or past the cap */
+    int64_t unwatched_dir_count;      /* without an inotify watch: left to the rescan */
+    int64_t unreadable_process_count; /* listed in a job and hidden in /proc, as by hidepid */
+
+    bool reader_connected, kernel_log;
+    char reader_error[NAME_SIZE], kernel_log_error[NAME_SIZE];
+    int64_t reader_timeout_count;
+
+    int64_t tick_count, missed_tick_count;
+
+    char store_path[NAME_SIZE];
+    char store_error[NAME_SIZE]; /* why the last write failed; empty while writes succeed */
+    bool store_on_tmpfs;
+    int64_t store_bytes, store_max_bytes;
+    int64_t store_set_aside_count; /* corrupt databases that lie in the state directory */
+    int64_t unsaved_job_count;     /* ended, and held in memory until the store takes them */
+    int64_t lost_point_count, lost_job_count;
+
+    int64_t refused_client_count;
+    int64_t oom_kill_total, oom_limit_kill_total, oom_node_kill_total, job_total;
+};
+
+extern const struct shape node_state_shape, daemon_status_shape;

@@ -1,0 +1,196 @@
+/* The record of one run of a job on one node: what the daemon stores, the socket carries and a dump
+ * holds. jobmem-record(5) defines each field. An unknown number is UNKNOWN, an unknown text is
+ * empty, and all text is clean (lib/base/text.h). */
+#pragma once
+
+#include "lib/base/list.h"
+#include "lib/base/number.h"
+
+enum {
+    RECORD_SCHEMA = 1,
+    ID_SIZE = 128,
+    NAME_SIZE = 256,
+    WORD_SIZE = 48,
+
+    /* The lists are capped, and keep the largest or the first. */
+    RECORD_MAX_ALIASES = 8,
+    RECORD_MAX_GAPS = 32,
+    RECORD_MAX_KILLS = 16,
+    RECORD_MAX_STEPS = 64,
+    RECORD_MAX_PROCESSES = 10,
+    KILL_MAX_PROCESSES = 5,
+};
+
+/* In each enumeration, zero is also what a value from a later release reads as. */
+enum job_state { STATE_ENDED, STATE_RUNNING };
+enum total_source { TOTAL_UNKNOWN, TOTAL_SAMPLED, TOTAL_KERNEL };
+enum kill_scope { SCOPE_UNKNOWN, SCOPE_STEP, SCOPE_JOB, SCOPE_NODE };
+enum kill_source { KILL_FROM_COUNTERS, KILL_FROM_KERNEL_LOG };
+enum request_form { REQUEST_UNKNOWN, REQUEST_PER_NODE, REQUEST_PER_CPU, REQUEST_PER_GPU };
+
+enum verdict {
+    VERDICT_UNKNOWN,
+    VERDICT_NO_OOM,
+    VERDICT_OOM_UNKNOWN,
+    VERDICT_OOM_NODE,
+    VERDICT_OOM_LIMIT,
+};
+
+enum sizing {
+    SIZING_UNKNOWN,
+    SIZING_OVERSIZED,
+    SIZING_OK,
+    SIZING_TIGHT,
+    SIZING_OVER_REQUEST,
+    SIZING_TOO_SMALL,
+};
+
+/* The witness that peak_needed_bytes rests on. */
+enum peak_source {
+    PEAK_UNKNOWN,
+    PEAK_SAMPLED,      /* a sample saw it */
+    PEAK_KERNEL_PEAK,  /* the kernel's peak rose between samples, and page faults agree */
+    PEAK_PROCESS_PEAK, /* a process's VmHWM rose between samples, and other evidence agrees */
+    PEAK_CACHE_DROP,   /* something pushed the cache out at the limit, and page faults agree */
+    PEAK_OOM_KILL,     /* a kill at a limit: the job held at least this */
+};
+
+/* Evidence of a higher peak, peak_doubt_bytes, that nothing confirmed. */
+enum peak_doubt {
+    DOUBT_NONE,
+    DOUBT_BRIEF_RISE,    /* the kernel's peak rose: memory, or a file written and deleted */
+    DOUBT_BRIEF_MAPPING, /* a process's VmHWM rose: memory, or a file mapped and unmapped */
+    DOUBT_UNOBSERVED,    /* the kernel's peak dates from a time that was not observed */
+};
+
+struct point {
+    int64_t time_ms;
+    int64_t needed_bytes, total_bytes, peak_total_bytes;
+    int64_t cache_bytes, shmem_bytes, swap_bytes, rss_bytes, limit_bytes;
+    bool inferred;
+};
+
+/* Points in strictly rising time. Each holds until the next. */
+typedef LIST_OF(struct point) point_list;
+
+struct alias {
+    char text[ID_SIZE];
+};
+
+struct gap {
+    int64_t start_ms, end_ms;
+};
+
+struct step {
+    char name[WORD_SIZE];
+    int64_t limit_bytes, peak_needed_bytes, peak_total_bytes;
+};
+
+struct process {
+    int64_t pid;
+    char command[WORD_SIZE];
+    int64_t peak_rss_bytes;
+};
+
+typedef LIST_OF(struct process) process_list;
+
+struct oom_kill {
+    int64_t time_ms;
+    enum kill_scope scope;
+    enum kill_source source;
+    char step[WORD_SIZE];
+    int64_t task, pid;
+    char command[WORD_SIZE];
+    int64_t rss_bytes;
+    int64_t limit_bytes; /* of the step, the job or the cap on all jobs; UNKNOWN for a full node */
+
+    /* The job and the node at the last sample before the kill. */
+    int64_t needed_bytes, shmem_bytes, swap_bytes, kernel_bytes, cache_bytes;
+    int64_t node_available_bytes, other_job_count, other_jobs_needed_bytes;
+    process_list processes;
+};
+
+/* The thresholds travel with the record, so that a dump is judged away from the node as on it. */
+struct advice_rules {
+    int64_t tight_percent, oversized_percent, margin_percent;
+};
+
+#define ADVICE_RULES_DEFAULT ((struct advice_rules){90, 50, 20})
+
+struct record {
+    int64_t run_id; /* unique on one node */
+    char host[ID_SIZE], cluster[WORD_SIZE], scheduler[WORD_SIZE];
+    char job_id[ID_SIZE];
+    char array_job_id[ID_SIZE]; /* the array that this job is a task of */
+    bool id_from_job;           /* the job could have forged its id, as in an HTCondor ad */
+    int64_t restart_count, node_count, exit_code, uid;
+    char name[NAME_SIZE];
+    char command_line[NAME_SIZE]; /* only where the site has opted in */
+    enum job_state state;
+
+    int64_t start_ms, end_ms, last_sample_ms, interval_ms, sample_count;
+    bool seen_from_start; /* false if the job was already running when first sampled */
+
+    int64_t limit_bytes, requested_bytes;
+    enum request_form request_form;
+    int64_t request_count; /* CPUs or GPUs on this node that the request was multiplied by */
+    int64_t node_total_bytes, node_cap_bytes, node_available_bytes;
+
+    int64_t needed_bytes, total_bytes, rss_bytes, cache_bytes, shmem_bytes, swap_bytes;
+    int64_t mean_needed_bytes;
+    int64_t refault_bytes;        /* cache that was dropped and had to be read again, in all */
+    int64_t growth_bytes_per_min; /* whole KiB, so a fall is never taken for UNKNOWN */
+    int64_t time_to_limit_ms;     /* known only while growth is steady */
+
+    int64_t peak_needed_bytes, peak_needed_min_bytes, peak_needed_max_bytes, peak_time_ms;
+    enum peak_source peak_needed_source;
+    enum peak_doubt peak_doubt;
+    int64_t peak_doubt_bytes;
+    int64_t peak_shmem_bytes, peak_swap_bytes; /* the parts of peak_needed_bytes */
+    int64_t peak_cache_bytes, peak_total_bytes;
+    enum total_source peak_total_source;
+    int64_t cgroup_version;
+
+    struct advice_rules rules;
+    enum verdict verdict; /* these three are derived, by lib/advice */
+    enum sizing sizing;
+    int64_t suggested_request_bytes;
+
+    int64_t oom_kill_count; /* UNKNOWN if none was seen but one could have been missed */
+
+    LIST_OF(struct alias) aliases;
+    LIST_OF(struct gap) gaps;
+    LIST_OF(struct oom_kill) oom_kills;   /* oldest first */
+    LIST_OF(struct step) steps;           /* in order of start */
+    process_list processes;               /* largest first */
+    LIST_OF(int64_t) recent_needed_bytes; /* of a running job: evenly spaced, oldest first */
+    point_list curve;
+};
+
+typedef LIST_OF(struct record) record_list;
+
+/* Makes every field unknown and the rules the defaults. */
+void record_init(struct record *record);
+void record_free(struct record *record);
+void record_list_free(record_list *records);
+#define AUTO_RECORD __attribute__((cleanup(record_free)))
+
+void point_init(struct point *point);
+void oom_kill_init(struct oom_kill *kill);
+
+/* Ignores an alias that is empty, already there, the id itself or one too many. */
+void record_add_alias(struct record *record, const char *alias);
+
+/* Past the cap the last gap grows to cover the new one. */
+void record_add_gap(struct record *record, int64_t start_ms, int64_t end_ms);
+
+/* Keeps `processes` to the `most` largest, largest first, with one entry for each pid and name.
+ * Says whether the list changed. */
+bool process_list_offer(process_list *processes, size_t most, const struct process *process);
+
+/* How well `id` names the record. A better match hides all worse ones. */
+enum id_match { ID_NO_MATCH, ID_ARRAY, ID_ALIAS, ID_EXACT };
+enum id_match record_match_id(const struct record *record, const char *id);
+
+/* From the start to the end, or to the latest sample of a running job. */
+int64_t record_duration_ms(const struct record *record);
