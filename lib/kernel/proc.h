@@ -1,0 +1,33 @@
+/* The files of /proc that answer without waiting on a process: status, meminfo and a few about the
+ * node. `proc_fd` is the /proc directory, or a copy of it. */
+#pragma once
+
+#include "lib/record/record.h"
+
+struct process_status {
+    int64_t pid, parent_pid;
+    int64_t uid; /* real */
+    char command[WORD_SIZE];
+
+    /* UNKNOWN for a zombie or a kernel thread. */
+    int64_t rss_bytes, peak_rss_bytes, anon_bytes, file_bytes, shmem_bytes, swap_bytes;
+};
+
+struct meminfo {
+    int64_t total_bytes, available_bytes, swap_total_bytes, swap_free_bytes;
+};
+
+/* -EINVAL if the text is not a status file. */
+int proc_parse_status(const char *text, struct process_status *status);
+int proc_read_status(int proc_fd, int64_t pid, struct process_status *status);
+
+/* Fields that cannot be read are UNKNOWN. */
+void proc_read_meminfo(int proc_fd, struct meminfo *meminfo);
+
+/* The first line of a file such as sys/kernel/hostname; empty if it cannot be read. */
+void proc_read_line(int proc_fd, const char *path, char *out, size_t out_size);
+
+/* Finds in the text of /proc/PID/cgroup the path under the memory controller, with no leading
+ * slash. Returns the cgroup version or -ENOENT. */
+int proc_parse_cgroup(const char *text, char *path, size_t path_size);
+int proc_read_own_cgroup(int proc_fd, char *path, size_t path_size);

@@ -1,0 +1,68 @@
+#include "lib/sched/parse.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "lib/base/text.h"
+
+struct path_name path_from_start(const char *path, size_t index)
+{
+    struct path_name name = {""};
+    for (; index > 0 && *path; index--) {
+        path = strchrnul(path, '/');
+        path += *path == '/';
+    }
+    size_t length = strcspn(path, "/");
+    if (length <= NAME_MAX)
+        memcpy(name.text, path, length);
+    return name;
+}
+
+struct path_name path_from_end(const char *path, size_t index)
+{
+    size_t last = 0;
+    for (const char *at = path; *at; at++)
+        last += *at == '/';
+    return path_from_start(path, index <= last ? last - index : last + 1);
+}
+
+int64_t prefixed_number(const char *name, const char *prefix)
+{
+    return text_number(text_after(name, prefix));
+}
+
+const char *field_text(const json_t *fields, const char *key)
+{
+    return json_string_value(json_object_get(fields, key));
+}
+
+int64_t field_number(const json_t *fields, const char *key)
+{
+    return text_number(field_text(fields, key));
+}
+
+int64_t exit_code_of_status(int64_t wait_status)
+{
+    if (!known(wait_status))
+        return UNKNOWN;
+    int64_t signal_number = wait_status & 0x7f;
+    return signal_number ? 128 + signal_number : wait_status >> 8 & 0xff;
+}
+
+struct label request_label(const char *prefix, int64_t bytes, const char *mib_suffix,
+                           const char *gib_suffix)
+{
+    struct label label;
+    int64_t mib = (bytes + MIB - 1) / MIB;
+    bool whole_gib = mib > 0 && mib % 1024 == 0;
+    snprintf(label.text, sizeof label.text, "%s%" PRId64 "%s", prefix, whole_gib ? mib / 1024 : mib,
+             whole_gib ? gib_suffix : mib_suffix);
+    return label;
+}
+
+int64_t request_share(const struct record *record, int64_t bytes)
+{
+    int64_t count = max_of(record->request_count, 1);
+    return (bytes + count - 1) / count;
+}

@@ -1,0 +1,32 @@
+/* Small pieces that the scheduler files share. */
+#pragma once
+
+#include <limits.h>
+
+#include "lib/sched/scheduler.h"
+
+/* One name of a path, by value. Empty if the path has no such name. */
+struct path_name {
+    char text[NAME_MAX + 1];
+};
+
+/* Counted from the end: 0 is the last name, 1 its parent. */
+struct path_name path_from_end(const char *path, size_t index);
+struct path_name path_from_start(const char *path, size_t index);
+
+/* The number in "PREFIX123"; UNKNOWN if `name` is anything else. */
+int64_t prefixed_number(const char *name, const char *prefix);
+
+/* A string of the reader's `fields`, or NULL. */
+const char *field_text(const json_t *fields, const char *key);
+int64_t field_number(const json_t *fields, const char *key);
+
+/* A wait status as a shell reports it: the exit code, or 128 plus the signal. */
+int64_t exit_code_of_status(int64_t wait_status);
+
+/* `prefix`, then the size rounded up to MiB, or in GiB if that is exact. */
+struct label request_label(const char *prefix, int64_t bytes, const char *mib_suffix,
+                           const char *gib_suffix);
+
+/* The share of `bytes` for each CPU or GPU that the record's request was multiplied by. */
+int64_t request_share(const struct record *record, int64_t bytes);

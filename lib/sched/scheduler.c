@@ -1,0 +1,58 @@
+#include "lib/sched/scheduler.h"
+
+#include "lib/base/text.h"
+#include "lib/sched/parse.h"
+
+extern const struct scheduler slurm_scheduler;
+
+const struct scheduler *const schedulers[] = {&slurm_scheduler, NULL};
+
+const struct scheduler *scheduler_find(const char *name)
+{
+    for (const struct scheduler *const *each = schedulers; *each; each++)
+        if (text_equal((*each)->name, name))
+            return *each;
+    return NULL;
+}
+
+const struct scheduler *scheduler_match(const char *path, struct job_match *match)
+{
+    for (const struct scheduler *const *each = schedulers; *each; each++) {
+        *match = (struct job_match){.uid = UNKNOWN};
+        if ((*each)->match(path, match))
+            return *each;
+    }
+    return NULL;
+}
+
+void scheduler_classify(const struct scheduler *scheduler, const char *path, struct job_part *part)
+{
+    *part = (struct job_part){.task = UNKNOWN};
+    if (scheduler && scheduler->classify)
+        scheduler->classify(path, part);
+}
+
+const struct scheduler *scheduler_read_hook(const char *name, const struct hook_input *input,
+                                            struct hook_facts *facts)
+{
+    for (const struct scheduler *const *each = schedulers; *each; each++) {
+        if (!(*each)->read_hook || (name && !text_equal((*each)->name, name)))
+            continue;
+        *facts = (struct hook_facts){.uid = UNKNOWN,
+                                     .gid = UNKNOWN,
+                                     .exit_code = UNKNOWN,
+                                     .restart_count = UNKNOWN,
+                                     .node_count = UNKNOWN};
+        if ((*each)->read_hook(input, facts))
+            return *each;
+    }
+    return NULL;
+}
+
+struct label scheduler_format_request(const struct record *record, int64_t bytes)
+{
+    const struct scheduler *scheduler = scheduler_find(record->scheduler);
+    if (scheduler && scheduler->format_request)
+        return scheduler->format_request(record, bytes);
+    return request_label("", bytes, " MiB", " GiB");
+}

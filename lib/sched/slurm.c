@@ -1,0 +1,170 @@
+/* Slurm.
+ *   v1          slurm[_NODE]/uid_U/job_J/step_S/task_N
+ *   v2          SLICE/[NODE_]slurmstepd.scope/job_J/step_S/{slurm,user/task_N}
+ *   v2, 26.05   the same, with an opaque SLUID in place of job_J
+ */
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "lib/base/text.h"
+#include "lib/sched/parse.h"
+
+static bool is_sluid(const char *name)
+{
+    return name[0] == 's' && strlen(name) == 14 &&
+           strspn(name + 1, "0123456789ABCDEFGHJKMNPQRSTVWXYZ") == 13;
+}
+
+static bool slurm_match(const char *path, struct job_match *match)
+{
+    struct path_name job = path_from_end(path, 0), parent = path_from_end(path, 1);
+    bool numbered = known(prefixed_number(job.text, "job_"));
+    if (!numbered && !is_sluid(job.text))
+        return false;
+    TEXT_SET(match->job_id, numbered ? job.text + strlen("job_") : job.text);
+    if (text_equal(parent.text, "slurmstepd.scope") ||
+        text_ends_with(parent.text, "_slurmstepd.scope"))
+        return true;
+
+    struct path_name top = path_from_end(path, 2);
+    match->uid = prefixed_number(parent.text, "uid_");
+    return numbered && known(match->uid) &&
+           (text_equal(top.text, "slurm") || text_after(top.text, "slurm_"));
+}
+
+static void slurm_classify(const char *path, struct job_part *part)
+{
+    struct path_name first = path_from_start(path, 0), second = path_from_start(path, 1),
+                     third = path_from_start(path, 2);
+    const char *step = text_after(first.text, "step_");
+    if (!step)
+        return;
+    TEXT_SET(part->step, step);
+    bool user = text_equal(second.text, "user");
+    part->scheduler_only = text_equal(second.text, "slurm");
+    part->limits_step = user && !*third.text;
+    part->task = prefixed_number(user ? third.text : second.text, "task_");
+}
+
+static void describe_request(const json_t *fields, struct record *record)
+{
+    static const struct {
+        enum request_form form;
+        const char *size_key, *count_key;
+    } forms[] = {
+        {REQUEST_PER_NODE, "SLURM_MEM_PER_NODE", NULL},
+        {REQUEST_PER_CPU, "SLURM_MEM_PER_CPU", "SLURM_CPUS_ON_NODE"},
+        {REQUEST_PER_GPU, "SLURM_MEM_PER_GPU", "SLURM_GPUS_ON_NODE"},
+    };
+    for (size_t i = 0; i < COUNT_OF(forms); i++) {
+        int64_t mib = field_number(fields, forms[i].size_key);
+        int64_t count = forms[i].count_key ? field_number(fields, forms[i].count_key) : 1;
+        if (mib <= 0 || count <= 0 || mib > NUMBER_MAX / MIB / count)
+            continue;
+        /* A step's variables give the step's share. The allocation, which the job's soft limit
+         * has already told, is then larger and is the job's request. */
+        int64_t allocated = record->requested_bytes, unit_bytes = mib * MIB;
+        if (allocated > unit_bytes * count && forms[i].count_key && allocated % unit_bytes == 0)
+            count = allocated / unit_bytes;
+        record->requested_bytes = max_of(unit_bytes * count, allocated);
+        record->request_form = forms[i].form;
+        record->request_count = forms[i].count_key ? count : UNKNOWN;
+        return;
+    }
+}
+
+static bool slurm_describe(const json_t *fields, struct record *record)
+{
+    const char *name = field_text(fields, "SLURM_JOB_NAME");
+    if (!name)
+        return false;
+    TEXT_SET(record->name, name);
+    const char *cluster = field_text(fields, "SLURM_CLUSTER_NAME");
+    if (cluster && !*record->cluster)
+        TEXT_SET(record->cluster, cluster);
+    record->restart_count = or_zero(field_number(fields, "SLURM_RESTART_COUNT"));
+    record->node_count = field_number(fields, "SLURM_JOB_NUM_NODES");
+    describe_request(fields, record);
+
+    int64_t array = field_number(fields, "SLURM_ARRAY_JOB_ID");
+    int64_t task = field_number(fields, "SLURM_ARRAY_TASK_ID");
+    if (known(array) && known(task)) {
+        char alias[ID_SIZE];
+        snprintf(alias, sizeof alias, "%" PRId64 "_%" PRId64, array, task);
+        record_add_alias(record, alias);
+        snprintf(record->array_job_id, sizeof record->array_job_id, "%" PRId64, array);
+    }
+    return true;
+}
+
+/* "slurmstepd: [3385.extern]" */
+static bool slurm_read_title(const char *title, char job_id[ID_SIZE])
+{
+    const char *cursor = text_after(title, "slurmstepd: [");
+    int64_t id = cursor ? text_take_number(&cursor) : UNKNOWN;
+    if (!cursor || !known(id) || *cursor != '.')
+        return false;
+    snprintf(job_id, ID_SIZE, "%" PRId64, id);
+    return true;
+}
+
+static bool slurm_read_hook(const struct hook_input *input, struct hook_facts *facts)
+{
+    const char *id = input->variable("SLURM_JOB_ID");
+    if (!known(text_number(id)))
+        return false;
+    TEXT_SET(facts->job_id, id);
+    const char *sluid = input->variable("SLURM_JOB_SLUID");
+    const char *cluster = input->variable("SLURM_CLUSTER_NAME");
+    const char *output = input->variable("SLURM_JOB_STDOUT");
+    TEXT_SET(facts->alias, sluid ? sluid : "");
+    TEXT_SET(facts->cluster, cluster ? cluster : "");
+    snprintf(facts->output_path, sizeof facts->output_path, "%s", output ? output : "");
+    facts->uid = text_number(input->variable("SLURM_JOB_UID"));
+    facts->gid = text_number(input->variable("SLURM_JOB_GID"));
+    facts->exit_code = exit_code_of_status(text_number(input->variable("SLURM_JOB_EXIT_CODE")));
+    facts->restart_count = text_number(input->variable("SLURM_JOB_RESTART_COUNT"));
+    facts->node_count = text_number(input->variable("SLURM_JOB_NUM_NODES"));
+    return true;
+}
+
+static struct label slurm_format_request(const struct record *record, int64_t bytes)
+{
+    if (record->request_form == REQUEST_PER_CPU)
+        return request_label("--mem-per-cpu=", request_share(record, bytes), "M", "G");
+    if (record->request_form == REQUEST_PER_GPU)
+        return request_label("--mem-per-gpu=", request_share(record, bytes), "M", "G");
+    return request_label("--mem=", bytes, "M", "G");
+}
+
+/* These steps last as long as the job. A node without one loses the cgroup between sruns. */
+static bool slurm_ends_with_cgroup(const struct record *record)
+{
+    LIST_EACH (step, &record->steps)
+        if (text_equal(step->name, "batch") || text_equal(step->name, "extern") ||
+            text_equal(step->name, "interactive"))
+            return true;
+    return false;
+}
+
+static const char *const environment_keys[] = {
+    "SLURM_JOB_NAME",     "SLURM_CLUSTER_NAME", "SLURM_RESTART_COUNT", "SLURM_JOB_NUM_NODES",
+    "SLURM_MEM_PER_NODE", "SLURM_MEM_PER_CPU",  "SLURM_CPUS_ON_NODE",  "SLURM_MEM_PER_GPU",
+    "SLURM_GPUS_ON_NODE", "SLURM_ARRAY_JOB_ID", "SLURM_ARRAY_TASK_ID", NULL,
+};
+
+const struct scheduler slurm_scheduler = {
+    .name = "slurm",
+    .layout = "slurm[_NODE]/uid_U/job_J, [NODE_]slurmstepd.scope/{job_J,SLUID}",
+    .match = slurm_match,
+    .classify = slurm_classify,
+    .environment_keys = environment_keys,
+    .describe = slurm_describe,
+    .needs_title = is_sluid,
+    .read_title = slurm_read_title,
+    .read_hook = slurm_read_hook,
+    .format_request = slurm_format_request,
+    .ends_with_cgroup = slurm_ends_with_cgroup,
+    .request_source = REQUEST_IS_SOFT_LIMIT,
+};
