@@ -1,0 +1,41 @@
+/* The connection to the daemon (docs/protocol.md). Nothing here exits or prints: each call returns
+ * an enum exit_status, and `error` then says what happened and what to try. */
+#pragma once
+
+#include "cli/command.h"
+#include "lib/base/cleanup.h"
+#include "lib/record/protocol.h"
+
+enum { CLIENT_TIMEOUT_MS = 4000 };
+
+struct client {
+    const char *path;
+    int fd;
+    int64_t timeout_ms; /* for each request, the connection included */
+    struct error error;
+    char error_code[WORD_SIZE]; /* the daemon's, if it was the daemon that refused */
+    record_list candidates;     /* after "ambiguous" */
+};
+
+/* Connects at the first request, and again if the daemon has closed the connection. */
+struct client client_new(const char *path);
+void client_close(struct client *client);
+#define AUTO_CLIENT __attribute__((cleanup(client_close)))
+
+/* Sends `verb` with `arguments`, an object that stays the caller's, or NULL. */
+int client_call(struct client *client, const char *verb, const json_t *arguments, json_t **reply);
+
+/* A "job" or "finish" request. `record` is initialised even on failure. */
+int client_get_job(struct client *client, const char *verb, const json_t *arguments,
+                   struct record *record);
+
+/* Fills the curve of a record that this daemon gave. */
+int client_get_curve(struct client *client, struct record *record);
+
+/* Appends up to `most` records of a "jobs" request, page after page. */
+int client_get_jobs(struct client *client, const json_t *arguments, size_t most,
+                    record_list *records);
+
+/* `at_ms` is UNKNOWN for now. Both initialise their result; free it with fields_free(). */
+int client_get_node(struct client *client, int64_t at_ms, struct node_state *node);
+int client_get_status(struct client *client, struct daemon_status *status);

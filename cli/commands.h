@@ -1,0 +1,18 @@
+/* Every subcommand, in the order of `jobmem --help`. Each is `NAME_command` in cli/commands/. */
+#pragma once
+
+#include "cli/command.h"
+
+// clang-format off
+#define EACH_COMMAND(X) \
+    /* for users */ \
+    \
+    /* inside a job */ \
+    \
+    /* for admins */ \
+    \
+    /* end */
+// clang-format on
+
+#define DECLARE_COMMAND(name) extern const struct command name##_command;
+EACH_COMMAND(DECLARE_COMMAND)
