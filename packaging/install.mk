@@ -7,7 +7,8 @@ CONFIG := $(DESTDIR)/etc/jobmem/jobmem.conf
 COMPLETION := $(DESTDIR)$(DATADIR)/bash-completion/completions/jobmem
 
 # Units and hooks name the programs by their /usr paths, since hooks run with no PATH.
-RELOCATE := sed -e 's|/usr/bin/jobmem|$(BINDIR)/jobmem|g' -e 's|/usr/sbin/jobmemd|$(SBINDIR)/jobmemd|g'
+RELOCATE := sed -e 's|/usr/bin/jobmem|$(BINDIR)/jobmem|g' \
+	-e 's|/usr/sbin/jobmemd|$(SBINDIR)/jobmemd|g' -e 's|/usr/share/jobmem|$(DATADIR)/jobmem|g'
 manual_path = $(DESTDIR)$(MANDIR)/man$(subst .,,$(suffix $(1)))/$(notdir $(1))
 
 define install_relocated

@@ -14,12 +14,31 @@ struct path_name {
 struct path_name path_from_end(const char *path, size_t index);
 struct path_name path_from_start(const char *path, size_t index);
 
+/* Takes `suffix` off the end of `name`, and says whether it was there. */
+bool path_name_strip(struct path_name *name, const char *suffix);
+
+/* Moves *cursor past `prefix`, or past a number, and says whether that was there. */
+bool skip_text(const char **cursor, const char *prefix);
+bool skip_number(const char **cursor);
+
 /* The number in "PREFIX123"; UNKNOWN if `name` is anything else. */
 int64_t prefixed_number(const char *name, const char *prefix);
 
 /* A string of the reader's `fields`, or NULL. */
 const char *field_text(const json_t *fields, const char *key);
 int64_t field_number(const json_t *fields, const char *key);
+
+/* Names the record by the field `key`, if there is one. */
+void describe_name(const json_t *fields, const char *key, struct record *record);
+
+/* Replaces the id from the path, which stays as an alias, with one that the job had a say in. */
+void describe_id(const char *job_id, struct record *record);
+
+/* One of the hook's arguments, counted from 1 as in a shell, or NULL. */
+const char *hook_argument(const struct hook_input *input, size_t number);
+
+/* Keeps `path` if it is absolute, fits, and is not /dev/null. It may be NULL. */
+void hook_set_output(struct hook_facts *facts, const char *path);
 
 /* A wait status as a shell reports it: the exit code, or 128 plus the signal. */
 int64_t exit_code_of_status(int64_t wait_status);

@@ -3,9 +3,14 @@
 #include "lib/base/text.h"
 #include "lib/sched/parse.h"
 
-extern const struct scheduler slurm_scheduler;
+extern const struct scheduler slurm_scheduler, htcondor_scheduler, lsf_scheduler, pbs_scheduler,
+    torque_scheduler, gridengine_scheduler, flux_scheduler, oar_scheduler;
 
-const struct scheduler *const schedulers[] = {&slurm_scheduler, NULL};
+/* Slurm comes before the schedulers whose variables its wrappers imitate, and PBS before Torque. */
+const struct scheduler *const schedulers[] = {
+    &slurm_scheduler,      &htcondor_scheduler, &lsf_scheduler, &pbs_scheduler, &torque_scheduler,
+    &gridengine_scheduler, &flux_scheduler,     &oar_scheduler, NULL,
+};
 
 const struct scheduler *scheduler_find(const char *name)
 {

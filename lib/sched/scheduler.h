@@ -34,6 +34,7 @@ struct hook_input {
 struct hook_facts {
     char job_id[ID_SIZE], alias[ID_SIZE], cluster[WORD_SIZE];
     int64_t uid, gid, exit_code, restart_count, node_count;
+    char user[ID_SIZE];     /* the owner's name, where the hook is not told the uid */
     char output_path[4096]; /* the job's standard output, if known */
 };
 
