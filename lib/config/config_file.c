@@ -1,7 +1,6 @@
 /* Configuration files. inih splits the lines; we feed it, because it knows no line numbers, joins
  * indented lines to the one before, cuts long lines and says nothing of an empty section. */
 #include <fcntl.h>
-#include <glob.h>
 #include <ini.h>
 #include <libgen.h>
 #include <limits.h>
@@ -46,6 +45,9 @@ static int open_section(struct parser *parser, const char *line)
 {
     char kind[16] = "", name[WORD_SIZE] = "", bracket = 0;
     int used = 0;
+    const char *end = strchr(line, ']');
+    if (end && end[1 + strspn(end + 1, " \t")])
+        return error_set(&parser->cause, -EINVAL, "text after the section's ]: start a new line");
     sscanf(line, "[ %15[A-Za-z] %n", kind, &used);
     if (strcasecmp(kind, "jobmem") == 0 && line[used] == ']')
         return 0;
@@ -114,6 +116,9 @@ static int set_match_key(struct parser *parser, const char *key, const char *val
     if (text_after(value, "/") || text_after(value, "^/"))
         return error_set(&parser->cause, -EINVAL,
                          "path: cgroup paths are matched below the mount, with no leading slash");
+    if (strstr(value, "\\d") && !strstr(value, "\\\\d"))
+        return error_set(&parser->cause, -EINVAL,
+                         "path: a POSIX regular expression has no \\d: write [0-9]");
     AUTO_FREE regex_t *pattern = malloc(sizeof *pattern);
     int result = pattern ? regcomp(pattern, value, REG_EXTENDED) : REG_ESPACE;
     if (result != 0) {
@@ -134,7 +139,15 @@ static int take_pair(void *user, const char *section, const char *key, const cha
     struct parser *parser = user;
     char value[INI_MAX_LINE];
     size_t length = strlen(quoted);
-    bool has_quotes = length >= 2 && strchr("\"'", quoted[0]) && quoted[length - 1] == quoted[0];
+    bool has_quotes = *quoted == '"' || *quoted == '\'';
+    if (has_quotes && (length < 2 || quoted[length - 1] != *quoted)) {
+        check(parser,
+              error_set(&parser->cause, -EINVAL,
+                        "%s: the quote is not closed (a # or ; after a space starts a comment)",
+                        key),
+              parser->line);
+        return 1;
+    }
     snprintf(value, sizeof value, "%.*s", (int)length - 2 * has_quotes, quoted + has_quotes);
 
     int result = parser->match ? set_match_key(parser, key, value)
@@ -175,21 +188,41 @@ static int load_file(struct config *config, const char *path, struct error *erro
     return config_parse(config, path, text, (size_t)length, error);
 }
 
+static int is_conf_file(const struct dirent *entry)
+{
+    return entry->d_name[0] != '.' && text_ends_with(entry->d_name, ".conf");
+}
+
+/* Not alphasort: the CLI has a locale, and must read the files in the daemon's order. */
+static int by_name(const struct dirent **a, const struct dirent **b)
+{
+    return strcmp((*a)->d_name, (*b)->d_name);
+}
+
+static int load_directory(struct config *config, const char *directory, struct error *error)
+{
+    AUTO_FREE struct dirent **entries = NULL;
+    int count = scandir(directory, &entries, is_conf_file, by_name), result = 0;
+    if (count < 0 && errno != ENOENT)
+        return error_set(error, -errno, "%s: %s", directory, strerror(errno));
+    for (int i = 0; i < count; i++) {
+        char path[PATH_MAX];
+        snprintf(path, sizeof path, "%s/%s", directory, entries[i]->d_name);
+        free(entries[i]);
+        if (result == 0)
+            result = load_file(config, path, error);
+    }
+    return result;
+}
+
 int config_load(struct config *config, const char *path, struct error *error)
 {
     int result = load_file(config, path ? path : DEFAULT_CONFIG, error);
     if (result < 0 && (path || result != -ENOENT))
         return result;
 
-    char copy[PATH_MAX], pattern[PATH_MAX];
+    char copy[PATH_MAX], directory[PATH_MAX];
     snprintf(copy, sizeof copy, "%s", path ? path : DEFAULT_CONFIG);
-    snprintf(pattern, sizeof pattern, "%s/conf.d/*.conf", dirname(copy));
-    glob_t found = {0};
-    result = 0;
-    if (glob(pattern, GLOB_ERR, NULL, &found) == GLOB_ABORTED && errno != ENOENT)
-        result = error_set(error, -errno, "%s: %s", pattern, strerror(errno));
-    for (size_t i = 0; i < found.gl_pathc && result == 0; i++)
-        result = load_file(config, found.gl_pathv[i], error);
-    globfree(&found);
-    return result;
+    snprintf(directory, sizeof directory, "%s/conf.d", dirname(copy));
+    return load_directory(config, directory, error);
 }
