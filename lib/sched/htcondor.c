@@ -33,7 +33,9 @@ static bool htcondor_match(const char *path, struct job_match *match)
     struct path_name job = path_from_end(path, 0), parent = path_from_end(path, 1);
     if (!text_equal(parent.text, "htcondor") && !text_equal(parent.text, "condor.service"))
         return false;
-    if (job.text[0] != '_' && !text_after(job.text, "condor_"))
+    const char *execute = job.text;
+    skip_text(&execute, "condor");
+    if (!skip_text(&execute, "_") || !strchr(execute, '_'))
         return false;
     path_name_strip(&job, ".slice");
     const char *slot = slot_name(job.text);
