@@ -34,3 +34,5 @@ lint:
 	mandoc -Tlint -Wwarning $(MANUALS)
 	printf '%s\n' $(filter %.c,$(C_FILES)) | \
 		xargs -P $(shell nproc) -I{} clang-tidy --quiet {} -- $(PROJECT_FLAGS)
+
+include tests/fuzz/fuzz.mk
