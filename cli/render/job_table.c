@@ -1,0 +1,129 @@
+#include "cli/render/job_table.h"
+
+#include "cli/user.h"
+#include "lib/base/text.h"
+#include "lib/record/record_json.h"
+
+int64_t share_percent(int64_t part, int64_t whole)
+{
+    return part >= 0 && whole > 0 ? (part * 100 + whole / 2) / whole : UNKNOWN;
+}
+
+static void fill_user(const void *row, struct cell *cell)
+{
+    const struct record *record = row;
+    if (known(record->uid))
+        TEXT_SET(cell->text, user_text(record->uid).text);
+}
+
+static void fill_alias(const void *row, struct cell *cell)
+{
+    const struct record *record = row;
+    if (record->aliases.count)
+        TEXT_SET(cell->text, record->aliases.items->text);
+}
+
+static void fill_state(const void *row, struct cell *cell)
+{
+    TEXT_SET(cell->text, job_state_name(((const struct record *)row)->state));
+}
+
+static void fill_verdict(const void *row, struct cell *cell)
+{
+    TEXT_SET(cell->text, verdict_name(((const struct record *)row)->verdict));
+}
+
+static void fill_sizing(const void *row, struct cell *cell)
+{
+    TEXT_SET(cell->text, sizing_name(((const struct record *)row)->sizing));
+}
+
+static void fill_elapsed(const void *row, struct cell *cell)
+{
+    cell->number = record_duration_ms(row);
+}
+
+/* The limit bounds resident memory, so these two leave swap out. */
+static void fill_use(const void *row, struct cell *cell)
+{
+    const struct record *record = row;
+    cell->number =
+        share_percent(record->needed_bytes - or_zero(record->swap_bytes), record->limit_bytes);
+}
+
+static void fill_peak_use(const void *row, struct cell *cell)
+{
+    const struct record *record = row;
+    cell->number = share_percent(record->peak_needed_bytes - or_zero(record->peak_swap_bytes),
+                                 record->limit_bytes);
+}
+
+#define MEMBER(member, heading, kind, text)                                                        \
+    COLUMN_OF(struct record, member, heading, kind), .help = (text)
+#define DERIVED(json_key, heading, column_kind, function, text)                                    \
+    .name = (heading), .key = (json_key), .kind = (column_kind), .fill = (function), .help = (text)
+
+static const struct column columns[] = {
+    {MEMBER(job_id, "JOBID", COLUMN_TEXT, "the job's id"), .alias = "id"},
+    {DERIVED("alias", "ALIAS", COLUMN_TEXT, fill_alias, "another id for it, such as 812_3")},
+    {MEMBER(name, "NAME", COLUMN_LONG_TEXT, "the job's name"), .alias = "JobName"},
+    {DERIVED("user", "USER", COLUMN_TEXT, fill_user, "its owner")},
+    {MEMBER(uid, "UID", COLUMN_NUMBER, "its owner's number")},
+    {MEMBER(scheduler, "SCHEDULER", COLUMN_TEXT, "slurm, htcondor, ...")},
+    {MEMBER(cluster, "CLUSTER", COLUMN_TEXT, "the cluster's name")},
+    {MEMBER(host, "HOST", COLUMN_LONG_TEXT, "the node; of several, the worst"),
+     .alias = "NodeList"},
+    {MEMBER(node_count, "NODES", COLUMN_NUMBER, "how many nodes the job had"), .alias = "NNodes"},
+    {DERIVED("state", "STATE", COLUMN_TEXT, fill_state, "running or ended")},
+    {MEMBER(start_ms, "START", COLUMN_MOMENT, "when it started")},
+    {MEMBER(end_ms, "END", COLUMN_MOMENT, "when it ended")},
+    {DERIVED("elapsed_ms", "ELAPSED", COLUMN_DURATION, fill_elapsed, "how long it has run")},
+    {MEMBER(restart_count, "RESTARTS", COLUMN_NUMBER, "how often it was requeued before")},
+    {MEMBER(exit_code, "EXIT", COLUMN_NUMBER, "its exit status"), .alias = "ExitCode"},
+    {MEMBER(needed_bytes, "NEEDED", COLUMN_SIZE,
+            "memory that cannot be dropped, at the last sample")},
+    {MEMBER(cache_bytes, "CACHE", COLUMN_SIZE, "file pages that can be dropped")},
+    {MEMBER(shmem_bytes, "SHMEM", COLUMN_SIZE, "the part of NEEDED in /dev/shm and tmpfs")},
+    {MEMBER(swap_bytes, "SWAP", COLUMN_SIZE, "the part of NEEDED that is swapped out")},
+    {MEMBER(total_bytes, "TOTAL", COLUMN_SIZE, "all that the kernel charges, cache included")},
+    {MEMBER(rss_bytes, "RSS", COLUMN_SIZE,
+            "resident sets added up; counts shared pages repeatedly")},
+    {MEMBER(mean_needed_bytes, "MEAN", COLUMN_SIZE, "NEEDED on average"), .alias = "AveRSS"},
+    {MEMBER(peak_needed_bytes, "PEAK", COLUMN_SIZE, "the most it needed"), .alias = "MaxRSS"},
+    {MEMBER(peak_needed_min_bytes, "PEAK_MIN", COLUMN_SIZE, "the least that PEAK can have been")},
+    {MEMBER(peak_needed_max_bytes, "PEAK_MAX", COLUMN_SIZE, "the most that PEAK can have been")},
+    {MEMBER(peak_time_ms, "PEAK_TIME", COLUMN_MOMENT, "when the peak was")},
+    {MEMBER(peak_total_bytes, "PEAK_TOTAL", COLUMN_SIZE, "the highest TOTAL")},
+    {MEMBER(limit_bytes, "LIMIT", COLUMN_SIZE, "the hard limit")},
+    {MEMBER(requested_bytes, "REQUESTED", COLUMN_SIZE, "what was asked for, on this node"),
+     .alias = "ReqMem"},
+    {DERIVED("use_percent", "USE%", COLUMN_PERCENT, fill_use, "NEEDED against LIMIT"),
+     .alias = "use"},
+    {DERIVED("peak_percent", "PEAK%", COLUMN_PERCENT, fill_peak_use, "PEAK against LIMIT")},
+    {MEMBER(growth_bytes_per_min, "GROWTH", COLUMN_RATE, "how fast NEEDED is growing")},
+    {MEMBER(time_to_limit_ms, "TO_LIMIT", COLUMN_DURATION,
+            "time left to LIMIT, if growth is steady")},
+    {MEMBER(oom_kill_count, "KILLS", COLUMN_NUMBER, "processes killed for lack of memory")},
+    {DERIVED("verdict", "VERDICT", COLUMN_TEXT, fill_verdict,
+             "no_oom, oom_limit, oom_node, oom_unknown or unknown")},
+    {DERIVED("sizing", "SIZING", COLUMN_TEXT, fill_sizing,
+             "too_small, over_request, tight, ok, oversized or unknown")},
+    {MEMBER(suggested_request_bytes, "SUGGESTED", COLUMN_SIZE,
+            "what to ask for next time, per node")},
+};
+
+static json_t *row_to_json(const void *row)
+{
+    return record_to_json(row, FIELDS_SUMMARY);
+}
+
+const struct table job_table = {
+    TABLE_OF(struct record, columns),
+    .default_columns = "JOBID,USER,STATE,ELAPSED,PEAK,LIMIT,VERDICT,NAME",
+    .to_json = row_to_json,
+};
+
+void job_table_print_help(void)
+{
+    table_print_help(&job_table);
+}

@@ -1,0 +1,18 @@
+/* The table whose rows are struct record, for `jobs`, `top --once` and the nodes of a job.
+ *
+ *   struct table table = job_table;
+ *   table.default_columns = "JOBID,NEEDED,NAME";
+ *   ... table_take_option(&table, &options, option) ...
+ *   table_print(stdout, &table, &options, records.items, records.count);
+ */
+#pragma once
+
+#include "cli/render/table.h"
+
+extern const struct table job_table;
+
+/* For struct command's print_more_help. */
+void job_table_print_help(void);
+
+/* `part` of `whole`, rounded; UNKNOWN if either is. */
+int64_t share_percent(int64_t part, int64_t whole);
