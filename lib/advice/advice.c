@@ -46,13 +46,9 @@ static enum verdict find_verdict(const struct record *record)
         bool listed = !record->oom_kills.count && record->verdict > VERDICT_OOM_UNKNOWN;
         verdict = listed ? record->verdict : VERDICT_OOM_UNKNOWN;
     }
-    LIST_EACH (kill, &record->oom_kills) {
-        enum verdict own = kill->scope == SCOPE_UNKNOWN ? VERDICT_OOM_UNKNOWN
-                           : kill->scope == SCOPE_NODE  ? VERDICT_OOM_NODE
-                                                        : VERDICT_OOM_LIMIT;
-        if (own > verdict)
-            verdict = own;
-    }
+    LIST_EACH (kill, &record->oom_kills)
+        if (kill_verdict(kill) > verdict)
+            verdict = kill_verdict(kill);
     return verdict;
 }
 
@@ -115,7 +111,7 @@ static void advise_after_limit_kill(const struct record *record, struct advice *
             if (limit_bytes > step_limit_bytes)
                 advice->step_kill = kill;
             step_limit_bytes = max_of(step_limit_bytes, limit_bytes);
-        } else if (kill->scope == SCOPE_JOB || kill->scope == SCOPE_STEP) {
+        } else if (kill_verdict(kill) == VERDICT_OOM_LIMIT) {
             job_limit_bytes = max_of(job_limit_bytes, or_zero(limit_bytes));
         }
     }

@@ -73,3 +73,6 @@ bool kill_hit_smaller_step(const struct record *record, const struct oom_kill *k
 
 /* The limit that a kill at a step's or the job's limit ran into. */
 int64_t kill_limit_bytes(const struct record *record, const struct oom_kill *kill);
+
+/* The verdict that this kill alone would give. */
+enum verdict kill_verdict(const struct oom_kill *kill);

@@ -72,3 +72,10 @@ bool kill_hit_smaller_step(const struct record *record, const struct oom_kill *k
     return kill->scope == SCOPE_STEP && known(limit_bytes) && !text_equal(kill->step, "batch") &&
            limit_bytes < min_known(record_allowance_bytes(record), record->limit_bytes);
 }
+
+enum verdict kill_verdict(const struct oom_kill *kill)
+{
+    if (kill->scope == SCOPE_UNKNOWN)
+        return VERDICT_OOM_UNKNOWN;
+    return kill->scope == SCOPE_NODE ? VERDICT_OOM_NODE : VERDICT_OOM_LIMIT;
+}

@@ -1,0 +1,51 @@
+/* One execution of a job across its nodes, put together from the nodes' dumps. */
+#pragma once
+
+#include <jansson.h>
+
+#include "cli/dumps/read.h"
+#include "lib/advice/advice.h"
+
+struct execution {
+    dump_list
+        nodes; /* the worst first: the earliest kill, else the highest peak against its limit */
+    int64_t start_ms, end_ms;
+    int64_t node_count;     /* that the job had; never fewer than reported */
+    size_t number, of_many; /* its place among the runs of a requeued job, from 1; 0 if unknown */
+};
+
+typedef LIST_OF(struct execution) execution_list;
+
+/* Moves all of `dumps` into executions, which it appends. A requeue, or an id that came round
+ * again, is another execution. Of two dumps of one run on one node, the later is kept. */
+void executions_merge(dump_list *dumps, execution_list *executions);
+
+void executions_sort_newest_first(execution_list *executions);
+void execution_free(struct execution *execution);
+void execution_list_free(execution_list *executions);
+#define AUTO_EXECUTION __attribute__((cleanup(execution_free)))
+#define AUTO_EXECUTIONS __attribute__((cleanup(execution_list_free)))
+
+/* Takes over `record`. */
+struct execution execution_of_record(struct record *record);
+
+static inline struct record *execution_worst(const struct execution *execution)
+{
+    return &execution->nodes.items->record;
+}
+
+/* The best match of any node. */
+enum id_match execution_match_id(const struct execution *execution, const char *id);
+
+/* Whether they have the same scheduler, id, owner and cluster. */
+bool records_of_one_job(const struct record *a, const struct record *b);
+
+/* One piece of advice for all nodes. It points into `execution`. */
+struct advice execution_advice(const struct execution *execution);
+
+/* The worst node's record with the verdict, sizing and request of the whole. It shares the lists of
+ * `execution`, and is not freed. */
+struct record execution_record(const struct execution *execution);
+
+/* That record; with several nodes, also each node's own in "nodes". */
+json_t *execution_to_json(const struct execution *execution, unsigned groups);

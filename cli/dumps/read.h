@@ -1,0 +1,35 @@
+/* Dumps from files, directories and pipes. Damage is named on stderr and skipped. Curves are left
+ * where they lie, and read when asked for. */
+#pragma once
+
+#include "lib/base/error.h"
+#include "lib/record/record.h"
+
+struct dump {
+    struct record record;
+    char *path;   /* NULL if the record came from the daemon */
+    bool spooled; /* it came through a pipe, and its curve waits in a temporary file */
+    int64_t curve_offset, curve_bytes;
+};
+
+typedef LIST_OF(struct dump) dump_list;
+
+void dump_free(struct dump *dump);
+void dump_list_free(dump_list *dumps);
+
+/* Appends the dumps of an open file; `path` names it. `with_curves` matters only for a pipe, whose
+ * curves are otherwise dropped. */
+void dumps_read_fd(int fd, const char *path, bool with_curves, dump_list *dumps);
+
+/* Appends those of a file, of the .json, .jsonl and .ndjson files below a directory, or of standard
+ * input for "-". Returns a negative errno if `path` itself cannot be opened. */
+int dumps_read_path(const char *path, bool with_curves, dump_list *dumps);
+
+/* Whether a file in a directory is worth reading: not hidden or half written, and named as JSON. */
+bool dump_file_name(const char *name);
+
+/* Names what is left out, and why. After many it falls silent. */
+void dumps_complain(const char *path, const char *cause);
+
+/* Fills dump->record.curve. */
+int dump_load_curve(struct dump *dump, struct error *error);

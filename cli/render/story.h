@@ -1,0 +1,53 @@
+/* What a report says about a job, in words: the answer, then the evidence, then what to do. The
+ * terminal, the epilog's summary and the page all tell the same story. */
+#pragma once
+
+#include <stdio.h>
+
+#include "cli/dumps/merge.h"
+#include "lib/base/units.h"
+#include "lib/record/protocol.h"
+
+/* Clean text that grows sentence by sentence. */
+struct phrase {
+    char text[1536];
+};
+
+struct fact {
+    struct label label;
+    struct phrase body;
+};
+
+struct story {
+    struct phrase headline;
+    bool alarming; /* something was killed */
+    LIST_OF(struct fact) facts;
+    struct phrase advice;
+};
+
+/* `at_kill` is the node just before a node kill, or NULL. */
+struct story story_tell(const struct execution *execution, const struct node_state *at_kill);
+void story_free(struct story *story);
+#define AUTO_STORY __attribute__((cleanup(story_free)))
+
+/* The headline and the facts. */
+void story_print_evidence(FILE *out, const struct story *story, bool colour);
+
+void phrase_advice(struct phrase *phrase, const struct advice *advice);
+
+/* "Job 4711 (aoflag)" */
+void phrase_job(struct phrase *phrase, const struct record *record);
+
+__attribute__((format(printf, 2, 3))) void phrase_add(struct phrase *phrase, const char *format,
+                                                      ...);
+
+/* For the files that tell the story's parts. A fact is valid until the next is added. */
+struct phrase *story_add_fact(struct story *story, const char *label);
+void story_add_kills(struct story *story, const struct record *record,
+                     const struct node_state *at_kill);
+void story_add_facts(struct story *story, const struct execution *execution);
+
+static inline const char *plural(int64_t count, const char *ending)
+{
+    return count == 1 ? "" : ending;
+}

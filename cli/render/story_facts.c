@@ -1,0 +1,234 @@
+/* The evidence: what the job needed, how sure that is, and how much of the job was seen. */
+#include <inttypes.h>
+
+#include "cli/moment.h"
+#include "cli/render/story.h"
+#include "cli/spread.h"
+#include "cli/user.h"
+#include "lib/base/text.h"
+#include "lib/sched/scheduler.h"
+
+static bool matters(int64_t part_bytes, int64_t whole_bytes)
+{
+    return part_bytes >= max_of(whole_bytes / 100, MIB);
+}
+
+static void add_growth(struct phrase *line, const struct record *record)
+{
+    int64_t rate = record->growth_bytes_per_min;
+    if (known(rate) && rate != 0)
+        phrase_add(line, "; %s %s/min", rate > 0 ? "growing" : "shrinking",
+                   size_text(imaxabs(rate)).text);
+}
+
+static void tell_needed(struct story *story, const struct record *record)
+{
+    int64_t peak_bytes = record->peak_needed_bytes;
+    struct phrase *line = story_add_fact(story, "Needed");
+    if (record->oom_kill_count > 0) {
+        phrase_add(line, "at least %s", size_text(peak_bytes).text);
+    } else {
+        phrase_add(line, "%s", size_text(peak_bytes).text);
+        if (known(record->peak_time_ms))
+            phrase_add(line, " at %s",
+                       moment_text(record->peak_time_ms, record_duration_ms(record) >= DAY_MS
+                                                             ? MOMENT_FULL
+                                                             : MOMENT_CLOCK)
+                           .text);
+    }
+    bool shmem = matters(record->peak_shmem_bytes, peak_bytes);
+    if (shmem)
+        phrase_add(line, ", of which /dev/shm and tmpfs %s",
+                   size_text(record->peak_shmem_bytes).text);
+    if (matters(record->peak_swap_bytes, peak_bytes))
+        phrase_add(line, ", %s swapped out %s", shmem ? "and" : "of which",
+                   size_text(record->peak_swap_bytes).text);
+    if (record->oom_kill_count > 0 && record->state == STATE_ENDED &&
+        record->growth_bytes_per_min > 0)
+        add_growth(line, record);
+    else if (known(record->mean_needed_bytes) && !record_barely_seen(record))
+        phrase_add(line, "; %s on average", size_text(record->mean_needed_bytes).text);
+}
+
+static void tell_spike(struct story *story, const struct record *record)
+{
+    static const char *const witnesses[PEAK_OOM_KILL + 1] = {
+        [PEAK_KERNEL_PEAK] = "the kernel's own peak",
+        [PEAK_PROCESS_PEAK] = "a process's high-water mark",
+        [PEAK_CACHE_DROP] = "the cache that it pushed out",
+    };
+    if (witnesses[record->peak_needed_source] &&
+        record->peak_needed_bytes > percent_of(record->peak_needed_min_bytes, 105))
+        phrase_add(story_add_fact(story, "Spike"),
+                   "the peak fell between two samples, and is inferred from %s",
+                   witnesses[record->peak_needed_source]);
+}
+
+static void tell_range(struct story *story, const struct record *record)
+{
+    static const char *const doubts[] = {
+        [DOUBT_BRIEF_RISE] = "between two samples was memory, or a file written and deleted",
+        [DOUBT_BRIEF_MAPPING] = "between two samples was memory, or a file mapped and unmapped",
+        [DOUBT_UNOBSERVED] = "while the job was not watched was memory, or only cache",
+    };
+    int64_t least_bytes = record->peak_needed_min_bytes, most_bytes = record->peak_needed_max_bytes;
+    bool doubted = record->peak_doubt && record->peak_doubt_bytes > record->peak_needed_bytes;
+    bool narrow =
+        known(most_bytes) && most_bytes - least_bytes <= max_of(least_bytes / 10, 8 * MIB);
+    if (!known(least_bytes) || narrow || (record->oom_kill_count > 0 && !doubted))
+        return;
+    struct phrase *line = story_add_fact(story, "Range");
+    phrase_add(line, "%s %s%s", size_text(least_bytes).text, known(most_bytes) ? "to " : "or more",
+               known(most_bytes) ? size_text(most_bytes).text : "");
+    if (doubted)
+        phrase_add(line, ": a rise to %s %s", size_text(record->peak_doubt_bytes).text,
+                   doubts[record->peak_doubt]);
+    else if (record->peak_total_source != TOTAL_KERNEL)
+        phrase_add(line, ": there is no kernel peak to rule out a spike between samples");
+    else if (most_bytes > max_of(record->peak_total_bytes, 0) + or_zero(record->peak_swap_bytes) +
+                              least_bytes / 10 ||
+             !known(most_bytes))
+        phrase_add(line, ": the kernel's peak could not be read at the very end");
+    else if (most_bytes > percent_of(record->peak_needed_bytes, 110))
+        phrase_add(line, ": the kernel's peak counts cache, which could hide a spike");
+}
+
+static void tell_cache(struct story *story, const struct record *record)
+{
+    bool refaults = record_refaults(record);
+    if (!refaults && record->peak_cache_bytes < max_of(record->peak_needed_bytes / 4, 16 * MIB))
+        return;
+    struct phrase *line = story_add_fact(story, "Cache");
+    if (known(record->peak_cache_bytes))
+        phrase_add(line, "up to %s; ", size_text(record->peak_cache_bytes).text);
+    if (refaults)
+        phrase_add(line, "%s was dropped and had to be read again",
+                   size_text(record->refault_bytes).text);
+    else
+        phrase_add(line, "the kernel drops it as needed, so it is not counted");
+}
+
+static void tell_now(struct story *story, const struct record *record)
+{
+    struct phrase *line = story_add_fact(story, "Now");
+    phrase_add(line, "%s", size_text(record->needed_bytes).text);
+    add_growth(line, record);
+    if (known(record->time_to_limit_ms))
+        phrase_add(line, ", which reaches the limit in %s",
+                   duration_text(record->time_to_limit_ms).text);
+}
+
+static void tell_limit(struct story *story, const struct record *record)
+{
+    if (!known(record->limit_bytes) && text_equal(record->scheduler, "run"))
+        return;
+    struct phrase *line = story_add_fact(story, "Limit");
+    phrase_add(line, "%s",
+               known(record->limit_bytes)         ? size_text(record->limit_bytes).text
+               : known(record->peak_needed_bytes) ? "none"
+                                                  : "unknown");
+    if (known(record->limit_bytes) && record->limit_bytes == record->node_cap_bytes)
+        phrase_add(line, ", shared by all jobs");
+    if (known(record->requested_bytes))
+        phrase_add(line, " (requested %s)",
+                   scheduler_format_request(record, record->requested_bytes).text);
+    const struct oom_kill *kill = record->oom_kills.count ? record->oom_kills.items : NULL;
+    if (kill && kill->scope != SCOPE_NODE && known(kill->node_available_bytes))
+        phrase_add(line, "; the node had %s free", size_text(kill->node_available_bytes).text);
+    else if (!kill && known(record->node_total_bytes))
+        phrase_add(line, "; the node has %s", size_text(record->node_total_bytes).text);
+}
+
+static void tell_seen(struct story *story, const struct record *record)
+{
+    struct phrase line = {0};
+    int64_t count = record->sample_count, gap_count = (int64_t)record->gaps.count;
+    if (count > 0 && record_barely_seen(record) && !gap_count)
+        phrase_add(&line, "; only %" PRId64 " sample%s in %s", count, plural(count, "s"),
+                   duration_text(record_duration_ms(record)).text);
+    if (count > 0 && !record->seen_from_start)
+        phrase_add(&line, "; it was already running when first sampled");
+    if (gap_count)
+        phrase_add(&line, "; nothing for %s, in %" PRId64 " gap%s from %s",
+                   duration_text(record_unobserved_ms(record)).text, gap_count,
+                   plural(gap_count, "s"),
+                   moment_text(record->gaps.items->start_ms, MOMENT_CLOCK).text);
+    if (*line.text)
+        phrase_add(story_add_fact(story, "Seen"), "%s", line.text + 2);
+
+    if (record->oom_kill_count == 0 &&
+        record->peak_total_bytes >= percent_of(record->limit_bytes, 90) &&
+        known(record->limit_bytes))
+        phrase_add(story_add_fact(story, "Kills"), "none");
+    else if (!known(record->oom_kill_count) && !text_equal(record->scheduler, "run"))
+        phrase_add(story_add_fact(story, "Kills"), "none was seen, but one could have been missed");
+}
+
+static void tell_imbalance(struct phrase *line, const struct execution *execution)
+{
+    struct spread spread = {0};
+    const struct record *highest = execution_worst(execution);
+    LIST_EACH (node, &execution->nodes) {
+        spread_add(&spread, node->record.peak_needed_bytes);
+        if (node->record.peak_needed_bytes > highest->peak_needed_bytes)
+            highest = &node->record;
+    }
+    int64_t median_bytes = spread_at(&spread, 50);
+    if (spread.count > 1 && median_bytes > 0)
+        phrase_add(line, "; peaks from %s to %s, an imbalance of %.1f times the median on %s",
+                   size_text(spread_at(&spread, 0)).text,
+                   size_text(highest->peak_needed_bytes).text,
+                   (double)highest->peak_needed_bytes / (double)median_bytes, highest->host);
+    list_free(&spread);
+}
+
+static void tell_nodes(struct story *story, const struct execution *execution)
+{
+    struct phrase *line = story_add_fact(story, "Nodes");
+    phrase_add(line, "%zu of %" PRId64 " nodes reported", execution->nodes.count,
+               execution->node_count);
+    int64_t killed_count = 0;
+    LIST_EACH (node, &execution->nodes)
+        killed_count += node->record.oom_kill_count > 0;
+    if (killed_count && execution->nodes.count > 1)
+        phrase_add(line, ", %" PRId64 " with kills", killed_count);
+    tell_imbalance(line, execution);
+}
+
+static void tell_run(struct story *story, const struct execution *execution)
+{
+    const struct record *record = execution_worst(execution);
+    struct phrase *line = story_add_fact(story, record->state == STATE_RUNNING ? "Running" : "Ran");
+    phrase_add(line, "%s from %s", duration_text(execution->end_ms - execution->start_ms).text,
+               moment_text(execution->start_ms, MOMENT_FULL).text);
+    if (known(record->uid))
+        phrase_add(line, " as %s", user_text(record->uid).text);
+    if (known(record->exit_code))
+        phrase_add(line, "; exit status %" PRId64, record->exit_code);
+    if (*record->array_job_id && record->aliases.count)
+        phrase_add(line, "; also known as %s", record->aliases.items->text);
+    if (execution->of_many > 1)
+        phrase_add(line, "; run %zu of %zu (see --run)", execution->number, execution->of_many);
+    else if (record->restart_count > 0)
+        phrase_add(line, "; restart %" PRId64, record->restart_count);
+    if (*record->command_line)
+        phrase_add(story_add_fact(story, "Command"), "%s", record->command_line);
+}
+
+void story_add_facts(struct story *story, const struct execution *execution)
+{
+    const struct record *record = execution_worst(execution);
+    if (record->state == STATE_RUNNING && known(record->needed_bytes))
+        tell_now(story, record);
+    if (known(record->peak_needed_bytes)) {
+        tell_needed(story, record);
+        tell_spike(story, record);
+        tell_range(story, record);
+        tell_cache(story, record);
+    }
+    tell_limit(story, record);
+    tell_seen(story, record);
+    if (execution->node_count > 1)
+        tell_nodes(story, execution);
+    tell_run(story, execution);
+}
