@@ -10,6 +10,7 @@ FUZZ_CFLAGS := -g -O1 -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-
 $(BUILD)/%-fuzzer: $(BUILD)/obj/tests/fuzz/%.o $(BUILD)/lib.a
 	$(CC) $(CFLAGS) -fsanitize=fuzzer -o $@ $(filter-out %/lib.a,$^) $(BUILD)/lib.a \
 		-Wl,--as-needed $(DAEMON_LIBS) $(CLI_LIBS) $(LIB_LIBS)
+$(BUILD)/dump-fuzzer: $(BUILD)/cli.a
 .SECONDARY: $(FUZZERS:%=$(BUILD)/obj/tests/fuzz/%.o)
 
 .PHONY: fuzz fuzzers
