@@ -10,6 +10,7 @@
     /* inside a job */ \
     \
     /* for admins */ \
+    X(epilog) \
     \
     /* end */
 // clang-format on
