@@ -11,6 +11,7 @@
     \
     /* for admins */ \
     X(epilog) \
+    X(metrics) \
     \
     /* end */
 // clang-format on

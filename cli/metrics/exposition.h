@@ -1,0 +1,17 @@
+/* Prometheus's text format. An unknown value has no sample, and a family without samples no lines.
+ */
+#pragma once
+
+#include <stdio.h>
+
+#include "lib/record/protocol.h"
+
+/* Always first, and all there is while the daemon is away. */
+void exposition_print_up(FILE *out, bool up, int64_t now_ms);
+
+/* `jobs` are counted here, not listed. */
+void exposition_print_node(FILE *out, const struct daemon_status *status,
+                           const struct node_state *node, const record_list *jobs);
+
+/* An ended job keeps its peaks and kills, and has no present use. */
+void exposition_print_jobs(FILE *out, const record_list *jobs);

@@ -1,0 +1,31 @@
+-- The table `runs`: one row for each dump, that is for each run of a job on each node.
+-- The other files here query it. From the dump directory:
+--   duckdb -c '.read /usr/share/jobmem/contrib/duckdb/dumps.sql' -c 'FROM runs LIMIT 10'
+--
+-- Users can edit their own dumps. So the owner comes from the path, only the columns named here are
+-- read, a damaged file is left out, and no text that is printed holds a control character.
+CREATE MACRO plain(text) AS regexp_replace(text, '\p{C}', '?', 'g');
+CREATE MACRO gib(bytes) AS round(bytes / 1024 ^ 3, 2);
+
+CREATE TABLE runs AS
+WITH dumps AS (
+    SELECT filename, from_json(json, '{
+        "schema": "BIGINT", "cluster": "VARCHAR", "scheduler": "VARCHAR", "job_id": "VARCHAR",
+        "host": "VARCHAR", "name": "VARCHAR", "restart_count": "BIGINT", "exit_code": "BIGINT",
+        "start_ms": "BIGINT", "end_ms": "BIGINT", "requested_bytes": "BIGINT",
+        "limit_bytes": "BIGINT", "peak_needed_bytes": "BIGINT", "mean_needed_bytes": "BIGINT",
+        "suggested_request_bytes": "BIGINT", "verdict": "VARCHAR", "sizing": "VARCHAR",
+        "oom_kill_count": "BIGINT", "oom_kills": [{"time_ms": "BIGINT"}]}') AS dump
+    FROM read_ndjson_objects('[0-9]*/*/*.json', filename = true, ignore_errors = true)
+)
+SELECT try_cast(split_part(filename, '/', 1) AS BIGINT) AS uid,
+    plain(dump.cluster) AS cluster, plain(dump.scheduler) AS scheduler,
+    plain(dump.job_id) AS job_id, plain(dump.host) AS host, plain(dump.name) AS name,
+    dump.restart_count, dump.exit_code,
+    try(epoch_ms(dump.start_ms)) AS start_time, try(epoch_ms(dump.end_ms)) AS end_time,
+    (dump.end_ms::DOUBLE - dump.start_ms) / 3600000 AS hours,
+    dump.requested_bytes, dump.limit_bytes, dump.peak_needed_bytes, dump.mean_needed_bytes,
+    dump.suggested_request_bytes, plain(dump.verdict) AS verdict, plain(dump.sizing) AS sizing,
+    dump.oom_kill_count, try(epoch_ms(dump.oom_kills[1].time_ms)) AS first_kill_time
+FROM dumps
+WHERE dump.schema = 1 AND dump.job_id IS NOT NULL;

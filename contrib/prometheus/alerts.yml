@@ -1,0 +1,65 @@
+# Alert rules for the series of `jobmem metrics`. Add this file to rule_files in prometheus.yml.
+groups:
+  - name: jobmem-memory
+    rules:
+      - alert: JobmemNodeRanOutOfMemory
+        expr: increase(jobmem_oom_kills_total{cause="node"}[15m]) > 0
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }} ran out of memory, and a job was killed for it."
+          action: "Find the victim with `jobmem jobs --all`, and the cause with `jobmem node --at`."
+
+      - alert: JobmemManyLimitKills
+        expr: increase(jobmem_oom_kills_total{cause="limit"}[1h]) > 20
+        labels: {severity: info}
+        annotations:
+          summary: "Jobs on {{ $labels.instance }} keep running into their memory limits."
+          action: "Find whose they are with `jobmem jobs --all`."
+
+      - alert: JobmemJobRunsOnAfterKill
+        expr: jobmem_oom_killed_jobs > 0
+        for: 30m
+        labels: {severity: info}
+        annotations:
+          summary: "A job on {{ $labels.instance }} runs on after an OOM kill, and may be hung."
+          action: "Find it with `jobmem top`."
+
+      - alert: JobmemNodeNearlyFull
+        expr: >
+          jobmem_node_available_bytes / jobmem_node_installed_bytes < 0.05
+          and jobmem_running_jobs > 0
+          or jobmem_node_needed_bytes / jobmem_node_cap_bytes > 0.95
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "Jobs on {{ $labels.instance }} have under 5% of the memory left."
+          action: "See who holds it with `jobmem node`."
+
+  - name: jobmem-health
+    rules:
+      - alert: JobmemDown
+        expr: jobmem_up == 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "jobmemd does not answer on {{ $labels.instance }}."
+          action: "Run `jobmem doctor` there."
+
+      - alert: JobmemMetricsStale
+        expr: time() - jobmem_metrics_timestamp_seconds > 300
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "jobmem's metrics on {{ $labels.instance }} are no longer written."
+          action: "Run `systemctl status jobmem-metrics.timer jobmem-metrics.service` there."
+
+      - alert: JobmemLosesData
+        expr: >
+          jobmem_store_up == 0
+          or jobmem_untracked_jobs > 0
+          or rate(jobmem_missed_ticks_total[10m]) > 0.1 * rate(jobmem_ticks_total[10m])
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "jobmemd cannot sample or store everything on {{ $labels.instance }}."
+          action: "Run `jobmem doctor` there."
