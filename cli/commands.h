@@ -6,6 +6,7 @@
 // clang-format off
 #define EACH_COMMAND(X) \
     /* for users */ \
+    X(top) \
     \
     /* inside a job */ \
     \
