@@ -13,6 +13,7 @@
     /* for admins */ \
     X(epilog) \
     X(metrics) \
+    X(doctor) \
     \
     /* end */
 // clang-format on
