@@ -6,11 +6,13 @@
 // clang-format off
 #define EACH_COMMAND(X) \
     /* for users */ \
+    X(show) X(jobs) X(advise) X(compare) X(dump) \
     X(top) \
     \
     /* inside a job */ \
     \
     /* for admins */ \
+    X(node) \
     X(epilog) \
     X(metrics) \
     X(doctor) \

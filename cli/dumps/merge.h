@@ -15,6 +15,7 @@ struct execution {
 };
 
 typedef LIST_OF(struct execution) execution_list;
+typedef LIST_OF(struct execution *) execution_refs;
 
 /* Moves all of `dumps` into executions, which it appends. A requeue, or an id that came round
  * again, is another execution. Of two dumps of one run on one node, the later is kept. */
@@ -23,8 +24,6 @@ void executions_merge(dump_list *dumps, execution_list *executions);
 void executions_sort_newest_first(execution_list *executions);
 void execution_free(struct execution *execution);
 void execution_list_free(execution_list *executions);
-#define AUTO_EXECUTION __attribute__((cleanup(execution_free)))
-#define AUTO_EXECUTIONS __attribute__((cleanup(execution_list_free)))
 
 /* Takes over `record`. */
 struct execution execution_of_record(struct record *record);

@@ -10,6 +10,29 @@
 #include "cli/render/terminal.h"
 #include "lib/base/text.h"
 
+/* A longer name would bury the answer. */
+enum { NAME_SHOWN_SIZE = 64 };
+
+static bool exact_sizes;
+
+void sizes_set_exact(bool exact)
+{
+    exact_sizes = exact;
+}
+
+bool sizes_exact(void)
+{
+    return exact_sizes;
+}
+
+struct label size_phrase(int64_t bytes)
+{
+    struct label label = size_text(bytes);
+    if (exact_sizes && bytes >= 0)
+        snprintf(label.text, sizeof label.text, "%" PRId64 " B", bytes);
+    return label;
+}
+
 void phrase_add(struct phrase *phrase, const char *format, ...)
 {
     char more[sizeof phrase->text];
@@ -30,14 +53,15 @@ struct phrase *story_add_fact(struct story *story, const char *label)
 
 void phrase_job(struct phrase *phrase, const struct record *record)
 {
-    bool command = text_equal(record->scheduler, "run");
-    if (command && *record->name) {
-        phrase_add(phrase, "The command %s", record->name);
-        return;
-    }
-    phrase_add(phrase, "Job %s", record->job_id);
-    if (*record->name)
-        phrase_add(phrase, " (%s)", record->name);
+    char name[NAME_SHOWN_SIZE];
+    TEXT_SET(name, record->name);
+    const char *cut = strlen(name) < strlen(record->name) ? "..." : "";
+    if (*name && text_equal(record->scheduler, "run"))
+        phrase_add(phrase, "The command %s%s", name, cut);
+    else if (*name)
+        phrase_add(phrase, "Job %s (%s%s)", record->job_id, name, cut);
+    else
+        phrase_add(phrase, "Job %s", record->job_id);
 }
 
 /* The first kill of the kind that gave the verdict. */
@@ -88,20 +112,20 @@ static void tell_need(struct phrase *line, const struct execution *execution)
     bool sure = record->peak_needed_bytes <= percent_of(record->peak_needed_min_bytes, 102) ||
                 !known(record->peak_needed_min_bytes);
     phrase_add(line, " %s %s%s", running ? "has so far needed" : "needed", sure ? "" : "about ",
-               size_text(record->peak_needed_bytes).text);
+               size_phrase(record->peak_needed_bytes).text);
     if (execution->nodes.count > 1)
         phrase_add(line, " on %s", record->host);
 
     enum sizing sizing = advice_for(record, true).sizing;
     if (sizing == SIZING_OVER_REQUEST)
         phrase_add(line, ", more than the %s it asked for",
-                   size_text(record->requested_bytes).text);
+                   size_phrase(record->requested_bytes).text);
     else if (sizing == SIZING_TIGHT)
-        phrase_add(line, ", close to its limit of %s", size_text(record->limit_bytes).text);
+        phrase_add(line, ", close to its limit of %s", size_phrase(record->limit_bytes).text);
     else if (known(record->requested_bytes))
-        phrase_add(line, " of the %s it asked for", size_text(record->requested_bytes).text);
+        phrase_add(line, " of the %s it asked for", size_phrase(record->requested_bytes).text);
     else if (known(record_allowance_bytes(record)))
-        phrase_add(line, " of its %s limit", size_text(record->limit_bytes).text);
+        phrase_add(line, " of its %s limit", size_phrase(record->limit_bytes).text);
     phrase_add(line, ".");
 }
 

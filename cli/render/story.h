@@ -35,6 +35,11 @@ void story_print_evidence(FILE *out, const struct story *story, bool colour);
 
 void phrase_advice(struct phrase *phrase, const struct advice *advice);
 
+/* A size in prose: rounded, or after sizes_set_exact(true), which is --bytes, "N B". */
+struct label size_phrase(int64_t bytes);
+void sizes_set_exact(bool exact);
+bool sizes_exact(void);
+
 /* "Job 4711 (aoflag)" */
 void phrase_job(struct phrase *phrase, const struct record *record);
 

@@ -15,7 +15,7 @@ static void tell_request(struct phrase *line, const struct advice *advice)
         phrase_add(line, "%s ask for %s",
                    text_equal(record->scheduler, "run") ? "As a job," : "Next time", request.text);
     if (record->request_count > 1)
-        phrase_add(line, " (%s per node)", size_text(advice->request_bytes).text);
+        phrase_add(line, " (%s per node)", size_phrase(advice->request_bytes).text);
     if (advice->capped)
         phrase_add(line, ", which is all that the node can give");
 }
@@ -80,7 +80,7 @@ static void tell_peak(struct phrase *line, const struct advice *advice)
                    record->state == STATE_RUNNING ? " so far" : "", record->rules.margin_percent);
     if (advice->sizing == SIZING_OVERSIZED && allowance_bytes > advice->request_bytes)
         phrase_add(line, " That frees %s%s, and smaller jobs start sooner.",
-                   size_text(allowance_bytes - advice->request_bytes).text,
+                   size_phrase(allowance_bytes - advice->request_bytes).text,
                    record->node_count > 1 ? " on each node" : "");
     else if (advice->sizing == SIZING_OVER_REQUEST)
         phrase_add(line, " A job above its request can be removed, or run the node out of memory.");
@@ -118,7 +118,7 @@ static void tell_basis(struct phrase *line, const struct advice *advice)
         phrase_add(line,
                    "This node cannot give more than %s. Next time use a larger node, or spread the "
                    "work over more nodes.",
-                   size_text(min_known(record->node_cap_bytes, record->node_total_bytes)).text);
+                   size_phrase(min_known(record->node_cap_bytes, record->node_total_bytes)).text);
         break;
     }
 }

@@ -18,7 +18,7 @@ static void add_growth(struct phrase *line, const struct record *record)
     int64_t rate = record->growth_bytes_per_min;
     if (known(rate) && rate != 0)
         phrase_add(line, "; %s %s/min", rate > 0 ? "growing" : "shrinking",
-                   size_text(imaxabs(rate)).text);
+                   size_phrase(imaxabs(rate)).text);
 }
 
 static void tell_needed(struct story *story, const struct record *record)
@@ -26,9 +26,9 @@ static void tell_needed(struct story *story, const struct record *record)
     int64_t peak_bytes = record->peak_needed_bytes;
     struct phrase *line = story_add_fact(story, "Needed");
     if (record->oom_kill_count > 0) {
-        phrase_add(line, "at least %s", size_text(peak_bytes).text);
+        phrase_add(line, "at least %s", size_phrase(peak_bytes).text);
     } else {
-        phrase_add(line, "%s", size_text(peak_bytes).text);
+        phrase_add(line, "%s", size_phrase(peak_bytes).text);
         if (known(record->peak_time_ms))
             phrase_add(line, " at %s",
                        moment_text(record->peak_time_ms, record_duration_ms(record) >= DAY_MS
@@ -39,15 +39,15 @@ static void tell_needed(struct story *story, const struct record *record)
     bool shmem = matters(record->peak_shmem_bytes, peak_bytes);
     if (shmem)
         phrase_add(line, ", of which /dev/shm and tmpfs %s",
-                   size_text(record->peak_shmem_bytes).text);
+                   size_phrase(record->peak_shmem_bytes).text);
     if (matters(record->peak_swap_bytes, peak_bytes))
         phrase_add(line, ", %s swapped out %s", shmem ? "and" : "of which",
-                   size_text(record->peak_swap_bytes).text);
+                   size_phrase(record->peak_swap_bytes).text);
     if (record->oom_kill_count > 0 && record->state == STATE_ENDED &&
         record->growth_bytes_per_min > 0)
         add_growth(line, record);
     else if (known(record->mean_needed_bytes) && !record_barely_seen(record))
-        phrase_add(line, "; %s on average", size_text(record->mean_needed_bytes).text);
+        phrase_add(line, "; %s on average", size_phrase(record->mean_needed_bytes).text);
 }
 
 static void tell_spike(struct story *story, const struct record *record)
@@ -78,10 +78,11 @@ static void tell_range(struct story *story, const struct record *record)
     if (!known(least_bytes) || narrow || (record->oom_kill_count > 0 && !doubted))
         return;
     struct phrase *line = story_add_fact(story, "Range");
-    phrase_add(line, "%s %s%s", size_text(least_bytes).text, known(most_bytes) ? "to " : "or more",
-               known(most_bytes) ? size_text(most_bytes).text : "");
+    phrase_add(line, "%s %s%s", size_phrase(least_bytes).text,
+               known(most_bytes) ? "to " : "or more",
+               known(most_bytes) ? size_phrase(most_bytes).text : "");
     if (doubted)
-        phrase_add(line, ": a rise to %s %s", size_text(record->peak_doubt_bytes).text,
+        phrase_add(line, ": a rise to %s %s", size_phrase(record->peak_doubt_bytes).text,
                    doubts[record->peak_doubt]);
     else if (record->peak_total_source != TOTAL_KERNEL)
         phrase_add(line, ": there is no kernel peak to rule out a spike between samples");
@@ -100,10 +101,10 @@ static void tell_cache(struct story *story, const struct record *record)
         return;
     struct phrase *line = story_add_fact(story, "Cache");
     if (known(record->peak_cache_bytes))
-        phrase_add(line, "up to %s; ", size_text(record->peak_cache_bytes).text);
+        phrase_add(line, "up to %s; ", size_phrase(record->peak_cache_bytes).text);
     if (refaults)
         phrase_add(line, "%s was dropped and had to be read again",
-                   size_text(record->refault_bytes).text);
+                   size_phrase(record->refault_bytes).text);
     else
         phrase_add(line, "the kernel drops it as needed, so it is not counted");
 }
@@ -111,7 +112,7 @@ static void tell_cache(struct story *story, const struct record *record)
 static void tell_now(struct story *story, const struct record *record)
 {
     struct phrase *line = story_add_fact(story, "Now");
-    phrase_add(line, "%s", size_text(record->needed_bytes).text);
+    phrase_add(line, "%s", size_phrase(record->needed_bytes).text);
     add_growth(line, record);
     if (known(record->time_to_limit_ms))
         phrase_add(line, ", which reaches the limit in %s",
@@ -124,7 +125,7 @@ static void tell_limit(struct story *story, const struct record *record)
         return;
     struct phrase *line = story_add_fact(story, "Limit");
     phrase_add(line, "%s",
-               known(record->limit_bytes)         ? size_text(record->limit_bytes).text
+               known(record->limit_bytes)         ? size_phrase(record->limit_bytes).text
                : known(record->peak_needed_bytes) ? "none"
                                                   : "unknown");
     if (known(record->limit_bytes) && record->limit_bytes == record->node_cap_bytes)
@@ -134,9 +135,9 @@ static void tell_limit(struct story *story, const struct record *record)
                    scheduler_format_request(record, record->requested_bytes).text);
     const struct oom_kill *kill = record->oom_kills.count ? record->oom_kills.items : NULL;
     if (kill && kill->scope != SCOPE_NODE && known(kill->node_available_bytes))
-        phrase_add(line, "; the node had %s free", size_text(kill->node_available_bytes).text);
+        phrase_add(line, "; the node had %s free", size_phrase(kill->node_available_bytes).text);
     else if (!kill && known(record->node_total_bytes))
-        phrase_add(line, "; the node has %s", size_text(record->node_total_bytes).text);
+        phrase_add(line, "; the node has %s", size_phrase(record->node_total_bytes).text);
 }
 
 static void tell_seen(struct story *story, const struct record *record)
@@ -176,8 +177,8 @@ static void tell_imbalance(struct phrase *line, const struct execution *executio
     int64_t median_bytes = spread_at(&spread, 50);
     if (spread.count > 1 && median_bytes > 0)
         phrase_add(line, "; peaks from %s to %s, an imbalance of %.1f times the median on %s",
-                   size_text(spread_at(&spread, 0)).text,
-                   size_text(highest->peak_needed_bytes).text,
+                   size_phrase(spread_at(&spread, 0)).text,
+                   size_phrase(highest->peak_needed_bytes).text,
                    (double)highest->peak_needed_bytes / (double)median_bytes, highest->host);
     list_free(&spread);
 }

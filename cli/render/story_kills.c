@@ -14,7 +14,7 @@ static void tell_victim(struct story *story, const struct record *record,
     phrase_add(line, "%s", *kill->command ? kill->command : "a process");
     if (known(kill->pid))
         phrase_add(line, " (pid %" PRId64 "%s%s)", kill->pid, known(kill->rss_bytes) ? ", " : "",
-                   known(kill->rss_bytes) ? size_text(kill->rss_bytes).text : "");
+                   known(kill->rss_bytes) ? size_phrase(kill->rss_bytes).text : "");
     phrase_add(line, " was killed");
     if (*kill->step)
         phrase_add(line, " in step %s", kill->step);
@@ -23,13 +23,13 @@ static void tell_victim(struct story *story, const struct record *record,
 
     if (kill_hit_smaller_step(record, kill))
         phrase_add(line, ", at the step's limit of %s",
-                   size_text(kill_limit_bytes(record, kill)).text);
+                   size_phrase(kill_limit_bytes(record, kill)).text);
     else if (kill->scope == SCOPE_NODE && known(kill->limit_bytes))
-        phrase_add(line, ", at the cap of %s on all jobs", size_text(kill->limit_bytes).text);
+        phrase_add(line, ", at the cap of %s on all jobs", size_phrase(kill->limit_bytes).text);
     else if (kill->scope == SCOPE_NODE)
         phrase_add(line, ", when the node was full");
     else if (known(kill->limit_bytes) && kill->limit_bytes != record->limit_bytes)
-        phrase_add(line, ", when the limit was %s", size_text(kill->limit_bytes).text);
+        phrase_add(line, ", when the limit was %s", size_phrase(kill->limit_bytes).text);
 
     struct label day = moment_text(kill->time_ms, "%F");
     if (known(kill->time_ms) && !text_equal(day.text, moment_text(record->start_ms, "%F").text))
@@ -40,7 +40,7 @@ static void tell_victim(struct story *story, const struct record *record,
 static void add_part(struct phrase *line, int64_t bytes, int64_t whole_bytes, const char *name)
 {
     if (bytes >= max_of(whole_bytes / 100, MIB))
-        phrase_add(line, ", %s %s", size_text(bytes).text, name);
+        phrase_add(line, ", %s %s", size_phrase(bytes).text, name);
 }
 
 static void tell_before(struct story *story, const struct oom_kill *kill)
@@ -52,7 +52,7 @@ static void tell_before(struct story *story, const struct oom_kill *kill)
         int64_t others_bytes =
             or_zero(kill->shmem_bytes) + or_zero(kill->swap_bytes) + or_zero(kill->kernel_bytes);
         phrase_add(line, "the last sample had %s in processes",
-                   size_text(max_of(kill->needed_bytes - others_bytes, 0)).text);
+                   size_phrase(max_of(kill->needed_bytes - others_bytes, 0)).text);
         add_part(line, kill->shmem_bytes, kill->needed_bytes, "in /dev/shm and tmpfs");
         add_part(line, kill->swap_bytes, kill->needed_bytes, "swapped out");
         add_part(line, kill->kernel_bytes, kill->needed_bytes, "in the kernel");
@@ -64,7 +64,7 @@ static void tell_before(struct story *story, const struct oom_kill *kill)
                    i             ? ", "
                    : *line->text ? "; largest: "
                                  : "largest: ",
-                   process->command, size_text(process->peak_rss_bytes).text);
+                   process->command, size_phrase(process->peak_rss_bytes).text);
     }
 }
 
@@ -81,7 +81,7 @@ static void tell_neighbours(struct phrase *line, const struct record *record,
         phrase_add(line, "%sjob %s", told++ ? ", " : "; among them ", job->job_id);
         if (*job->name)
             phrase_add(line, " (%s)", job->name);
-        phrase_add(line, " with %s", size_text(job->needed_bytes).text);
+        phrase_add(line, " with %s", size_phrase(job->needed_bytes).text);
     }
 }
 
@@ -94,21 +94,21 @@ static void tell_node(struct story *story, const struct record *record, const st
     else if (known(kill->other_job_count))
         phrase_add(line, "%" PRId64 " other job%s held %s", kill->other_job_count,
                    plural(kill->other_job_count, "s"),
-                   size_text(kill->other_jobs_needed_bytes).text);
+                   size_phrase(kill->other_jobs_needed_bytes).text);
     else
         phrase_add(line, "what the other jobs held was not seen");
     if (at_kill && kill->other_job_count > 0)
         tell_neighbours(line, record, at_kill);
     if (!known(record->node_total_bytes))
         return;
-    phrase_add(line, "; the node has %s", size_text(record->node_total_bytes).text);
+    phrase_add(line, "; the node has %s", size_phrase(record->node_total_bytes).text);
 
     int64_t outside_bytes = record->node_total_bytes - kill->node_available_bytes -
                             kill->needed_bytes - or_zero(kill->other_jobs_needed_bytes);
     if (known(kill->node_available_bytes) && known(kill->needed_bytes) &&
         known(kill->other_job_count) && outside_bytes > record->node_total_bytes / 4)
         phrase_add(line, ", and about %s was in use outside any job",
-                   size_text(outside_bytes).text);
+                   size_phrase(outside_bytes).text);
 }
 
 static void tell_counters(struct story *story, const struct oom_kill *kill)

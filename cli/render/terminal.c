@@ -73,9 +73,14 @@ void print_wrapped(FILE *out, const char *lead, const char *text)
     } while (*rest);
 }
 
+size_t json_line_flags(void)
+{
+    return JSON_COMPACT | (terminal_unicode() ? 0 : JSON_ENSURE_ASCII);
+}
+
 void print_json_line(FILE *out, json_t *json)
 {
-    json_dumpf(allocated(json), out, JSON_COMPACT | (terminal_unicode() ? 0 : JSON_ENSURE_ASCII));
+    json_dumpf(allocated(json), out, json_line_flags());
     fputc('\n', out);
     json_decref(json);
 }

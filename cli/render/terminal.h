@@ -25,5 +25,8 @@ void terminal_adapt(char *text);
  * column where `lead` ended. A number stays with its unit. */
 void print_wrapped(FILE *out, const char *lead, const char *text);
 
+/* For json_dumpf: compact, and ASCII outside a UTF-8 locale. */
+size_t json_line_flags(void);
+
 /* Prints one compact line, and takes over the reference to `json`. */
 void print_json_line(FILE *out, json_t *json);

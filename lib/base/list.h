@@ -28,6 +28,7 @@ void list_sort(void *list, size_t item_bytes, int (*compare)(const void *, const
 
 /* Frees the items and leaves the list empty. */
 void list_free(void *list);
+#define AUTO_LIST __attribute__((cleanup(list_free)))
 
 /* Any LIST_OF, for code that knows the item's size and not its type. */
 struct __attribute__((may_alias)) any_list {

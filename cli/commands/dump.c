@@ -1,0 +1,97 @@
+/* jobmem dump: a record with its curve, as JSON or CSV. */
+#include <inttypes.h>
+
+#include "cli/commands.h"
+#include "cli/render/terminal.h"
+#include "cli/source.h"
+#include "lib/model/curve.h"
+#include "lib/record/record_json.h"
+
+enum { OPTION_CSV = FIRST_LONG_OPTION, OPTION_POINTS, OPTION_AS_JSON };
+
+/* A point holds only numbers and a flag, so nothing needs quoting. An unknown value is empty. */
+static void print_csv(const point_list *curve)
+{
+    const struct field *first = point_shape.fields, *end = first + point_shape.field_count;
+    for (const struct field *field = first; field < end; field++)
+        printf("%s%c", field->name, field + 1 < end ? ',' : '\n');
+    LIST_EACH (point, curve) {
+        for (const struct field *field = first; field < end; field++) {
+            const void *value = (const char *)point + field->offset;
+            if (field->kind == FIELD_FLAG)
+                fputs(*(const bool *)value ? "true" : "false", stdout);
+            else if (known(*(const int64_t *)value))
+                printf("%" PRId64, *(const int64_t *)value);
+            putchar(field + 1 < end ? ',' : '\n');
+        }
+    }
+}
+
+/* Point by point: as one JSON value, a week's curve would take a gigabyte. */
+static void print_json(const struct execution *execution)
+{
+    AUTO_JSON json_t *summary = execution_to_json(execution, FIELDS_LISTS);
+    putchar('{');
+    json_dumpf(summary, stdout, json_line_flags() | JSON_EMBED);
+    fputs(",\"curve\":[", stdout);
+    const point_list *curve = &execution_worst(execution)->curve;
+    LIST_EACH (point, curve) {
+        AUTO_JSON json_t *json = allocated(fields_to_json(&point_shape, point, FIELDS_SUMMARY));
+        if (point != curve->items)
+            putchar(',');
+        json_dumpf(json, stdout, JSON_COMPACT);
+    }
+    puts("]}");
+}
+
+static int run_dump(int argc, char **argv)
+{
+    AUTO_SOURCE struct source source = source_new(true);
+    bool csv = false, json = false;
+    size_t most_points = SIZE_MAX;
+    for (int option; (option = command_next_option(argc, argv)) != -1;) {
+        source_take_option(&source, option);
+        csv |= option == OPTION_CSV;
+        json |= option == OPTION_AS_JSON;
+        if (option == OPTION_POINTS)
+            most_points = (size_t)command_number("--points", optarg, 1, INT32_MAX);
+    }
+    if (argc - optind > 1)
+        fail_usage("dump takes one job");
+    if (csv && json)
+        fail_usage("choose --json or --csv");
+
+    struct execution *execution = source_find(&source, argv[optind]);
+    struct record *record = execution_worst(execution);
+    int status = source_load_curve(&source, execution);
+    if (status != EXIT_OK)
+        return status;
+    if (curve_thin(&record->curve, most_points, record) < 0)
+        fail(EXIT_FAILED, "out of memory");
+    if (csv)
+        print_csv(&record->curve);
+    else
+        print_json(execution);
+    return EXIT_OK;
+}
+
+const struct command dump_command = {
+    .name = "dump",
+    .summary = "a job's record with its curve, as JSON or CSV",
+    .help =
+        "Usage: jobmem dump [OPTION]... [JOB]\n"
+        "Print a job's record and curve as one line of JSON; see jobmem-record(5).\n"
+        "Inside a job, JOB defaults to that job.\n\n"
+        "      --csv           only the curve, as CSV\n"
+        "      --points N      thin the curve to N points, keeping its peaks\n" SOURCE_OPTIONS_HELP
+        "\n"
+        "Example:\n"
+        "  jobmem dump 4711 --points 2000 >4711.json\n",
+    .short_options = SOURCE_SHORT_OPTIONS,
+    .long_options = (const struct option[]){{"csv", no_argument, NULL, OPTION_CSV},
+                                            {"json", no_argument, NULL, OPTION_AS_JSON},
+                                            {"points", required_argument, NULL, OPTION_POINTS},
+                                            SOURCE_LONG_OPTIONS,
+                                            {0}},
+    .run = run_dump,
+};

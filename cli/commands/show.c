@@ -1,0 +1,116 @@
+/* jobmem show: one job's story, plot and details. */
+#include "cli/commands.h"
+#include "cli/render/details.h"
+#include "cli/render/html.h"
+#include "cli/render/plot.h"
+#include "cli/render/terminal.h"
+#include "cli/source.h"
+#include "lib/record/record_json.h"
+
+enum { OPTION_HTML = FIRST_LONG_OPTION, PLOT_ROWS = 10 };
+
+static const size_t most_rows[DETAIL_COUNT] = {
+    [DETAIL_NODES] = 16, [DETAIL_STEPS] = 10, [DETAIL_PROCESSES] = 5};
+
+/* The daemon names the jobs beside the victim to those who may see them. */
+static bool fetch_node_at_kill(struct source *source, const struct execution *execution,
+                               struct node_state *node)
+{
+    LIST_EACH (kill, &execution_worst(execution)->oom_kills)
+        if (kill->scope == SCOPE_NODE && kill->time_ms > 0 && !execution->nodes.items->path)
+            return client_get_node(source_client(source), kill->time_ms - 1, node) == EXIT_OK;
+    return false;
+}
+
+static void print_details(const struct execution *execution, bool all)
+{
+    struct details details = details_of(execution);
+    for (size_t i = 0; i < DETAIL_COUNT; i++) {
+        const struct detail *detail = &details.tables[i];
+        size_t count = all || detail->count < most_rows[i] ? detail->count : most_rows[i];
+        if (!count)
+            continue;
+        putchar('\n');
+        struct table_options options = {
+            .columns = detail->columns, .inset = true, .bytes = sizes_exact()};
+        table_print(stdout, detail->table, &options, detail->rows, count);
+        if (count < detail->count)
+            printf("  and %zu more (--all lists them)\n", detail->count - count);
+    }
+    details_free(&details);
+}
+
+static void print_report(const struct execution *execution, const struct story *story, bool all)
+{
+    bool colour = terminal_colour(stdout);
+    story_print_evidence(stdout, story, colour);
+    struct plot plot =
+        plot_draw(execution_worst(execution), PLOT_ROWS, PAGE_COLUMNS, terminal_unicode());
+    if (plot.rows)
+        putchar('\n');
+    plot_print(stdout, &plot, colour);
+    plot_free(&plot);
+    print_details(execution, all);
+    putchar('\n');
+    print_wrapped(stdout, "", story->advice.text);
+}
+
+static int run_show(int argc, char **argv)
+{
+    AUTO_SOURCE struct source source = source_new(true);
+    bool json = false, html = false, all = false, bytes = false;
+    for (int option; (option = command_next_option(argc, argv)) != -1;) {
+        source_take_option(&source, option);
+        json |= option == OPTION_JSON;
+        html |= option == OPTION_HTML;
+        all |= option == 'a';
+        bytes |= option == 'b';
+    }
+    if (argc - optind > 1)
+        fail_usage("show takes one job; 'jobmem jobs -j A,B' lists several");
+    if (json && html)
+        fail_usage("choose --json or --html");
+    sizes_set_exact(bytes);
+
+    source.with_curves = !json;
+    struct execution *execution = source_find(&source, argv[optind]);
+    if (json) {
+        print_json_line(stdout, execution_to_json(execution, FIELDS_LISTS));
+        return EXIT_OK;
+    }
+    /* The story stands without the curve. */
+    bool answers = source_load_curve(&source, execution) != EXIT_NO_DAEMON;
+    struct node_state node = {0};
+    bool has_node = answers && fetch_node_at_kill(&source, execution, &node);
+    AUTO_STORY struct story story = story_tell(execution, has_node ? &node : NULL);
+    fields_free(&node_state_shape, &node);
+    if (html)
+        html_print_page(stdout, execution, &story);
+    else
+        print_report(execution, &story, all);
+    return EXIT_OK;
+}
+
+const struct command show_command = {
+    .name = "show",
+    .summary = "what a job needed, why it was killed, and what to ask for",
+    .help = "Usage: jobmem show [OPTION]... [JOB]\n"
+            "Explain one job. JOB is an id, an alias such as 812_3, or a dump file. Inside a\n"
+            "job it defaults to that job.\n\n"
+            "  -a, --all           list every node, step and process\n"
+            "  -b, --bytes         exact sizes\n"
+            "      --json          the record, without its curve\n"
+            "      --html          one self-contained page\n" SOURCE_OPTIONS_HELP "\n"
+            "Examples:\n"
+            "  jobmem show 4711\n"
+            "  jobmem show 4711 --html >4711.html\n"
+            "  srun --overlap --jobid=4711 jobmem dump | jobmem show --from -\n",
+    .short_options = "ab" SOURCE_SHORT_OPTIONS,
+    .long_options = (const struct option[]){{"all", no_argument, NULL, 'a'},
+                                            {"bytes", no_argument, NULL, 'b'},
+                                            {"json", no_argument, NULL, OPTION_JSON},
+                                            {"html", no_argument, NULL, OPTION_HTML},
+                                            SOURCE_LONG_OPTIONS,
+                                            {0}},
+    .run = run_show,
+};

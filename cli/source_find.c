@@ -1,0 +1,255 @@
+/* From what the user typed, or from where they are, to one execution of one job. */
+#include <fcntl.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <string.h>
+
+#include "cli/dumps/directory.h"
+#include "cli/moment.h"
+#include "cli/source.h"
+#include "cli/user.h"
+#include "lib/base/text.h"
+#include "lib/kernel/proc.h"
+#include "lib/sched/scheduler.h"
+
+enum { MOST_CANDIDATES_TOLD = 20, MOST_RUNS = 1000 };
+
+static void tell_candidate(const struct record *record)
+{
+    complain("  %s --scheduler %s --user %s%s%s (%s, started %s)", record->job_id,
+             record->scheduler, user_text(record->uid).text, *record->cluster ? " --cluster " : "",
+             record->cluster, *record->name ? record->name : "no name",
+             moment_text(record->start_ms, MOMENT_FULL).text);
+}
+
+static bool all_one_job(const execution_refs *refs)
+{
+    LIST_EACH (ref, refs)
+        if (!records_of_one_job(execution_worst(*refs->items), execution_worst(*ref)))
+            return false;
+    return true;
+}
+
+__attribute__((noreturn)) static void fail_ambiguous(const char *id, const execution_refs *refs)
+{
+    if (id)
+        complain("%s names more than one job; pick one of:", id);
+    else
+        complain("the dumps hold more than one job; name one of:");
+    for (size_t i = 0; i < refs->count && i < MOST_CANDIDATES_TOLD; i++)
+        tell_candidate(execution_worst(refs->items[i]));
+    if (refs->count > MOST_CANDIDATES_TOLD)
+        complain("  and %zu more, which 'jobmem jobs' lists", refs->count - MOST_CANDIDATES_TOLD);
+    exit(id ? EXIT_FAILED : EXIT_USAGE);
+}
+
+/* Another user could write a dump with any id, and must not get in the way of the caller's own. */
+static void prefer_own(execution_refs *refs)
+{
+    size_t count = 0;
+    LIST_EACH (ref, refs)
+        if (geteuid() != 0 && execution_worst(*ref)->uid == geteuid())
+            refs->items[count++] = *ref;
+    refs->count = count ? count : refs->count;
+}
+
+/* The wanted run among `executions`, which are newest first. A NULL `id` fits any. */
+static struct execution *pick(const struct source *source, const execution_list *executions,
+                              const char *id)
+{
+    AUTO_LIST execution_refs refs = {0};
+    enum id_match best = ID_ALIAS;
+    LIST_EACH (execution, executions) {
+        enum id_match match = id ? execution_match_id(execution, id) : ID_EXACT;
+        if (match > best)
+            refs.count = 0;
+        if (match >= best) {
+            best = match;
+            *(struct execution **)allocated(LIST_ADD(&refs)) = execution;
+        }
+    }
+    if (!refs.count)
+        return NULL;
+    if (id)
+        prefer_own(&refs);
+    if (!all_one_job(&refs))
+        fail_ambiguous(id, &refs);
+
+    size_t number = source->run_number ? (size_t)source->run_number : refs.count;
+    if (number > refs.count)
+        fail(EXIT_NO_JOB, "job %s has %zu known run%s", execution_worst(*refs.items)->job_id,
+             refs.count, refs.count == 1 ? "" : "s");
+    struct execution *picked = refs.items[refs.count - number];
+    picked->number = number;
+    picked->of_many = refs.count;
+    return picked;
+}
+
+static struct execution *find_in_dump_dir(struct source *source, const char *id, int64_t uid,
+                                          bool required)
+{
+    dump_list dumps = {0};
+    int result = source_dump_dir() ? dump_dir_find(source_dump_dir(), uid, id, &dumps) : 0;
+    if (result < 0 && required)
+        fail(EXIT_NO_DAEMON, "no daemon answers at %s, and the dumps in %s cannot be read: %s",
+             command_socket(), source_dump_dir(), strerror(-result));
+    execution_list executions = source_keep(source, &dumps);
+    return pick(source, &executions, id);
+}
+
+/* Adds the other runs of the job that the daemon has found, where they matter. */
+static struct execution *adopt(struct source *source, struct record *record)
+{
+    record_list runs = {0};
+    if (source->run_number || record->restart_count > 0) {
+        AUTO_JSON json_t *arguments =
+            allocated(json_pack("{sb sb s[s] ss}", "all", 1, "lists", 1, "ids", record->job_id,
+                                "scheduler", record->scheduler));
+        int status = client_get_jobs(source_client(source), arguments, MOST_RUNS, &runs);
+        if (status != EXIT_OK)
+            fail((enum exit_status)status, "%s", source->client.error.text);
+    }
+    dump_list dumps = {0};
+    ((struct dump *)allocated(LIST_ADD(&dumps)))->record = *record;
+    LIST_EACH (run, &runs)
+        if (run->run_id != record->run_id && records_of_one_job(run, record))
+            ((struct dump *)allocated(LIST_ADD(&dumps)))->record = *run;
+        else
+            record_free(run);
+    list_free(&runs);
+    execution_list executions = source_keep(source, &dumps);
+    return pick(source, &executions, NULL);
+}
+
+/* The daemon sees one node of a job, and the dumps of an ended one see them all. */
+static struct execution *widen(struct source *source, struct execution *local)
+{
+    const struct record *record = execution_worst(local);
+    if (record->node_count <= 1 || record->state != STATE_ENDED || !known(record->uid))
+        return local;
+    source->scheduler = source->scheduler ? source->scheduler : record->scheduler;
+    struct execution *whole = find_in_dump_dir(source, record->job_id, record->uid, false);
+    source->scheduler = source->scheduler == record->scheduler ? NULL : source->scheduler;
+    for (size_t i = 0; whole && whole->nodes.count > 1 && i < whole->nodes.count; i++) {
+        const struct record *node = &whole->nodes.items[i].record;
+        if (text_equal(node->host, record->host) && node->start_ms == record->start_ms)
+            return whole;
+    }
+    return local;
+}
+
+/* `key` is "job_id" or "cgroup". */
+static struct execution *ask_daemon(struct source *source, const char *key, const char *value)
+{
+    if (source->daemon_gone)
+        return NULL;
+    char clean[PATH_MAX], scheduler[WORD_SIZE];
+    TEXT_SET(clean, value);
+    TEXT_SET(scheduler, source->scheduler ? source->scheduler : "");
+    AUTO_JSON json_t *arguments = allocated(json_pack("{ss}", key, clean));
+    if (*scheduler)
+        json_object_set_new(arguments, "scheduler", json_string(scheduler));
+    if (known(source->uid))
+        json_object_set_new(arguments, "uid", json_integer(source->uid));
+
+    struct record record;
+    struct client *client = source_client(source);
+    int status = client_get_job(client, "job", arguments, &record);
+    if (status == EXIT_OK) {
+        struct execution *local = adopt(source, &record);
+        return local ? widen(source, local) : NULL;
+    }
+    if (client->candidates.count) {
+        complain("%s names more than one job; pick one of:", value);
+        LIST_EACH (candidate, &client->candidates)
+            tell_candidate(candidate);
+        exit(EXIT_FAILED);
+    }
+    if (status != EXIT_NO_JOB)
+        source_fall_back(source, status);
+    return NULL;
+}
+
+static const char *read_variable(const char *name)
+{
+    return getenv(name);
+}
+
+static const char *id_from_environment(struct source *source)
+{
+    static struct hook_facts facts;
+    struct hook_input input = {read_variable, (char *[]){NULL}, NULL};
+    const struct scheduler *scheduler = scheduler_read_hook(source->scheduler, &input, &facts);
+    if (scheduler)
+        source->scheduler = scheduler->name;
+    return scheduler ? facts.job_id : NULL;
+}
+
+static struct execution *find_own_job(struct source *source)
+{
+    if (source->paths.count) {
+        const execution_list *given = source_given(source);
+        const char *id = id_from_environment(&(struct source){.scheduler = source->scheduler});
+        struct execution *own = id ? pick(source, given, id) : NULL;
+        own = own ? own : pick(source, given, NULL);
+        if (!own)
+            fail(EXIT_NO_JOB, "none of the dumps fits the options");
+        return own;
+    }
+    char cgroup[PATH_MAX];
+    AUTO_CLOSE int proc_fd = open("/proc", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    bool in_cgroup = proc_read_own_cgroup(proc_fd, cgroup, sizeof cgroup) > 0;
+    struct execution *own = ask_daemon(source, "cgroup", in_cgroup && *cgroup ? cgroup : "/");
+    if (own)
+        return own;
+    const char *id = id_from_environment(source);
+    if (!id)
+        fail_usage("this is not inside a job, so name one; 'jobmem jobs --all' lists them");
+    return source_find(source, id);
+}
+
+static struct execution *find_in_file(struct source *source, const char *path)
+{
+    dump_list dumps = {0};
+    source_read_path(source, path, &dumps);
+    execution_list executions = source_keep(source, &dumps);
+    struct execution *found = pick(source, &executions, NULL);
+    if (!found)
+        fail(EXIT_FAILED, "found no dump in %s", path);
+    return found;
+}
+
+struct execution *source_try_find(struct source *source, const char *id)
+{
+    if (!id)
+        return find_own_job(source);
+    if (!*id || strlen(id) >= PATH_MAX)
+        fail_usage("the job's id is %s", *id ? "too long" : "empty");
+    if (dump_file_name(id) || (strchr(id, '/') && access(id, F_OK) == 0))
+        return find_in_file(source, id);
+    if (source->paths.count)
+        return pick(source, source_given(source), id);
+    struct execution *found = strlen(id) < ID_SIZE ? ask_daemon(source, "job_id", id) : NULL;
+    return found ? found : find_in_dump_dir(source, id, source->uid, source->daemon_gone);
+}
+
+void source_fail_missing(const struct source *source, const char *id)
+{
+    if (source->paths.count)
+        fail(EXIT_NO_JOB, "no job %s in these dumps; 'jobmem jobs --from ...' lists them", id);
+    if (source->daemon_gone)
+        fail(source->daemon_broken ? EXIT_NO_DAEMON : EXIT_NO_JOB,
+             "no dump of job %s in %s: it is still running, left none, or is someone else's", id,
+             source_dump_dir());
+    fail(EXIT_NO_JOB,
+         "no job %s on this node%s%s, or it is someone else's; try 'jobmem jobs --all'", id,
+         source_dump_dir() ? " or in " : "", source_dump_dir() ? source_dump_dir() : "");
+}
+
+struct execution *source_find(struct source *source, const char *id)
+{
+    struct execution *found = source_try_find(source, id);
+    if (!found)
+        source_fail_missing(source, id);
+    return found;
+}

@@ -1,0 +1,146 @@
+/* The executions that pass a filter. */
+#include <fnmatch.h>
+#include <string.h>
+
+#include "cli/dumps/directory.h"
+#include "cli/source.h"
+#include "lib/base/text.h"
+
+/* The daemon does not search by name, so a search looks at this many of its newest runs. */
+enum { MOST_RUNS_SEARCHED = 10000 };
+
+static bool passes(const struct job_filter *filter, const struct execution *execution)
+{
+    const struct record *record = execution_worst(execution);
+    bool id_fits = !filter->ids.count, uid_fits = !filter->uids.count;
+    bool name_fits = !filter->name_pattern;
+    LIST_EACH (id, &filter->ids)
+        id_fits |= execution_match_id(execution, *id) != ID_NO_MATCH;
+    LIST_EACH (uid, &filter->uids)
+        uid_fits |= *uid == record->uid;
+    LIST_EACH (node, &execution->nodes)
+        name_fits = name_fits || fnmatch(filter->name_pattern, node->record.name, 0) == 0;
+    return id_fits && uid_fits && name_fits &&
+           (record->state == STATE_RUNNING || execution->end_ms >= filter->since_ms) &&
+           (!known(filter->until_ms) || execution->start_ms <= filter->until_ms);
+}
+
+static json_t *clean_string(const char *text)
+{
+    char clean[ID_SIZE];
+    TEXT_SET(clean, text);
+    return json_string(clean);
+}
+
+static json_t *daemon_arguments(const struct source *source, const struct job_filter *filter)
+{
+    json_t *arguments =
+        allocated(json_pack("{sb sb}", "all", filter->ended_too, "lists", filter->for_advice));
+    AUTO_JSON json_t *ids = json_array();
+    AUTO_JSON json_t *uids = json_array();
+    LIST_EACH (id, &filter->ids)
+        json_array_append_new(ids, clean_string(*id));
+    LIST_EACH (uid, &filter->uids)
+        json_array_append_new(uids, json_integer(*uid));
+    if (known(source->uid))
+        json_array_append_new(uids, json_integer(source->uid));
+
+    if (json_array_size(ids))
+        json_object_set(arguments, "ids", ids);
+    if (json_array_size(uids))
+        json_object_set(arguments, "uids", uids);
+    if (source->scheduler)
+        json_object_set_new(arguments, "scheduler", clean_string(source->scheduler));
+    if (known(filter->since_ms))
+        json_object_set_new(arguments, "since_ms", json_integer(filter->since_ms));
+    if (known(filter->until_ms))
+        json_object_set_new(arguments, "until_ms", json_integer(filter->until_ms));
+    return arguments;
+}
+
+static void gather_from_daemon(struct source *source, const struct job_filter *filter,
+                               dump_list *dumps)
+{
+    AUTO_JSON json_t *arguments = daemon_arguments(source, filter);
+    record_list records = {0};
+    int status =
+        client_get_jobs(source_client(source), arguments,
+                        filter->name_pattern ? MOST_RUNS_SEARCHED : filter->most, &records);
+    LIST_EACH (record, &records)
+        ((struct dump *)allocated(LIST_ADD(dumps)))->record = *record;
+    list_free(&records);
+    if (status != EXIT_OK)
+        source_fall_back(source, status);
+}
+
+/* Whether the folder may hold a job that passes, judged without reading its dumps whole. */
+static bool is_promising(const struct job_filter *filter, const struct dump_folder *folder)
+{
+    bool uid_fits = !filter->uids.count, id_fits = !filter->ids.count;
+    LIST_EACH (uid, &filter->uids)
+        uid_fits |= *uid == folder->uid;
+    LIST_EACH (id, &filter->ids)
+        id_fits = id_fits || (uid_fits && dump_folder_mentions(source_dump_dir(), folder, *id));
+    if (!uid_fits || !id_fits || !filter->name_pattern)
+        return uid_fits && id_fits;
+
+    char literal[NAME_SIZE];
+    const char *start = filter->name_pattern + strspn(filter->name_pattern, "*?");
+    text_clean(literal, sizeof literal, start, strcspn(start, "*?[\\"));
+    return !*literal || dump_folder_mentions(source_dump_dir(), folder, literal);
+}
+
+/* Reads folders, newest first, until enough executions are newer than all that the rest hold. */
+static void gather_from_dump_dir(struct source *source, const struct job_filter *filter,
+                                 dump_list *dumps)
+{
+    folder_list folders = {0};
+    int result = dump_dir_list(source_dump_dir(), source->uid, &folders);
+    if (result < 0 && source->daemon_gone)
+        fail(EXIT_NO_DAEMON, "no daemon answers at %s, and the dumps in %s cannot be read: %s",
+             command_socket(), source_dump_dir(), strerror(-result));
+    size_t count = 0;
+    for (size_t i = 0; i < folders.count && count < filter->most; i++) {
+        if (!is_promising(filter, &folders.items[i]))
+            continue;
+        dump_list read = {0};
+        dump_folder_read(source_dump_dir(), &folders.items[i], &read);
+        execution_list executions = {0};
+        executions_merge(&read, &executions);
+        LIST_EACH (execution, &executions) {
+            if (!passes(filter, execution)) {
+                execution_free(execution);
+                continue;
+            }
+            bool admitted = false;
+            LIST_EACH (node, &execution->nodes) {
+                admitted |= source_admits(source, &node->record);
+                *(struct dump *)allocated(LIST_ADD(dumps)) = *node;
+            }
+            count += admitted && i + 1 < folders.count &&
+                     execution->start_ms >= folders.items[i + 1].newest_start_ms;
+            list_free(&execution->nodes);
+        }
+        list_free(&executions);
+    }
+    list_free(&folders);
+}
+
+void source_list(struct source *source, const struct job_filter *filter, execution_refs *found)
+{
+    execution_list executions;
+    if (source->paths.count) {
+        executions = *source_given(source);
+    } else {
+        dump_list dumps = {0};
+        if (!source->daemon_gone)
+            gather_from_daemon(source, filter, &dumps);
+        if (source_dump_dir() && (source->daemon_gone || filter->for_advice))
+            gather_from_dump_dir(source, filter, &dumps);
+        executions = source_keep(source, &dumps);
+    }
+    size_t count = 0;
+    LIST_EACH (execution, &executions)
+        if (passes(filter, execution) && count++ < filter->most)
+            *(struct execution **)allocated(LIST_ADD(found)) = execution;
+}
