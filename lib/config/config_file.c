@@ -164,8 +164,14 @@ int config_parse(struct config *config, const char *name, const char *text, size
 {
     if (memchr(text, '\0', length))
         return error_set(error, -EINVAL, "%s: holds NUL bytes: save it as UTF-8, not UTF-16", name);
-    struct parser parser = {.config = config, .next = text, .end = text + length};
-    if (length >= 3 && memcmp(text, "\xef\xbb\xbf", 3) == 0)
+    AUTO_FREE char *plain = strndup(text, length);
+    if (!plain)
+        return error_set(error, -ENOMEM, "%s: out of memory", name);
+    /* Text that was copied from a web page has no-break spaces. */
+    for (char *at = plain; (at = strstr(at, "\xc2\xa0"));)
+        at = mempcpy(at, "  ", 2);
+    struct parser parser = {.config = config, .next = plain, .end = plain + length};
+    if (text_after(plain, "\xef\xbb\xbf"))
         parser.next += 3;
 
     int bad_line = ini_parse_stream(read_line, &parser, take_pair, &parser);

@@ -86,6 +86,7 @@ TEST(a_file_reads_the_same_however_it_was_saved)
         "interval=2s\nvisibility=all\n[match u]\npath=^a-(.*)$",
         "\xef\xbb\xbfinterval = 2s\r\nvisibility = all\r\n[match u]\r\npath = ^a-(.*)$\r\n",
         "interval = 2s\rvisibility = all\r[match u]\rpath = ^a-(.*)$\r",
+        "interval\u00a0=\u00a02s\n\u00a0visibility = all\n[match u]\npath = ^a-(.*)$\n",
         "[JobMem]\nINTERVAL = 2S\nVisibility = ALL\n[MATCH u]\nPath = ^a-(.*)$\n",
         "\n  interval\t= 2 s  \n\tvisibility = all\n\n  [ match  u ] \n    path = ^a-(.*)$ \n",
         "interval = \"2s\"\nvisibility = 'all'\n[match u]\npath = \"^a-(.*)$\"\n",
