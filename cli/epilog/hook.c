@@ -1,5 +1,6 @@
 #include "cli/epilog/hook.h"
 
+#include <pwd.h>
 #include <string.h>
 
 #include "cli/epilog/job_output.h"
@@ -27,6 +28,16 @@ static json_t *read_ad(const struct scheduler *scheduler)
     json_t *ad = allocated(json_object());
     variables_from_ad(text, scheduler->ad_keys, ad);
     return ad;
+}
+
+static void look_up_owner(struct hook_facts *facts)
+{
+    if (known(facts->uid) || !*facts->user)
+        return;
+    supervisor_stage("looking up the user %s", facts->user);
+    const struct passwd *account = getpwnam(facts->user);
+    if (account)
+        facts->uid = account->pw_uid;
 }
 
 static void add_number(json_t *request, const char *key, int64_t value)
@@ -74,6 +85,7 @@ void hook_run(const struct delivery *delivery, const char *scheduler_name, char 
                  scheduler_name ?: "a scheduler");
         return;
     }
+    look_up_owner(&facts);
 
     /* A stalled daemon is given up on early enough to be named as the cause. */
     supervisor_stage("waiting for the daemon to finish job %s", facts.job_id);
