@@ -23,7 +23,7 @@ struct top_column {
 };
 
 static const struct top_column top_columns[] = {
-    {"JOB", "JOBID", .from_columns = 0, .least = 10, .most = ID_WIDTH},
+    {"JOB", "JOBID", .from_columns = 0, .least = 14, .most = ID_WIDTH},
     {"USER", "USER", .from_columns = 70, .least = 6, .most = 16},
     {"NAME", "NAME", .from_columns = 50, .least = 8, .most = 48},
     {"TIME", "ELAPSED", .from_columns = 100},
@@ -78,12 +78,13 @@ static int longest_text(const struct view *view, const struct placed_column *pla
     return (int)longest;
 }
 
-/* Hands out, or takes back, one column at a time among those that stretch. */
+/* Hands out, or takes back, one column at a time among those that stretch. The id comes first, and
+ * gives nothing back: a part of it is of no use. */
 static void share_out(struct placement *placement, int spare)
 {
     for (int step = spare > 0 ? 1 : -1, before = 0; spare != before;) {
         before = spare;
-        for (int i = 0; i < placement->count && spare; i++) {
+        for (int i = step > 0 ? 0 : 1; i < placement->count && spare; i++) {
             struct placed_column *placed = &placement->columns[i];
             if (step > 0 ? placed->width < placed->most
                          : placed->top->least && placed->width > PERCENT_WIDTH) {

@@ -60,7 +60,8 @@ bool snapshot_others(const struct snapshot *snapshot, struct record *row)
              node->other_job_count == 1 ? "" : "s");
     row->needed_bytes = node->other_needed_bytes;
     row->cache_bytes = node->other_cache_bytes;
-    row->limit_bytes = node->other_limit_bytes;
+    if (node->unlimited_job_count <= 0) /* or else the sum may bound only some of them */
+        row->limit_bytes = node->other_limit_bytes;
     row->requested_bytes = node->other_requested_bytes;
     return node->other_job_count > 0;
 }
