@@ -44,8 +44,9 @@ static int64_t user_manager_uid(const char *path)
     return UNKNOWN;
 }
 
-static bool match_job(const struct walk *walk, const char *path, struct found_job *job)
+bool walk_match(const struct walk *walk, struct found_job *job)
 {
+    const char *path = job->path;
     if (match_site(walk->config, path, job))
         return true;
     job->scheduler = scheduler_match(path, &job->match);
@@ -97,7 +98,7 @@ static int visit(struct walker *walker, int parent_fd, const char *name, int dep
         return 0;
 
     struct found_job job = {.path = walker->path, .inode = (int64_t)(status.st_ino % NUMBER_MAX)};
-    if (*walker->path && match_job(walk, walker->path, &job)) {
+    if (*walker->path && walk_match(walk, &job)) {
         walk->on_job(walk->context, &job);
         return 0;
     }

@@ -38,5 +38,8 @@ struct walk {
  * but that it vanished or is private: a job that was not reported may then still exist. */
 int walk_cgroups(const struct walk *walk, const char *path);
 
+/* Whether a directory at job->path would be a job. If so, fills all of `job` but its inode. */
+bool walk_match(const struct walk *walk, struct found_job *job);
+
 /* Looks the account up in a passwd file, never in a name service that could hang. */
 struct delegation walk_find_delegation(const char *passwd_path);

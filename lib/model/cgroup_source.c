@@ -1,0 +1,313 @@
+#include "lib/model/cgroup_source.h"
+
+#include <fcntl.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "lib/base/cleanup.h"
+#include "lib/base/text.h"
+#include "lib/kernel/file.h"
+
+/* A job may own its subtree and fill it with directories. Past these bounds its memory is still
+ * counted, and only the processes there go unlisted. */
+enum { MAX_DIRS = 1024, MAX_DEPTH = 6, MAX_WATCHES = 128, MAX_PROCS_BYTES = 4 << 20 };
+
+struct inner_dir {
+    char *path;
+    ino_t inode;
+    struct job_part part;
+    int32_t step_key;
+    bool starts_step, present;
+    int watch;
+    int64_t kills;
+};
+
+struct cgroup_source {
+    struct source source;
+    struct cgroup cgroup;
+    int proc_fd;
+    const struct scheduler *scheduler;
+    struct dir_observer observer;
+    LIST_OF(struct inner_dir) dirs;
+    int32_t last_step_key;
+    struct source_kills kills;
+    int64_t raw_kills;
+};
+
+static struct cgroup_source *self_of(struct source *source)
+{
+    return (struct cgroup_source *)source;
+}
+
+static struct source_step *find_step(struct cgroup_source *self, int32_t key)
+{
+    LIST_EACH (step, &self->source.steps)
+        if (step->key == key)
+            return step;
+    return NULL;
+}
+
+static struct inner_dir *add_dir(struct cgroup_source *self, const char *path, ino_t inode,
+                                 int32_t parent_step_key)
+{
+    char *copy = self->dirs.count < MAX_DIRS ? strdup(path) : NULL;
+    struct inner_dir *dir = copy ? LIST_ADD(&self->dirs) : NULL;
+    if (!dir) {
+        free(copy);
+        return NULL;
+    }
+    *dir =
+        (struct inner_dir){.path = copy, .inode = inode, .step_key = parent_step_key, .watch = -1};
+    scheduler_classify(text_equal(path, ".") ? NULL : self->scheduler, path, &dir->part);
+    struct source_step *step =
+        *dir->part.step && parent_step_key == NO_STEP ? LIST_ADD(&self->source.steps) : NULL;
+    if (step) {
+        dir->starts_step = true;
+        dir->step_key = step->key = ++self->last_step_key;
+        TEXT_SET(step->name, dir->part.step);
+    }
+    return dir;
+}
+
+static void drop_dir(struct cgroup_source *self, size_t index)
+{
+    struct inner_dir *dir = &self->dirs.items[index];
+    struct source_step *step = dir->starts_step ? find_step(self, dir->step_key) : NULL;
+    if (step) {
+        LIST_REMOVE(&self->source.steps, (size_t)(step - self->source.steps.items));
+        self->source.removed_step_count++;
+    }
+    if (dir->watch >= 0)
+        self->observer.unwatch(self->observer.context, dir->watch);
+    free(dir->path);
+    LIST_REMOVE(&self->dirs, index);
+}
+
+/* Watches a directory before reading it, so that no child slips in between. */
+static void scan_dir(struct cgroup_source *self, const char *path, ino_t inode, int32_t step_key,
+                     int depth)
+{
+    struct inner_dir *dir = NULL;
+    LIST_EACH (each, &self->dirs)
+        if (each->inode == inode && text_equal(each->path, path))
+            dir = each;
+    dir = dir ? dir : add_dir(self, path, inode, step_key);
+    if (!dir)
+        return;
+    dir->present = true;
+    step_key = dir->step_key;
+    if (dir->watch < 0 && self->observer.watch && dir - self->dirs.items < MAX_WATCHES)
+        dir->watch = self->observer.watch(self->observer.context, path);
+
+    AUTO_CLOSE int fd = openat(self->cgroup.dir_fd, path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    AUTO_CLOSEDIR DIR *entries = fd < 0 || depth == MAX_DEPTH ? NULL : fdopendir(fd);
+    if (!entries)
+        return;
+    take_fd(&fd);
+    for (struct dirent *entry; (entry = readdir(entries));) {
+        if (entry->d_type != DT_DIR || text_equal(entry->d_name, ".") ||
+            text_equal(entry->d_name, ".."))
+            continue;
+        char child[MAX_DEPTH * (NAME_MAX + 1)];
+        snprintf(child, sizeof child, "%s%s%s", depth ? path : "", depth ? "/" : "", entry->d_name);
+        scan_dir(self, child, entry->d_ino, step_key, depth + 1);
+    }
+}
+
+static void refresh(struct source *source)
+{
+    struct cgroup_source *self = self_of(source);
+    LIST_EACH (dir, &self->dirs)
+        dir->present = false;
+    scan_dir(self, ".", 0, NO_STEP, 0);
+    for (size_t i = self->dirs.count; i-- > 0;)
+        if (!self->dirs.items[i].present)
+            drop_dir(self, i);
+
+    /* A cgroup that has just been removed reads as one with no limit. */
+    struct memory_limits limits;
+    int64_t total_bytes;
+    cgroup_read_limits(&self->cgroup, &limits);
+    if (cgroup_read_total(&self->cgroup, &total_bytes) == 0)
+        source->limits = limits;
+
+    source->reports_changes = true;
+    LIST_EACH (step, &source->steps)
+        step->limit_bytes = UNKNOWN;
+    LIST_EACH (dir, &self->dirs) {
+        source->reports_changes &= dir->watch >= 0;
+        struct source_step *step =
+            dir->starts_step || dir->part.limits_step ? find_step(self, dir->step_key) : NULL;
+        if (step)
+            step->limit_bytes =
+                min_known(step->limit_bytes,
+                          cgroup_read_limit(self->cgroup.mount, self->cgroup.dir_fd, dir->path));
+    }
+}
+
+static int list_processes(struct source *source, source_process_list *processes)
+{
+    struct cgroup_source *self = self_of(source);
+    LIST_EACH (dir, &self->dirs) {
+        /* Opened anew each time: v1 serves a stale list to a descriptor that stays open. */
+        char path[PATH_MAX];
+        AUTO_FREE char *text = NULL;
+        snprintf(path, sizeof path, "%s/cgroup.procs", dir->path);
+        ssize_t length = file_read_all(self->cgroup.dir_fd, path, MAX_PROCS_BYTES, &text);
+        if (length == -EMFILE || length == -ENFILE || length == -ENOMEM)
+            return (int)length;
+        for (const char *cursor = length > 0 ? text : "";
+             *cursor && processes->count < SOURCE_MAX_PROCESSES; cursor += *cursor != '\0') {
+            int64_t pid = text_take_number(&cursor);
+            struct source_process *added = pid > 0 && pid <= INT32_MAX ? LIST_ADD(processes) : NULL;
+            if (added)
+                *added =
+                    (struct source_process){(int32_t)pid, dir->step_key, dir->part.scheduler_only};
+        }
+    }
+    return 0;
+}
+
+/* Reads each directory's own counter, notes where one rose, and returns the rise in all. */
+static int64_t locate_kills(struct cgroup_source *self, bool *readable)
+{
+    int64_t rise = 0;
+    LIST_EACH (dir, &self->dirs) {
+        struct oom_counters own;
+        if (cgroup_read_local_oom(&self->cgroup, dir->path, &own) < 0)
+            continue;
+        *readable = true;
+        if (own.kills <= dir->kills)
+            continue;
+        rise += own.kills - dir->kills;
+        dir->kills = own.kills;
+        TEXT_SET(self->kills.step, dir->part.step);
+        self->kills.task = dir->part.task;
+    }
+    return rise;
+}
+
+static int read_v2_kills(struct cgroup_source *self)
+{
+    struct oom_counters all, own;
+    int result = cgroup_read_oom(&self->cgroup, &all);
+    if (result < 0 || all.kills == self->raw_kills)
+        return result;
+    self->raw_kills = all.kills;
+    struct source_kills *kills = &self->kills;
+    *kills = (struct source_kills){.task = UNKNOWN, .counts_victims_once = known(all.group_kills)};
+    kills->victims =
+        max_of(all.kills - or_zero(all.group_kills), min_of(all.group_kills, all.kills));
+    bool readable = cgroup_read_local_oom(&self->cgroup, ".", &own) == 0;
+    kills->job_ooms = or_zero(readable ? own.limit_ooms : all.limit_ooms);
+    kills->step_ooms = max_of(all.limit_ooms - kills->job_ooms, 0);
+    locate_kills(self, &readable);
+    return 0;
+}
+
+static int read_kills(struct source *source, struct source_kills *kills)
+{
+    struct cgroup_source *self = self_of(source);
+    int result;
+    if (self->cgroup.mount->version == 2) {
+        result = read_v2_kills(self);
+    } else {
+        /* v1 counts on the victim's own directory, and forgets when that is removed. */
+        bool readable = false;
+        self->kills.victims += locate_kills(self, &readable);
+        self->kills.job_ooms = self->kills.step_ooms = UNKNOWN;
+        result = readable ? 0 : -ENOTSUP;
+    }
+    *kills = self->kills;
+    return result;
+}
+
+static int read_step(struct source *source, int32_t key, struct reading *reading)
+{
+    struct cgroup_source *self = self_of(source);
+    LIST_EACH (dir, &self->dirs) {
+        if (!dir->starts_step || dir->step_key != key)
+            continue;
+        struct cgroup step;
+        int result = cgroup_open(&step, self->cgroup.mount, self->cgroup.dir_fd, dir->path, 0);
+        if (result < 0)
+            return result;
+        reading->kernel_peak_bytes = cgroup_read_peak(&step);
+        result = cgroup_read_total(&step, &reading->total_bytes);
+        if (result == 0)
+            result = cgroup_read_parts(&step, &reading->parts);
+        cgroup_close(&step);
+        return result;
+    }
+    return -ENODEV;
+}
+
+static int read_total(struct source *source, int64_t *bytes)
+{
+    return cgroup_read_total(&self_of(source)->cgroup, bytes);
+}
+
+static int64_t read_peak(struct source *source)
+{
+    return cgroup_read_peak(&self_of(source)->cgroup);
+}
+
+static int64_t read_peak_with_swap(struct source *source, int64_t peak_bytes)
+{
+    return cgroup_read_peak_with_swap(&self_of(source)->cgroup, peak_bytes);
+}
+
+static int read_parts(struct source *source, struct memory_parts *parts)
+{
+    return cgroup_read_parts(&self_of(source)->cgroup, parts);
+}
+
+static int read_process(struct source *source, int64_t pid, struct process_status *status)
+{
+    return proc_read_status(self_of(source)->proc_fd, pid, status);
+}
+
+static void free_source(struct source *source)
+{
+    struct cgroup_source *self = self_of(source);
+    while (self->dirs.count)
+        drop_dir(self, self->dirs.count - 1);
+    list_free(&self->dirs);
+    list_free(&source->steps);
+    cgroup_close(&self->cgroup);
+    free(self);
+}
+
+int cgroup_source_open(const struct cgroup_source_setup *setup, struct source **source)
+{
+    struct cgroup_source *self = malloc(sizeof *self);
+    if (!self)
+        return -ENOMEM;
+    *self = (struct cgroup_source){
+        .source = {.read_total = read_total,
+                   .read_peak = read_peak,
+                   .read_parts = read_parts,
+                   .read_kills = read_kills,
+                   .list_processes = list_processes,
+                   .read_process = read_process,
+                   .refresh = refresh,
+                   .read_peak_with_swap = read_peak_with_swap,
+                   .read_step = read_step,
+                   .free = free_source,
+                   .limits = {UNKNOWN, UNKNOWN, UNKNOWN},
+                   .cap_bytes = UNKNOWN,
+                   .cgroup_version = setup->mount->version},
+        .proc_fd = setup->proc_fd,
+        .scheduler = setup->scheduler,
+        .observer = setup->observer,
+        .kills.task = UNKNOWN,
+    };
+    int result = cgroup_open(&self->cgroup, setup->mount, setup->mount->fd, setup->path,
+                             setup->keep_below_fd);
+    if (result < 0) {
+        free(self);
+        return result;
+    }
+    *source = &self->source;
+    return 0;
+}

@@ -1,0 +1,124 @@
+#include "lib/model/members.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+void members_free(struct members *members)
+{
+    list_free(&members->list);
+    *members = (struct members){0};
+}
+
+/* Serves struct member too, which starts with its place. */
+static int compare_pids(const void *a, const void *b)
+{
+    const struct source_process *first = a, *second = b;
+    return (first->pid > second->pid) - (first->pid < second->pid);
+}
+
+const struct member *members_find(const struct members *members, int64_t pid)
+{
+    if (!members->list.count || pid > INT32_MAX)
+        return NULL;
+    struct source_process key = {.pid = (int32_t)pid};
+    return bsearch(&key, members->list.items, members->list.count, sizeof(struct member),
+                   compare_pids);
+}
+
+bool members_sweeping(const struct members *members)
+{
+    return members->cursor < members->list.count;
+}
+
+static bool is_schedulers(const struct members *members, const struct member *member)
+{
+    return members->scheduler_uid > 0 && member->status.uid == members->scheduler_uid;
+}
+
+int members_list(struct members *members, struct source *source)
+{
+    source_process_list places = {0};
+    int result = source->list_processes(source, &places);
+    struct member *items = result == 0 ? calloc(places.count + 1, sizeof *items) : NULL;
+    if (!items) {
+        list_free(&places);
+        return result < 0 ? result : -ENOMEM;
+    }
+    LIST_SORT(&places, compare_pids);
+
+    int32_t next_pid =
+        members_sweeping(members) ? members->list.items[members->cursor].place.pid : 0;
+    size_t count = 0, cursor = 0;
+    LIST_EACH (place, &places) {
+        if (count && items[count - 1].place.pid == place->pid)
+            continue;
+        const struct member *old = members_find(members, place->pid);
+        if (old)
+            items[count] = *old;
+        items[count].place = *place;
+        items[count++].place.scheduler_only |= old && is_schedulers(members, old);
+        cursor += place->pid < next_pid;
+    }
+    list_free(&places);
+    list_free(&members->list);
+    members->list.items = items;
+    members->list.count = members->list.capacity = count;
+    members->cursor = cursor;
+    if (!cursor)
+        members->hidden_count = 0;
+    return 0;
+}
+
+void members_read(struct members *members, struct source *source, member_visitor *visit,
+                  void *context)
+{
+    for (size_t done = 0; done < MEMBERS_PER_LOOK && members_sweeping(members); done++) {
+        struct member *member = &members->list.items[members->cursor++];
+        struct process_status now, before = member->status;
+        member->place.scheduler_only &= !is_schedulers(members, member);
+        member->read = source->read_process(source, member->place.pid, &now) == 0;
+        member->status = member->read ? now : (struct process_status){0};
+        if (!member->read) {
+            members->hidden_count++;
+            continue;
+        }
+        member->place.scheduler_only |= is_schedulers(members, member);
+        /* The high-water mark starts over with exec, and with a reused pid. */
+        if (now.peak_rss_bytes < before.peak_rss_bytes - MIB)
+            before = (struct process_status){0};
+        visit(context, member, &before);
+    }
+}
+
+int64_t members_rss_bytes(const struct members *members)
+{
+    int64_t bytes = 0;
+    bool any = !members->list.count;
+    LIST_EACH (member, &members->list) {
+        bytes = min_of(bytes + or_zero(member->status.rss_bytes), NUMBER_MAX);
+        any |= member->read;
+    }
+    return any ? bytes : UNKNOWN;
+}
+
+bool member_is_users(const struct member *member)
+{
+    return member->read && member->status.uid != 0 && !member->place.scheduler_only;
+}
+
+const struct member *members_leader(const struct members *members)
+{
+    LIST_EACH (member, &members->list) {
+        if (!member_is_users(member))
+            continue;
+        /* Climb past root too: sudo can stand between the user and another account. */
+        const struct member *leader = member, *above = member;
+        for (size_t steps = 0; above && steps < members->list.count; steps++) {
+            if (member_is_users(above))
+                leader = above;
+            above = members_find(members, above->status.parent_pid);
+        }
+        return leader;
+    }
+    return NULL;
+}

@@ -1,0 +1,48 @@
+/* The processes of a job. A sweep lists them and then reads each one's status, a bounded number at
+ * a time, so a job with thousands of them costs the same each tick and takes longer to go round. */
+#pragma once
+
+#include "lib/model/source.h"
+
+enum { MEMBERS_PER_LOOK = 512 };
+
+struct member {
+    struct source_process place;
+    bool read; /* `status` is filled; until then it is zeroed */
+    struct process_status status;
+};
+
+struct members {
+    LIST_OF(struct member) list; /* by pid */
+    size_t cursor;               /* the next to read in this sweep */
+    int64_t scheduler_uid; /* an account besides root whose processes are no job's work */
+    int64_t hidden_count;        /* listed, but not readable in /proc */
+};
+
+/* Told of each process that was read. `before` is zeroed if the pid is new or runs a new program.
+ */
+typedef void member_visitor(void *context, const struct member *member,
+                            const struct process_status *before);
+
+void members_free(struct members *members);
+
+/* Lists the processes. A sweep in progress goes on from where it was; otherwise a new one starts.
+ */
+int members_list(struct members *members, struct source *source);
+
+/* Reads the next ones of the sweep. */
+void members_read(struct members *members, struct source *source, member_visitor *visit,
+                  void *context);
+
+bool members_sweeping(const struct members *members);
+
+const struct member *members_find(const struct members *members, int64_t pid);
+
+/* UNKNOWN if there are processes and none could be read. */
+int64_t members_rss_bytes(const struct members *members);
+
+/* Whether the process is the job's own work: neither root's nor the scheduler's. */
+bool member_is_users(const struct member *member);
+
+/* The user's process from which the others descend, or NULL. A child may have changed its uid. */
+const struct member *members_leader(const struct members *members);

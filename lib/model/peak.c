@@ -1,0 +1,212 @@
+#include "lib/model/peak.h"
+
+#include <unistd.h>
+
+/* A fault in a mapped file maps this much around it. */
+#define FAULT_AROUND_BYTES (64 * KIB)
+
+static const struct peak_value no_spike = {.bytes = UNKNOWN};
+
+void peak_init(struct peak *peak)
+{
+    *peak = (struct peak){
+        .estimate = {UNKNOWN, UNKNOWN, PEAK_UNKNOWN, UNKNOWN, UNKNOWN},
+        .floor_bytes = UNKNOWN,
+        .doubt_bytes = UNKNOWN,
+        .unexplained_bytes = UNKNOWN,
+    };
+}
+
+int64_t peak_slack_bytes(int64_t bytes)
+{
+    return max_of(4 * MIB, bytes / 50);
+}
+
+void peak_raise(struct peak *peak, const struct peak_value *value, int64_t floor_bytes)
+{
+    if (value->bytes > peak->estimate.bytes)
+        peak->estimate = *value;
+    peak->floor_bytes = max_of(peak->floor_bytes, floor_bytes);
+}
+
+void peak_note_doubt(struct peak *peak, enum peak_doubt doubt, int64_t bytes)
+{
+    if (doubt != DOUBT_NONE && bytes > peak->doubt_bytes) {
+        peak->doubt = doubt;
+        peak->doubt_bytes = bytes;
+    }
+}
+
+static double rise_of(int64_t from, int64_t to)
+{
+    return known(to) ? (double)max_of(to - or_zero(from), 0) : 0;
+}
+
+/* Whether the page faults between two readings can account for `bytes` of new memory. Writing a
+ * file takes no faults, and mapping one takes a sixteenth as many. */
+static bool faults_cover(const struct reading *from, const struct reading *to, int64_t bytes)
+{
+    double page = (double)getpagesize(), huge_page = page * page / sizeof(uint64_t);
+    double faults = rise_of(from->parts.faults, to->parts.faults), wanted = 0.8 * (double)bytes;
+    if (!known(to->parts.charges))
+        return faults * page +
+                   rise_of(from->parts.huge_faults, to->parts.huge_faults) * huge_page >=
+               wanted;
+
+    /* v1 does not count huge faults. They show as memory that came with too few charges to be file
+     * pages, and too few other faults to be a mapping of pages that were charged before. */
+    double charges = rise_of(from->parts.charges, to->parts.charges);
+    double charged_faults = charges < faults ? charges : faults;
+    if (charged_faults * page >= wanted)
+        return true;
+    bool written = (charges - charged_faults) * page > 0.5 * (double)bytes;
+    bool mapped = (faults - charged_faults) * FAULT_AROUND_BYTES > 0.5 * (double)bytes &&
+                  faults - charged_faults > charged_faults;
+    return !written && !mapped && charged_faults * huge_page >= wanted;
+}
+
+static int64_t droppable_of(const struct reading *reading)
+{
+    return parts_droppable_bytes(&reading->parts);
+}
+
+/* What the total holds beyond all parts: per-CPU charge batches, or hugetlbfs. */
+static int64_t unlisted_of(const struct reading *reading)
+{
+    return max_of(
+        reading->total_bytes - parts_resident_bytes(&reading->parts) - droppable_of(reading), 0);
+}
+
+static struct peak_value spike_of(const struct reading *from, const struct reading *to,
+                                  int64_t resident_bytes, enum peak_source source, int64_t time_ms)
+{
+    int64_t swap_bytes = min_of(from->parts.swap_bytes, to->parts.swap_bytes);
+    return (struct peak_value){resident_bytes + swap_bytes, time_ms, source,
+                               min_of(from->parts.shmem_bytes, to->parts.shmem_bytes), swap_bytes};
+}
+
+static bool stands_out(int64_t bytes, int64_t above_bytes)
+{
+    return bytes > above_bytes + peak_slack_bytes(above_bytes);
+}
+
+static bool reached_limit(const struct reading *reading, int64_t limit_bytes)
+{
+    int64_t highest = known(reading->kernel_peak_bytes) ? reading->kernel_peak_bytes : limit_bytes;
+    return known(limit_bytes) && highest >= limit_bytes - peak_slack_bytes(limit_bytes);
+}
+
+/* Whether the cache shrank because the job pressed against its limit, not because it deleted a
+ * file. v1 does not count reclaim; there, deleting is taken to leave no cache behind. */
+static bool cache_was_squeezed(const struct reading *from, const struct reading *to,
+                               int64_t limit_bytes)
+{
+    int64_t fall = droppable_of(from) - droppable_of(to), slack = peak_slack_bytes(limit_bytes);
+    if (fall <= slack || !reached_limit(to, limit_bytes))
+        return false;
+    if (!known(to->parts.reclaimed_pages))
+        return to->parts.cache_bytes > slack;
+    return rise_of(from->parts.reclaimed_pages, to->parts.reclaimed_pages) * getpagesize() >=
+           0.8 * (double)fall;
+}
+
+/* The faults of a spike can be read one look before its top is, so two windows are tried. */
+static bool recent_faults_cover(const struct peak *peak, const struct reading *now, int64_t bytes)
+{
+    return faults_cover(&peak->latest, now, bytes - reading_needed_bytes(&peak->latest)) ||
+           faults_cover(&peak->earlier, now,
+                        bytes - min_of(reading_needed_bytes(&peak->earlier),
+                                       reading_needed_bytes(&peak->latest)));
+}
+
+static struct peak_value infer_spike(struct peak *peak, const struct reading *now,
+                                     int64_t limit_bytes, int64_t time_ms)
+{
+    const struct reading *last = &peak->latest;
+    int64_t seen = max_of(reading_needed_bytes(last), reading_needed_bytes(now));
+    int64_t unlisted = peak->blind ? unlisted_of(now) : min_of(unlisted_of(last), unlisted_of(now));
+
+    if (!peak->blind && cache_was_squeezed(last, now, limit_bytes)) {
+        struct peak_value spike = spike_of(last, now, limit_bytes - droppable_of(now) - unlisted,
+                                           PEAK_CACHE_DROP, time_ms);
+        if (stands_out(spike.bytes, seen) && recent_faults_cover(peak, now, spike.bytes))
+            return spike;
+    }
+    if (now->kernel_peak_bytes <= peak->kernel_peak_bytes)
+        return no_spike;
+    int64_t droppable = max_of(droppable_of(last), droppable_of(now)) + unlisted;
+    struct peak_value spike =
+        spike_of(last, now, now->kernel_peak_bytes - droppable, PEAK_KERNEL_PEAK, time_ms);
+    if (!stands_out(spike.bytes, seen))
+        return no_spike;
+    if (!peak->blind && recent_faults_cover(peak, now, spike.bytes))
+        return spike;
+    peak->unexplained_bytes = spike.bytes;
+    peak_note_doubt(peak, peak->blind ? DOUBT_UNOBSERVED : DOUBT_BRIEF_RISE, spike.bytes);
+    return no_spike;
+}
+
+struct peak_value peak_observe(struct peak *peak, const struct reading *now, int64_t limit_bytes,
+                               int64_t time_ms)
+{
+    struct peak_value spike = infer_spike(peak, now, limit_bytes, time_ms);
+    struct peak_value sample = {reading_needed_bytes(now), time_ms, PEAK_SAMPLED,
+                                now->parts.shmem_bytes, now->parts.swap_bytes};
+    peak_raise(peak, &sample, sample.bytes);
+    peak_raise(peak, &spike, UNKNOWN);
+
+    peak->earlier = peak->blind ? *now : peak->latest;
+    peak->latest = *now;
+    peak->kernel_peak_bytes = max_of(peak->kernel_peak_bytes, now->kernel_peak_bytes);
+    peak->blind = false;
+    return spike;
+}
+
+/* What the job held besides this process's own pages. */
+static int64_t rest_of_job(const struct reading *reading, const struct process_status *process)
+{
+    return max_of(reading_resident_bytes(reading) - or_zero(process->anon_bytes) -
+                      or_zero(process->shmem_bytes),
+                  0);
+}
+
+static bool is_close(int64_t bytes, int64_t other_bytes)
+{
+    int64_t difference = max_of(bytes, other_bytes) - min_of(bytes, other_bytes);
+    return difference <= max_of(peak_slack_bytes(bytes), bytes / 10);
+}
+
+struct peak_value peak_observe_process(struct peak *peak, const struct peak_window *window,
+                                       const struct process_status *before,
+                                       const struct process_status *now, int64_t limit_bytes,
+                                       int64_t time_ms)
+{
+    const struct reading *start = &window->start, *end = &peak->latest;
+    if (!stands_out(now->peak_rss_bytes, now->rss_bytes))
+        return no_spike;
+    int64_t own = now->peak_rss_bytes - max_of(or_zero(now->file_bytes), before->file_bytes);
+    int64_t resident = own + min_of(rest_of_job(start, before), rest_of_job(end, now));
+
+    /* The job never held more than the kernel's peak, and below its limit that includes the cache
+     * that it kept throughout. This is what rules out most mapped files. */
+    bool squeezable = reached_limit(end, limit_bytes) && !window->blind;
+    int64_t kept = squeezable      ? 0
+                   : window->blind ? droppable_of(end)
+                                   : min_of(droppable_of(start), droppable_of(end));
+    int64_t bound = known(end->kernel_peak_bytes) ? end->kernel_peak_bytes : limit_bytes;
+    if (known(bound))
+        resident = min_of(resident, bound - kept);
+    struct peak_value spike = spike_of(start, end, resident, PEAK_PROCESS_PEAK, time_ms);
+    if (!stands_out(spike.bytes, max_of(window->highest_bytes, reading_needed_bytes(end))))
+        return no_spike;
+
+    if (faults_cover(start, end, spike.bytes - reading_needed_bytes(start)) ||
+        (known(peak->unexplained_bytes) && is_close(spike.bytes, peak->unexplained_bytes)) ||
+        (cache_was_squeezed(start, end, limit_bytes) &&
+         is_close(resident, limit_bytes - droppable_of(end)))) {
+        peak_raise(peak, &spike, UNKNOWN);
+        return spike;
+    }
+    peak_note_doubt(peak, DOUBT_BRIEF_MAPPING, spike.bytes);
+    return no_spike;
+}

@@ -1,0 +1,87 @@
+#include "lib/model/ring.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+enum { MIN_CAPACITY = 8 };
+
+int ring_init(struct ring *ring, size_t capacity)
+{
+    capacity = capacity < MIN_CAPACITY ? MIN_CAPACITY : capacity;
+    *ring = (struct ring){.points = reallocarray(NULL, capacity, sizeof *ring->points)};
+    ring->capacity = ring->points ? capacity : 0;
+    return ring->points ? 0 : -ENOMEM;
+}
+
+void ring_free(struct ring *ring)
+{
+    free(ring->points);
+    *ring = (struct ring){.lost_count = ring->lost_count};
+}
+
+struct point *ring_at(const struct ring *ring, size_t index)
+{
+    return &ring->points[(ring->first + index) % ring->capacity];
+}
+
+/* The point whose loss changes the area under the curve least. */
+static size_t least_telling(const struct ring *ring)
+{
+    size_t top_needed = 0, top_total = 0, least = 1;
+    for (size_t i = 1; i < ring->count; i++) {
+        if (ring_at(ring, i)->needed_bytes > ring_at(ring, top_needed)->needed_bytes)
+            top_needed = i;
+        if (ring_at(ring, i)->total_bytes > ring_at(ring, top_total)->total_bytes)
+            top_total = i;
+    }
+    double least_area = -1;
+    for (size_t i = 1; i + 1 < ring->count; i++) {
+        const struct point *before = ring_at(ring, i - 1), *point = ring_at(ring, i);
+        double area = (double)(llabs(point->needed_bytes - before->needed_bytes) + 1) *
+                      (double)(ring_at(ring, i + 1)->time_ms - before->time_ms);
+        if (i != top_needed && i != top_total && (least_area < 0 || area < least_area)) {
+            least = i;
+            least_area = area;
+        }
+    }
+    return least;
+}
+
+void ring_push(struct ring *ring, const struct point *point)
+{
+    if (!ring->capacity)
+        return;
+    if (ring->count == ring->capacity) {
+        for (size_t i = least_telling(ring); i + 1 < ring->count; i++)
+            *ring_at(ring, i) = *ring_at(ring, i + 1);
+        ring->count--;
+        ring->lost_count++;
+    }
+    *ring_at(ring, ring->count++) = *point;
+}
+
+void ring_release(struct ring *ring, int64_t time_ms)
+{
+    while (ring->count && ring_at(ring, 0)->time_ms <= time_ms) {
+        ring->first = (ring->first + 1) % ring->capacity;
+        ring->count--;
+    }
+    /* A job that holds still then only ever touches the first page of its ring. */
+    if (!ring->count)
+        ring->first = 0;
+}
+
+int ring_copy(const struct ring *ring, int64_t after_ms, point_list *curve)
+{
+    if (curve->count)
+        after_ms = max_of(after_ms, curve->items[curve->count - 1].time_ms);
+    for (size_t i = 0; i < ring->count; i++) {
+        if (ring_at(ring, i)->time_ms <= after_ms)
+            continue;
+        struct point *point = LIST_ADD(curve);
+        if (!point)
+            return -ENOMEM;
+        *point = *ring_at(ring, i);
+    }
+    return 0;
+}

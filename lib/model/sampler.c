@@ -1,0 +1,390 @@
+/* A look at a job: what to read, and when. */
+#include <errno.h>
+#include <string.h>
+
+#include "lib/model/sampler_internal.h"
+
+enum {
+    TICKS_PER_FULL_READ = 10,
+    TICKS_PER_REFRESH = 60, /* for a source that reports its changes anyway */
+    NEW_MS = 5000,          /* a job is new this long, and moving this long after a change */
+    MOVING_MS = 2000,
+    SWEEP_PAUSE_MS = 250,
+    CREST_MS = 2000,
+    NEAR_LIMIT_PERCENT = 90,
+    PARTS_RETRIES = 3,
+};
+
+int sampler_init(struct sampler *sampler, struct source *source, const struct node_view *node,
+                 int64_t interval_ms, size_t ring_points, int64_t now_ms, bool from_start)
+{
+    *sampler = (struct sampler){
+        .source = source,
+        .node = node,
+        .changed = true,
+        .now = {.total_bytes = UNKNOWN, .kernel_peak_bytes = UNKNOWN},
+        .parts_total_bytes = UNKNOWN,
+        .own_limit_bytes = UNKNOWN,
+        .peak_with_swap_bytes = UNKNOWN,
+        /* Spreads the full reads of many jobs over the ticks. */
+        .ticks = (int64_t)((uintptr_t)sampler / 16 % 1021 % TICKS_PER_REFRESH),
+        .began_ms = now_ms,
+        .next_window.blind = !from_start,
+        .marks.highest_limit_bytes = UNKNOWN,
+        .growth_at_kill_bytes_per_min = UNKNOWN,
+    };
+    peak_init(&sampler->peak);
+    sampler->peak.blind = !from_start;
+    struct record *record = &sampler->record;
+    record_init(record);
+    record->state = STATE_RUNNING;
+    record->start_ms = now_ms;
+    record->interval_ms = interval_ms;
+    record->sample_count = record->oom_kill_count = 0;
+    record->seen_from_start = from_start;
+    record->cgroup_version = source ? source->cgroup_version : UNKNOWN;
+    record->node_total_bytes = node->memory.total_bytes;
+    return trace_init(&sampler->trace, ring_points);
+}
+
+void sampler_free(struct sampler *sampler)
+{
+    record_free(&sampler->record);
+    ring_free(&sampler->trace.ring);
+    members_free(&sampler->members);
+    steps_free(&sampler->steps);
+    list_free(&sampler->recent_processes);
+}
+
+static bool is_near_limit(const struct sampler *sampler)
+{
+    int64_t limit_bytes = sampler->record.limit_bytes;
+    return known(limit_bytes) &&
+           sampler->now.total_bytes >= percent_of(limit_bytes, NEAR_LIMIT_PERCENT);
+}
+
+static bool is_new(const struct sampler *sampler, int64_t now_ms)
+{
+    return now_ms - sampler->began_ms < NEW_MS && sampler->record.seen_from_start;
+}
+
+static bool is_moving(const struct sampler *sampler, int64_t now_ms)
+{
+    return now_ms - sampler->moved_ms < MOVING_MS;
+}
+
+bool sampler_wants_quick_looks(const struct sampler *sampler, int64_t now_ms)
+{
+    return is_new(sampler, now_ms) || is_moving(sampler, now_ms) || is_near_limit(sampler);
+}
+
+struct point sampler_point(const struct sampler *sampler, int64_t time_ms)
+{
+    const struct record *record = &sampler->record;
+    return (struct point){
+        .time_ms = time_ms,
+        .needed_bytes = record->needed_bytes,
+        .total_bytes = record->total_bytes,
+        .peak_total_bytes = record->peak_total_bytes,
+        .cache_bytes = record->cache_bytes,
+        .shmem_bytes = record->shmem_bytes,
+        .swap_bytes = record->swap_bytes,
+        .rss_bytes = record->rss_bytes,
+        .limit_bytes = record->limit_bytes,
+    };
+}
+
+void sampler_trace_spike(struct sampler *sampler, const struct peak_value *spike, int64_t now_ms)
+{
+    if (!known(spike->bytes))
+        return;
+    struct point point = sampler_point(sampler, now_ms - 1);
+    int64_t resident_bytes = spike->bytes - spike->swap_bytes;
+    int64_t room_bytes = min_known(point.limit_bytes, sampler->now.kernel_peak_bytes);
+    point.inferred = true;
+    point.needed_bytes = spike->bytes;
+    point.shmem_bytes = spike->shmem_bytes;
+    point.swap_bytes = spike->swap_bytes;
+    point.rss_bytes = UNKNOWN;
+    point.total_bytes =
+        max_of(min_known(resident_bytes + or_zero(point.cache_bytes), room_bytes), resident_bytes);
+    point.cache_bytes = point.total_bytes - resident_bytes;
+    point.peak_total_bytes = max_of(point.peak_total_bytes, point.total_bytes);
+    trace_add_always(&sampler->trace, &point);
+    sampler->next_window.highest_bytes = max_of(sampler->next_window.highest_bytes, spike->bytes);
+    if (spike->bytes > sampler->crest_bytes || now_ms - sampler->crest_ms > CREST_MS) {
+        sampler->crest_bytes = spike->bytes;
+        sampler->crest_ms = now_ms;
+    }
+    sampler->moved_ms = now_ms;
+    sampler->changed = true;
+}
+
+static void refresh_source(struct sampler *sampler)
+{
+    struct source *source = sampler->source;
+    sampler->changed |= steps_summarize(&sampler->steps, &sampler->record);
+    source->refresh(source);
+    steps_sync(&sampler->steps, source, sampler->peak.blind);
+}
+
+static void take_limits(struct sampler *sampler)
+{
+    const struct source *source = sampler->source;
+    struct record *record = &sampler->record;
+    int64_t limit_bytes = min_known(source->limits.hard_bytes, source->cap_bytes);
+    sampler->changed |= limit_bytes != record->limit_bytes;
+    sampler->own_limit_bytes = source->limits.hard_bytes;
+    sampler->marks.highest_limit_bytes = max_of(sampler->marks.highest_limit_bytes, limit_bytes);
+    record->limit_bytes = limit_bytes;
+    record->node_cap_bytes = source->cap_bytes;
+}
+
+static bool parts_differ(const struct memory_parts *a, const struct memory_parts *b)
+{
+    return trace_differs(parts_resident_bytes(a), parts_resident_bytes(b)) ||
+           trace_differs(a->swap_bytes, b->swap_bytes);
+}
+
+/* Reads the total, and the peak and the parts if they are due. Returns 1 if the parts were read. */
+static int read_memory(struct sampler *sampler, enum look look, bool full, int64_t now_ms)
+{
+    struct source *source = sampler->source;
+    struct reading reading = sampler->now;
+    int result = source->read_total(source, &reading.total_bytes);
+    if (result < 0)
+        return result;
+    bool moved = trace_differs(reading.total_bytes, sampler->parts_total_bytes);
+
+    /* At its limit a job can trade cache for heap with no change in the total. */
+    bool due = full || moved ||
+               (look == LOOK_TICK && (sampler->parts_retries > 0 || is_near_limit(sampler))) ||
+               (is_near_limit(sampler) && is_moving(sampler, now_ms));
+    if (due || look == LOOK_TICK) {
+        reading.kernel_peak_bytes = max_of(source->read_peak(source), reading.kernel_peak_bytes);
+        moved |= known(reading.kernel_peak_bytes) &&
+                 trace_differs(reading.kernel_peak_bytes, sampler->peak.kernel_peak_bytes);
+    }
+    if (due || moved) {
+        result = source->read_parts(source, &reading.parts);
+        if (result < 0)
+            return result;
+        if (sampler->record.sample_count &&
+            (moved || parts_differ(&reading.parts, &sampler->now.parts)))
+            sampler->moved_ms = now_ms;
+        /* memory.stat can lag by two seconds: after a move, read it until it adds up. */
+        int64_t listed =
+            parts_resident_bytes(&reading.parts) + parts_droppable_bytes(&reading.parts);
+        sampler->parts_retries = !trace_differs(listed, reading.total_bytes) ? 0
+                                 : moved                                     ? PARTS_RETRIES
+                                         : sampler->parts_retries - (sampler->parts_retries > 0);
+        sampler->parts_total_bytes = reading.total_bytes;
+    }
+    sampler->now = reading;
+    return due || moved;
+}
+
+static void take_sample(struct sampler *sampler, int64_t now_ms)
+{
+    struct record *record = &sampler->record;
+    const struct reading *now = &sampler->now;
+    int64_t elapsed_ms = known(record->last_sample_ms) ? now_ms - record->last_sample_ms : 0;
+    if (elapsed_ms > 2 * record->interval_ms + SECOND_MS) {
+        record_add_gap(record, record->last_sample_ms, now_ms);
+        sampler->changed = true;
+    } else if (elapsed_ms > 0) {
+        sampler->needed_byte_ms += (double)record->needed_bytes * (double)elapsed_ms;
+        sampler->marks.observed_ms += elapsed_ms;
+    }
+    record->last_sample_ms = now_ms;
+    record->sample_count++;
+    record->needed_bytes = reading_needed_bytes(now);
+    record->total_bytes = now->total_bytes;
+    record->cache_bytes = now->parts.cache_bytes;
+    record->shmem_bytes = now->parts.shmem_bytes;
+    record->swap_bytes = now->parts.swap_bytes;
+    record->node_available_bytes = sampler->node->memory.available_bytes;
+    record->peak_cache_bytes = max_of(record->peak_cache_bytes, record->cache_bytes);
+
+    bool own_peak = now->kernel_peak_bytes > sampler->marks.inherited_peak_bytes;
+    if (record->peak_total_source == TOTAL_UNKNOWN || own_peak)
+        record->peak_total_source = own_peak ? TOTAL_KERNEL : TOTAL_SAMPLED;
+    record->peak_total_bytes = max_of(max_of(record->peak_total_bytes, now->total_bytes),
+                                      own_peak ? now->kernel_peak_bytes : UNKNOWN);
+
+    sampler->next_window.highest_bytes =
+        max_of(sampler->next_window.highest_bytes, record->needed_bytes);
+    if (record->needed_bytes >= reading_needed_bytes(&sampler->crest) ||
+        now_ms - sampler->crest_ms > CREST_MS + record->interval_ms) {
+        sampler->crest = *now;
+        sampler->crest_bytes = record->needed_bytes;
+        sampler->crest_ms = now_ms;
+    }
+}
+
+static void observe_peak(struct sampler *sampler, int64_t now_ms)
+{
+    struct source *source = sampler->source;
+    struct peak *peak = &sampler->peak;
+    int64_t estimate_bytes = peak->estimate.bytes, kernel_peak_bytes = peak->kernel_peak_bytes;
+    struct peak_value spike =
+        peak_observe(peak, &sampler->now, sampler->record.limit_bytes, now_ms);
+    sampler_trace_spike(sampler, &spike, now_ms);
+    sampler->changed |= trace_differs(peak->estimate.bytes, estimate_bytes) ||
+                        trace_differs(peak->kernel_peak_bytes, kernel_peak_bytes);
+    if (source->read_peak_with_swap && sampler->node->memory.swap_total_bytes != 0)
+        sampler->peak_with_swap_bytes =
+            max_of(sampler->peak_with_swap_bytes,
+                   source->read_peak_with_swap(source, sampler->now.kernel_peak_bytes));
+}
+
+static void visit_member(void *context, const struct member *member,
+                         const struct process_status *before)
+{
+    struct sampler *sampler = context;
+    const struct process_status *status = &member->status;
+    if (!known(status->peak_rss_bytes) || member->place.scheduler_only)
+        return;
+    struct process process = {.pid = status->pid, .peak_rss_bytes = status->peak_rss_bytes};
+    memcpy(process.command, status->command, sizeof process.command);
+    /* Root's processes in a user's job are the scheduler's, or have yet to become the user's. */
+    if (status->uid != 0 || sampler->record.uid == 0)
+        sampler->changed |=
+            process_list_offer(&sampler->record.processes, RECORD_MAX_PROCESSES, &process) &&
+            trace_differs(status->peak_rss_bytes, before->peak_rss_bytes);
+    if (status->peak_rss_bytes <= before->peak_rss_bytes)
+        return;
+
+    int64_t now_ms = sampler->record.last_sample_ms;
+    struct peak_value spike = peak_observe_process(&sampler->peak, &sampler->window, before, status,
+                                                   sampler->record.limit_bytes, now_ms);
+    if (!known(spike.bytes))
+        return;
+    sampler->window.highest_bytes = spike.bytes;
+    sampler_trace_spike(sampler, &spike, now_ms);
+    steps_credit(&sampler->steps, member->place.step_key, &spike);
+}
+
+void sampler_note_exit(struct sampler *sampler, const struct process_status *status, int64_t now_ms)
+{
+    struct member member = {.read = true, .status = *status};
+    const struct member *seen = members_find(&sampler->members, status->pid);
+    sampler->record.last_sample_ms = now_ms;
+    sampler->window = sampler->next_window;
+    visit_member(sampler, &member, seen ? &seen->status : &(struct process_status){0});
+}
+
+/* The largest processes as of the previous sweep: the list from just before a kill. */
+static void remember_largest(struct sampler *sampler)
+{
+    sampler->recent_processes.count = 0;
+    LIST_EACH (member, &sampler->members.list) {
+        struct process process = {.pid = member->place.pid,
+                                  .peak_rss_bytes = member->status.peak_rss_bytes};
+        memcpy(process.command, member->status.command, sizeof process.command);
+        if (process.peak_rss_bytes > 0 && (member_is_users(member) || sampler->record.uid == 0))
+            process_list_offer(&sampler->recent_processes, KILL_MAX_PROCESSES, &process);
+    }
+}
+
+static bool stands_apart(int64_t bytes, int64_t other_bytes)
+{
+    return max_of(bytes, other_bytes) - min_of(bytes, other_bytes) > peak_slack_bytes(other_bytes);
+}
+
+static bool sweep_is_due(const struct sampler *sampler, enum look look, int64_t now_ms)
+{
+    const struct reading *now = &sampler->now, *then = &sampler->swept;
+    if (look == LOOK_QUICK && now_ms - sampler->swept_ms < SWEEP_PAUSE_MS)
+        return false;
+    return is_new(sampler, now_ms) || !sampler->members.list.count ||
+           stands_apart(reading_needed_bytes(now), reading_needed_bytes(then)) ||
+           stands_apart(now->kernel_peak_bytes, then->kernel_peak_bytes) ||
+           then->parts.cache_bytes - now->parts.cache_bytes > peak_slack_bytes(now->total_bytes);
+}
+
+static void note_workload(struct sampler *sampler)
+{
+    struct record *record = &sampler->record;
+    const struct member *leader = known(record->uid) ? NULL : members_leader(&sampler->members);
+    if (leader) {
+        record->uid = leader->status.uid;
+        sampler->changed = true;
+    }
+    bool working = false;
+    LIST_EACH (member, &sampler->members.list)
+        working |= !member->place.scheduler_only &&
+                   (member_is_users(member) || !member->read || record->uid == 0);
+    sampler->saw_work |= working;
+    sampler->finished = !working && (sampler->saw_work || sampler->source->removed_step_count ||
+                                     !sampler->members.list.count);
+    record->rss_bytes = members_rss_bytes(&sampler->members);
+}
+
+static void sweep(struct sampler *sampler, bool relist, int64_t now_ms)
+{
+    struct members *members = &sampler->members;
+    if (relist) {
+        if (!members_sweeping(members)) {
+            sampler->window = sampler->next_window;
+            sampler->next_window = (struct peak_window){sampler->peak.latest, 0, false};
+            sampler->swept = sampler->now;
+        }
+        sampler->swept_ms = now_ms;
+        steps_read(&sampler->steps, sampler->source, &sampler->peak, now_ms);
+        remember_largest(sampler);
+        sampler_count_kills(sampler, now_ms);
+        if (members_list(members, sampler->source) < 0)
+            return;
+    }
+    members_read(members, sampler->source, visit_member, sampler);
+    if (!members_sweeping(members))
+        sampler->peak.unexplained_bytes = UNKNOWN;
+    note_workload(sampler);
+}
+
+int sampler_look(struct sampler *sampler, enum look look, int64_t now_ms)
+{
+    struct record *record = &sampler->record;
+    now_ms = max_of(now_ms, record->last_sample_ms);
+    sampler->ticks += look == LOOK_TICK;
+    bool first = !known(sampler->now.total_bytes);
+    bool tenth = look == LOOK_TICK && sampler->ticks % TICKS_PER_FULL_READ == 0;
+    bool full = first || tenth || look >= LOOK_PROCESSES;
+
+    /* Memory first: the cgroup may be about to go. But a first sample needs its limit. */
+    if (first)
+        refresh_source(sampler);
+    int fresh = read_memory(sampler, look, full, now_ms);
+    if (fresh < 0)
+        return fresh;
+    if (!first && (look == LOOK_THOROUGH || (tenth && (!sampler->source->reports_changes ||
+                                                       sampler->ticks % TICKS_PER_REFRESH == 0)))) {
+        /* v1 forgets a kill with its directory, so count before dropping any. */
+        sampler_count_kills(sampler, now_ms);
+        refresh_source(sampler);
+    }
+    take_limits(sampler);
+    take_sample(sampler, now_ms);
+    if (fresh)
+        observe_peak(sampler, now_ms);
+    else
+        peak_raise(&sampler->peak,
+                   &(struct peak_value){record->needed_bytes, now_ms, PEAK_SAMPLED,
+                                        record->shmem_bytes, record->swap_bytes},
+                   record->needed_bytes);
+
+    bool sweeping = members_sweeping(&sampler->members);
+    bool relist = sweeping ? look >= LOOK_PROCESSES : full || sweep_is_due(sampler, look, now_ms);
+    if (relist || (sweeping && look == LOOK_TICK))
+        sweep(sampler, relist, now_ms);
+
+    struct point point = sampler_point(sampler, now_ms);
+    if (look == LOOK_TICK || first || is_new(sampler, now_ms))
+        trace_add_tick(&sampler->trace, &point);
+    else
+        trace_add_quick(&sampler->trace, &point);
+    if (look == LOOK_TICK)
+        growth_add(&sampler->growth, now_ms, record->needed_bytes, record->interval_ms);
+    return 0;
+}

@@ -1,0 +1,12 @@
+/* Shared by the sampler's own files. */
+#pragma once
+
+#include "lib/model/sampler.h"
+
+/* The latest sample. */
+struct point sampler_point(const struct sampler *sampler, int64_t time_ms);
+
+void sampler_count_kills(struct sampler *sampler, int64_t now_ms);
+
+/* Puts a spike that no sample saw into the curve, just before `now_ms`. */
+void sampler_trace_spike(struct sampler *sampler, const struct peak_value *spike, int64_t now_ms);

@@ -1,0 +1,77 @@
+/* Where a sampler's numbers come from: a cgroup, or a bare process tree. */
+#pragma once
+
+#include "lib/kernel/cgroup.h"
+#include "lib/kernel/proc.h"
+
+enum { SOURCE_MAX_PROCESSES = 32768, NO_STEP = 0 };
+
+/* One look at a job or a step. */
+struct reading {
+    int64_t total_bytes;
+    int64_t kernel_peak_bytes; /* UNKNOWN where there is none */
+    struct memory_parts parts;
+};
+
+struct source_process {
+    int32_t pid;
+    int32_t step_key;
+    bool scheduler_only;
+};
+
+struct source_step {
+    int32_t key; /* never used twice in one source */
+    char name[WORD_SIZE];
+    int64_t limit_bytes;
+};
+
+typedef LIST_OF(struct source_process) source_process_list;
+typedef LIST_OF(struct source_step) source_step_list;
+
+/* The kill counters, and what they tell of the latest kill. */
+struct source_kills {
+    int64_t victims;
+    bool counts_victims_once;
+    int64_t job_ooms, step_ooms; /* times that such a limit could not be met; UNKNOWN on v1 */
+    char step[WORD_SIZE];
+    int64_t task;
+};
+
+/* Functions that return int give 0, -ENODEV once the job is gone, or another negative errno. */
+struct source {
+    int (*read_total)(struct source *source, int64_t *bytes);
+    int64_t (*read_peak)(struct source *source);
+    int (*read_parts)(struct source *source, struct memory_parts *parts);
+    int (*read_kills)(struct source *source, struct source_kills *kills);
+    int (*list_processes)(struct source *source, source_process_list *processes);
+    int (*read_process)(struct source *source, int64_t pid, struct process_status *status);
+
+    /* Brings `steps` and `limits` up to date. */
+    void (*refresh)(struct source *source);
+
+    /* Optional. A bound on memory plus swap so far, or UNKNOWN. */
+    int64_t (*read_peak_with_swap)(struct source *source, int64_t peak_bytes);
+
+    /* Needed only by a source that has steps. */
+    int (*read_step)(struct source *source, int32_t key, struct reading *reading);
+
+    void (*free)(struct source *source);
+
+    source_step_list steps;
+    int64_t removed_step_count;
+    struct memory_limits limits;
+    int64_t cap_bytes;      /* the tightest limit above the job */
+    int64_t cgroup_version; /* UNKNOWN for a process tree */
+    bool reports_changes;   /* its owner learns of new steps and limits, and has it refreshed */
+};
+
+/* What cannot be dropped and is in memory. memory.stat can lag behind the total. */
+static inline int64_t reading_resident_bytes(const struct reading *reading)
+{
+    return min_of(parts_resident_bytes(&reading->parts), reading->total_bytes);
+}
+
+static inline int64_t reading_needed_bytes(const struct reading *reading)
+{
+    return reading_resident_bytes(reading) + reading->parts.swap_bytes;
+}

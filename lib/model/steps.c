@@ -1,0 +1,125 @@
+#include "lib/model/steps.h"
+
+#include <string.h>
+
+#include "lib/base/text.h"
+
+void steps_free(struct steps *steps)
+{
+    list_free(&steps->live);
+}
+
+static struct live_step *find_key(const struct steps *steps, int32_t key)
+{
+    LIST_EACH (step, &steps->live)
+        if (step->source.key == key)
+            return step;
+    return NULL;
+}
+
+struct live_step *steps_find(const struct steps *steps, const char *name)
+{
+    LIST_EACH (step, &steps->live)
+        if (text_equal(step->source.name, name))
+            return step;
+    return NULL;
+}
+
+void steps_sync(struct steps *steps, const struct source *source, bool blind)
+{
+    for (size_t i = steps->live.count; i-- > 0;) {
+        bool present = false;
+        LIST_EACH (current, &source->steps)
+            present |= current->key == steps->live.items[i].source.key;
+        if (!present)
+            LIST_REMOVE(&steps->live, i);
+    }
+    LIST_EACH (current, &source->steps) {
+        struct live_step *step = find_key(steps, current->key);
+        if (!step && (step = LIST_ADD(&steps->live))) {
+            peak_init(&step->peak);
+            step->peak.blind = blind;
+            step->peak_total_bytes = step->source.limit_bytes = UNKNOWN;
+            steps->seen_count++;
+        }
+        if (!step)
+            continue;
+        /* The directory with the limit is removed before the step's own. */
+        int64_t limit_bytes = step->source.limit_bytes;
+        step->source = *current;
+        if (!known(current->limit_bytes))
+            step->source.limit_bytes = limit_bytes;
+    }
+}
+
+void steps_read(struct steps *steps, struct source *source, const struct peak *job, int64_t time_ms)
+{
+    LIST_EACH (step, &steps->live) {
+        struct reading reading = job->latest;
+        if (steps->seen_count == 1 && !source->removed_step_count) {
+            peak_raise(&step->peak, &job->estimate, UNKNOWN);
+            step->peak.blind = true;
+        } else if (source->read_step(source, step->source.key, &reading) == 0) {
+            peak_observe(&step->peak, &reading, step->source.limit_bytes, time_ms);
+        } else {
+            continue;
+        }
+        step->peak_total_bytes =
+            max_of(step->peak_total_bytes, max_of(reading.kernel_peak_bytes, reading.total_bytes));
+    }
+}
+
+void steps_credit(struct steps *steps, int32_t key, const struct peak_value *spike)
+{
+    struct live_step *step = find_key(steps, key);
+    if (!step)
+        return;
+    struct peak_value share = *spike;
+    LIST_EACH (other, &steps->live)
+        if (other != step)
+            share.bytes -= reading_needed_bytes(&other->peak.latest);
+    peak_raise(&step->peak, &share, UNKNOWN);
+}
+
+bool steps_record(struct record *record, const struct step *step)
+{
+    struct step *lowest = NULL;
+    LIST_EACH (old, &record->steps) {
+        if (text_equal(old->name, step->name)) {
+            struct step merged = *old;
+            merged.limit_bytes = known(step->limit_bytes) ? step->limit_bytes : old->limit_bytes;
+            merged.peak_needed_bytes = max_of(old->peak_needed_bytes, step->peak_needed_bytes);
+            merged.peak_total_bytes = max_of(old->peak_total_bytes, step->peak_total_bytes);
+            bool changed = merged.limit_bytes != old->limit_bytes ||
+                           merged.peak_needed_bytes != old->peak_needed_bytes;
+            *old = merged;
+            return changed;
+        }
+        /* The first step, usually the batch script, always stays. */
+        if (old != record->steps.items &&
+            (!lowest || old->peak_needed_bytes < lowest->peak_needed_bytes))
+            lowest = old;
+    }
+    if (lowest && record->steps.count >= RECORD_MAX_STEPS) {
+        if (step->peak_needed_bytes <= lowest->peak_needed_bytes)
+            return false;
+        LIST_REMOVE(&record->steps, (size_t)(lowest - record->steps.items));
+    }
+    struct step *added = LIST_ADD(&record->steps);
+    if (added)
+        *added = *step;
+    return added;
+}
+
+bool steps_summarize(const struct steps *steps, struct record *record)
+{
+    bool changed = false;
+    LIST_EACH (live, &steps->live) {
+        struct step step = {.limit_bytes = live->source.limit_bytes,
+                            .peak_needed_bytes = live->peak.estimate.bytes,
+                            .peak_total_bytes = live->peak_total_bytes};
+        memcpy(step.name, live->source.name, sizeof step.name);
+        changed |= steps_record(record, &step);
+    }
+    return changed;
+}

@@ -1,0 +1,25 @@
+/* Decides which samples become points of the curve.
+ *
+ * A sample within the deadband of the last point takes none, unless it is a new peak. Of the quick
+ * looks between two ticks only the highest is kept. */
+#pragma once
+
+#include "lib/model/ring.h"
+
+struct trace {
+    struct ring ring;
+    struct point last;  /* the latest that was kept; its time is UNKNOWN before the first */
+    struct point crest; /* the highest quick look since; likewise */
+    int64_t top_needed_bytes, top_total_bytes;
+};
+
+/* 512 KiB or 0.5%, whichever is more. */
+bool trace_differs(int64_t bytes, int64_t other_bytes);
+
+int trace_init(struct trace *trace, size_t capacity);
+
+void trace_add_quick(struct trace *trace, const struct point *point);
+void trace_add_tick(struct trace *trace, const struct point *point);
+
+/* Keeps the point whatever it holds. Its time is moved on if it is not after the last. */
+void trace_add_always(struct trace *trace, const struct point *point);
