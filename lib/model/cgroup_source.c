@@ -304,7 +304,10 @@ int cgroup_source_open(const struct cgroup_source_setup *setup, struct source **
     };
     int result = cgroup_open(&self->cgroup, setup->mount, setup->mount->fd, setup->path,
                              setup->keep_below_fd);
+    if (result == 0 && self->cgroup.dir_fd >= setup->refuse_from_fd)
+        result = -EMFILE;
     if (result < 0) {
+        cgroup_close(&self->cgroup);
         free(self);
         return result;
     }

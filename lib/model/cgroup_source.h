@@ -15,7 +15,8 @@ struct cgroup_source_setup {
     const struct cgroup_mount *mount;
     const char *path;
     int proc_fd;
-    int keep_below_fd;
+    int keep_below_fd;                 /* as for cgroup_open() */
+    int refuse_from_fd;                /* -EMFILE rather than hold a descriptor this high */
     const struct scheduler *scheduler; /* optional */
     struct dir_observer observer;      /* optional */
 };

@@ -15,7 +15,7 @@ struct member {
 struct members {
     LIST_OF(struct member) list; /* by pid */
     size_t cursor;               /* the next to read in this sweep */
-    int64_t scheduler_uid; /* an account besides root whose processes are no job's work */
+    int64_t scheduler_uid;       /* an account besides root whose processes are no job's work */
     int64_t hidden_count;        /* listed, but not readable in /proc */
 };
 

@@ -94,6 +94,28 @@ struct point sampler_point(const struct sampler *sampler, int64_t time_ms)
     };
 }
 
+int sampler_copy_curve(const struct sampler *sampler, int64_t after_ms, point_list *curve)
+{
+    int result = ring_copy(&sampler->trace.ring, after_ms, curve);
+    struct point pending[] = {sampler->trace.crest,
+                              sampler_point(sampler, sampler->record.last_sample_ms)};
+    struct ring tail = {pending, COUNT_OF(pending), 0, COUNT_OF(pending), 0};
+    if (pending[0].time_ms >= pending[1].time_ms)
+        pending[0].time_ms = UNKNOWN;
+    bool sampled = sampler->source && known(sampler->now.total_bytes);
+    return result == 0 && sampled ? ring_copy(&tail, after_ms, curve) : result;
+}
+
+void sampler_set_interval(struct sampler *sampler, int64_t interval_ms, int64_t now_ms)
+{
+    if (interval_ms == sampler->record.interval_ms)
+        return;
+    sampler_look(sampler, LOOK_TICK, now_ms);
+    sampler->record.interval_ms = interval_ms;
+    sampler->growth = (struct growth){0};
+    sampler->changed = true;
+}
+
 void sampler_trace_spike(struct sampler *sampler, const struct peak_value *spike, int64_t now_ms)
 {
     if (!known(spike->bytes))

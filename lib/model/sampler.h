@@ -5,6 +5,7 @@
  * change, and on every tenth tick. */
 #pragma once
 
+#include "lib/base/error.h"
 #include "lib/kernel/kmsg.h"
 #include "lib/model/growth.h"
 #include "lib/model/members.h"
@@ -86,12 +87,27 @@ int sampler_look(struct sampler *sampler, enum look look, int64_t now_ms);
 /* Whether the job is new, moving or near its limit. */
 bool sampler_wants_quick_looks(const struct sampler *sampler, int64_t now_ms);
 
+/* Takes a new interval without mistaking the wait under the old one for a gap. */
+void sampler_set_interval(struct sampler *sampler, int64_t interval_ms, int64_t now_ms);
+
+/* The latest sample. */
+struct point sampler_point(const struct sampler *sampler, int64_t time_ms);
+
+/* Appends, as ring_copy() does, the points not yet released and then the latest sample. */
+int sampler_copy_curve(const struct sampler *sampler, int64_t after_ms, point_list *curve);
+
 /* Derives the record's peak, range, mean and growth. */
 void sampler_summarize(struct sampler *sampler);
 
 /* Closes the record and lets go of the source. `log_watched` says that no kill since the last look
  * can have escaped the kernel log. */
 void sampler_end(struct sampler *sampler, int64_t end_ms, bool log_watched);
+
+/* Makes a sampler with no source hold a stored record, so that it can be added to. */
+int sampler_hold(struct sampler *sampler, const json_t *json, struct error *error);
+
+/* Closes a held record whose job ended while nobody looked. */
+void sampler_end_unseen(struct sampler *sampler, int64_t end_ms);
 
 /* Before the first look: the cgroup served an earlier run, whose peak and kills are not ours. */
 void sampler_disown_past(struct sampler *sampler);

@@ -3,9 +3,6 @@
 
 #include "lib/model/sampler.h"
 
-/* The latest sample. */
-struct point sampler_point(const struct sampler *sampler, int64_t time_ms);
-
 void sampler_count_kills(struct sampler *sampler, int64_t now_ms);
 
 /* Puts a spike that no sample saw into the curve, just before `now_ms`. */

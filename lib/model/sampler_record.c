@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "lib/model/sampler_internal.h"
+#include "lib/record/record_json.h"
 
 /* The most that can have been in swap. */
 static int64_t swap_bound_bytes(const struct sampler *sampler, bool so_far)
@@ -92,10 +93,11 @@ void sampler_summarize(struct sampler *sampler)
     }
     summarize_peak(sampler);
     steps_summarize(&sampler->steps, record);
-    record->mean_needed_bytes =
-        sampler->marks.observed_ms > 0
-            ? (int64_t)(sampler->needed_byte_ms / (double)sampler->marks.observed_ms)
-            : record->needed_bytes;
+    if (sampler->needed_byte_ms > 0 && sampler->marks.observed_ms > 0)
+        record->mean_needed_bytes =
+            (int64_t)(sampler->needed_byte_ms / (double)sampler->marks.observed_ms);
+    else if (sampled)
+        record->mean_needed_bytes = record->needed_bytes;
     if (record->state == STATE_RUNNING && record->oom_kill_count <= 0)
         record->oom_kill_count = sampler->counters_readable ? 0 : UNKNOWN;
 }
@@ -124,6 +126,35 @@ void sampler_end(struct sampler *sampler, int64_t end_ms, bool log_watched)
     list_free(&record->recent_needed_bytes);
     members_free(&sampler->members);
     steps_free(&sampler->steps);
+}
+
+static void take_peak(struct sampler *sampler, const struct record *earlier)
+{
+    struct peak_value estimate = {earlier->peak_needed_bytes, earlier->peak_time_ms,
+                                  earlier->peak_needed_source, earlier->peak_shmem_bytes,
+                                  earlier->peak_swap_bytes};
+    peak_raise(&sampler->peak, &estimate, earlier->peak_needed_min_bytes);
+    peak_note_doubt(&sampler->peak, earlier->peak_doubt, earlier->peak_doubt_bytes);
+}
+
+int sampler_hold(struct sampler *sampler, const json_t *json, struct error *error)
+{
+    struct record *record = &sampler->record;
+    record_free(record);
+    int result = record_from_json(record, json, error);
+    take_peak(sampler, record);
+    sampler->announced_kills = record->oom_kills.count;
+    sampler->own_limit_bytes = record->limit_bytes;
+    sampler->marks.highest_limit_bytes = record->limit_bytes;
+    sampler->growth_at_kill_bytes_per_min =
+        record->oom_kill_count > 0 ? record->growth_bytes_per_min : UNKNOWN;
+    return result;
+}
+
+void sampler_end_unseen(struct sampler *sampler, int64_t end_ms)
+{
+    sampler->finished = false;
+    sampler_end(sampler, end_ms, false);
 }
 
 void sampler_disown_past(struct sampler *sampler)
@@ -200,11 +231,7 @@ static void prepend_figures(struct sampler *sampler, const struct record *earlie
         record->peak_total_bytes = earlier->peak_total_bytes;
         record->peak_total_source = earlier->peak_total_source;
     }
-    struct peak_value estimate = {earlier->peak_needed_bytes, earlier->peak_time_ms,
-                                  earlier->peak_needed_source, earlier->peak_shmem_bytes,
-                                  earlier->peak_swap_bytes};
-    peak_raise(&sampler->peak, &estimate, earlier->peak_needed_min_bytes);
-    peak_note_doubt(&sampler->peak, earlier->peak_doubt, earlier->peak_doubt_bytes);
+    take_peak(sampler, earlier);
 }
 
 static void prepend_lists(struct sampler *sampler, const struct record *earlier)

@@ -1,0 +1,154 @@
+#include "daemon/log.h"
+
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define SD_JOURNAL_SUPPRESS_LOCATION
+#include <systemd/sd-journal.h>
+
+#include "daemon/worker.h"
+#include "lib/base/text.h"
+#include "lib/base/units.h"
+#include "lib/record/record_json.h"
+
+#define KILL_MESSAGE_ID "6f1d3b0c8a5e4f27b9c4d2e7a1805c36"
+
+enum { MAX_BACKLOG = 256, MAX_FIELDS = 20, FIELD_SIZE = 1024 };
+
+/* The first field is the message. */
+struct entry {
+    struct task task;
+    struct iovec fields[MAX_FIELDS];
+    int count;
+};
+
+static struct worker writer;
+static bool started;
+
+static bool stderr_is_journal(void)
+{
+    const char *stream = getenv("JOURNAL_STREAM");
+    struct stat status;
+    char own[64];
+    if (!stream || fstat(STDERR_FILENO, &status) < 0)
+        return false;
+    snprintf(own, sizeof own, "%ju:%ju", (uintmax_t)status.st_dev, (uintmax_t)status.st_ino);
+    return text_equal(stream, own);
+}
+
+static void free_entry(struct entry *entry)
+{
+    for (int i = 0; i < entry->count; i++)
+        free(entry->fields[i].iov_base);
+    free(entry);
+}
+
+static void write_entry(struct task *task)
+{
+    struct entry *entry = (struct entry *)task;
+    if (stderr_is_journal())
+        sd_journal_sendv(entry->fields, entry->count);
+    else if (entry->count)
+        fprintf(stderr, "jobmemd: %s\n", strchr(entry->fields[0].iov_base, '=') + 1);
+    free_entry(entry);
+}
+
+static void add_text(struct entry *entry, const char *name, const char *value)
+{
+    char clean[FIELD_SIZE], *field;
+    TEXT_SET(clean, value ? value : "");
+    if (*clean && entry->count < MAX_FIELDS && asprintf(&field, "%s=%s", name, clean) >= 0)
+        entry->fields[entry->count++] = (struct iovec){field, strlen(field)};
+}
+
+static void add_number(struct entry *entry, const char *name, int64_t number)
+{
+    char text[24];
+    snprintf(text, sizeof text, "%" PRId64, number);
+    add_text(entry, name, known(number) ? text : NULL);
+}
+
+static struct entry *new_entry(int priority, const char *message)
+{
+    struct entry *entry = calloc(1, sizeof *entry);
+    if (!entry)
+        return NULL;
+    entry->task.run = write_entry;
+    add_text(entry, "MESSAGE", message);
+    add_number(entry, "PRIORITY", priority);
+    add_text(entry, "SYSLOG_IDENTIFIER", "jobmemd");
+    return entry;
+}
+
+static void send_entry(struct entry *entry)
+{
+    if (!started)
+        write_entry(&entry->task);
+    else if (worker_backlog(&writer) < MAX_BACKLOG)
+        worker_submit(&writer, &entry->task, false);
+    else
+        free_entry(entry);
+}
+
+int log_start(void)
+{
+    int result = worker_start(&writer, NULL);
+    started = result == 0;
+    return result;
+}
+
+void log_stop(void)
+{
+    if (started)
+        worker_stop(&writer);
+    started = false;
+}
+
+void log_print(int priority, const char *format, ...)
+{
+    char message[FIELD_SIZE];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(message, sizeof message, format, arguments);
+    va_end(arguments);
+    struct entry *entry = new_entry(priority, message);
+    if (entry)
+        send_entry(entry);
+}
+
+void log_kill(const struct record *record, const struct oom_kill *kill)
+{
+    static const char *const causes[] = {
+        [SCOPE_UNKNOWN] = "for want of memory",
+        [SCOPE_STEP] = "at its step's memory limit",
+        [SCOPE_JOB] = "at the job's memory limit",
+        [SCOPE_NODE] = "because the node ran out of memory",
+    };
+    char victim[NAME_SIZE] = "a process", message[FIELD_SIZE];
+    if (known(kill->pid))
+        snprintf(victim, sizeof victim, "%s (pid %" PRId64 ", %s)", kill->command, kill->pid,
+                 size_text(kill->rss_bytes).text);
+    snprintf(message, sizeof message, "%s job %s: %s was killed %s", record->scheduler,
+             record->job_id, victim, causes[kill->scope]);
+    struct entry *entry = new_entry(LOG_NOTICE, message);
+    if (!entry)
+        return;
+    add_text(entry, "MESSAGE_ID", KILL_MESSAGE_ID);
+    add_text(entry, "JOBMEM_SCHEDULER", record->scheduler);
+    add_text(entry, "JOBMEM_JOB_ID", record->job_id);
+    add_text(entry, "JOBMEM_JOB_NAME", record->name);
+    add_number(entry, "JOBMEM_UID", record->uid);
+    add_number(entry, "JOBMEM_TIME_MS", kill->time_ms);
+    add_text(entry, "JOBMEM_SCOPE", kill_scope_name(kill->scope));
+    add_text(entry, "JOBMEM_STEP", kill->step);
+    add_number(entry, "JOBMEM_PID", kill->pid);
+    add_text(entry, "JOBMEM_COMMAND", kill->command);
+    add_number(entry, "JOBMEM_RSS_BYTES", kill->rss_bytes);
+    add_number(entry, "JOBMEM_LIMIT_BYTES", kill->limit_bytes);
+    add_number(entry, "JOBMEM_NEEDED_BYTES", kill->needed_bytes);
+    send_entry(entry);
+}

@@ -1,0 +1,16 @@
+/* The daemon's log: the journal under systemd, else standard error. Any thread may log, and none
+ * waits for it; if the log stalls, messages are dropped. */
+#pragma once
+
+#include <syslog.h>
+
+#include "lib/record/record.h"
+
+/* Outside these two calls a message is written at once. */
+int log_start(void);
+void log_stop(void);
+
+__attribute__((format(printf, 2, 3))) void log_print(int priority, const char *format, ...);
+
+/* With the structured fields of jobmemd(8). */
+void log_kill(const struct record *record, const struct oom_kill *kill);

@@ -1,0 +1,73 @@
+/* jobmemd: the command line. */
+#include <getopt.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "daemon/log.h"
+#include "daemon/reader/helper.h"
+#include "daemon/service.h"
+
+enum { EXIT_USAGE = 2 };
+
+static const char help[] =
+    "Usage: jobmemd [OPTION]...\n"
+    "Records the memory of every batch job on this node. It stays in the foreground.\n\n"
+    "      --config FILE     the configuration (default " DEFAULT_CONFIG ")\n"
+    "      --socket PATH     where to listen (default " DEFAULT_SOCKET ")\n"
+    "      --state-dir DIR   where to keep the history (default /var/lib/jobmem)\n"
+    "      --interval TIME   between samples, from 100ms to 1h (default 1s)\n"
+    "      --sysroot DIR     read sys/fs/cgroup, proc and dev/kmsg below DIR\n"
+    "      --watch-self ID   record the daemon's own cgroup as job ID, and no other\n"
+    "      --check-config    check the configuration and exit\n"
+    "      --reader          be the reader helper; see jobmemd(8)\n"
+    "  -h, --help            this text\n"
+    "  -V, --version         the version\n\n"
+    "Example:\n"
+    "  jobmemd --socket /tmp/jobmem.sock --state-dir /tmp/jobmem --interval 500ms\n";
+
+int main(int argc, char **argv)
+{
+    static struct daemon daemon;
+    static int check_only, reader;
+    struct options *options = &daemon.options;
+    const char **values[] = {&options->config,   &options->socket,  &options->state_dir,
+                             &options->interval, &options->sysroot, &options->watch_self};
+    static const struct option long_options[] = {
+        {"config", required_argument, NULL, 0},
+        {"socket", required_argument, NULL, 0},
+        {"state-dir", required_argument, NULL, 0},
+        {"interval", required_argument, NULL, 0},
+        {"sysroot", required_argument, NULL, 0},
+        {"watch-self", required_argument, NULL, 0},
+        {"check-config", no_argument, &check_only, 1},
+        {"reader", no_argument, &reader, 1},
+        {"help", no_argument, NULL, 'h'},
+        {"version", no_argument, NULL, 'V'},
+        {0},
+    };
+    int option, index = 0;
+    while ((option = getopt_long(argc, argv, "hV", long_options, &index)) == 0)
+        if ((size_t)index < COUNT_OF(values))
+            *values[index] = optarg;
+    if (option == 'h' || option == 'V') {
+        fputs(option == 'h' ? help : "jobmemd " JOBMEM_VERSION "\n", stdout);
+        return EXIT_SUCCESS;
+    }
+    if (option != -1 || optind < argc) {
+        if (option == -1)
+            log_print(LOG_ERR, "unexpected argument '%s'", argv[optind]);
+        fputs("Try 'jobmemd --help'.\n", stderr);
+        return EXIT_USAGE;
+    }
+    if (reader)
+        return reader_main(options->sysroot);
+
+    struct error error;
+    int status = EXIT_FAILURE;
+    if (settings_load(&daemon.settings, options, &error) < 0)
+        log_print(LOG_ERR, "%s", error.text);
+    else
+        status = check_only ? EXIT_SUCCESS : service_run(&daemon);
+    config_free(&daemon.settings.config);
+    return status;
+}

@@ -1,0 +1,163 @@
+/* The reader's loop. Each process is read by a child of its own, which can be abandoned. */
+#include "daemon/reader/helper.h"
+
+#include <fcntl.h>
+#include <limits.h>
+#include <poll.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <systemd/sd-daemon.h>
+
+#include "lib/base/cleanup.h"
+#include "lib/base/clock.h"
+#include "lib/base/number.h"
+#include "lib/base/text.h"
+#include "lib/kernel/file.h"
+
+enum { MAX_CHILDREN = 16 };
+
+struct child {
+    pid_t pid; /* 0 in a free slot */
+    json_int_t request_id;
+    int64_t deadline_ms;
+};
+
+struct helper {
+    int socket;
+    const char *sysroot;
+    struct child children[MAX_CHILDREN];
+};
+
+static void send_reply(const struct helper *helper, json_t *reply, int result, int passed_fd)
+{
+    if (result < 0)
+        json_object_set_new(reply, "error", json_integer(-result));
+    AUTO_FREE char *text = json_dumps(reply, JSON_COMPACT);
+    union {
+        struct cmsghdr header;
+        char space[CMSG_SPACE(sizeof(int))];
+    } control = {.space = {0}};
+    struct iovec data = {text, text ? strlen(text) : 0};
+    struct msghdr message = {.msg_iov = &data, .msg_iovlen = 1};
+    if (passed_fd >= 0) {
+        control.header.cmsg_len = CMSG_LEN(sizeof(int));
+        control.header.cmsg_level = SOL_SOCKET;
+        control.header.cmsg_type = SCM_RIGHTS;
+        memcpy(CMSG_DATA(&control.header), &passed_fd, sizeof passed_fd);
+        message.msg_control = &control;
+        message.msg_controllen = sizeof control;
+    }
+    if (text)
+        sendmsg(helper->socket, &message, MSG_NOSIGNAL);
+}
+
+static void send_log(const struct helper *helper)
+{
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s/dev/kmsg", helper->sysroot ? helper->sysroot : "");
+    AUTO_CLOSE int fd = file_open(AT_FDCWD, path);
+    AUTO_JSON json_t *reply = json_pack("{ss}", "verb", "log");
+    send_reply(helper, reply, fd, fd);
+}
+
+static json_t *new_process_reply(json_int_t request_id)
+{
+    return json_pack("{ss sI}", "verb", "process", "id", request_id);
+}
+
+static void start_child(struct helper *helper, struct child *slot, const json_t *request)
+{
+    json_int_t id = json_integer_value(json_object_get(request, "id"));
+    AUTO_JSON json_t *reply = new_process_reply(id);
+    pid_t pid = fork();
+    if (pid == 0) {
+        /* For the case that the parent is no longer there to kill it. */
+        alarm(2 * READER_DEADLINE_MS / 1000);
+        send_reply(helper, reply, reader_inspect(helper->sysroot, request, reply), -1);
+        _exit(0);
+    }
+    if (pid < 0)
+        send_reply(helper, reply, -errno, -1);
+    else
+        *slot = (struct child){pid, id, clock_steady_ms() + READER_DEADLINE_MS};
+}
+
+/* Reaps the children that are done, and gives up on the late ones without waiting for them to die.
+ * Returns a free slot or NULL, and the time to the next deadline, which is UNKNOWN with no child.
+ */
+static struct child *tend_children(struct helper *helper, int64_t *wait_ms)
+{
+    for (pid_t pid; (pid = waitpid(-1, NULL, WNOHANG)) > 0;)
+        for (size_t i = 0; i < MAX_CHILDREN; i++)
+            if (helper->children[i].pid == pid)
+                helper->children[i].pid = 0;
+
+    struct child *free_slot = NULL;
+    int64_t now_ms = clock_steady_ms();
+    *wait_ms = UNKNOWN;
+    for (struct child *child = helper->children; child < helper->children + MAX_CHILDREN; child++) {
+        if (child->pid && now_ms >= child->deadline_ms) {
+            kill(child->pid, SIGKILL);
+            AUTO_JSON json_t *reply = new_process_reply(child->request_id);
+            send_reply(helper, reply, -ETIMEDOUT, -1);
+            child->pid = 0;
+        }
+        if (child->pid)
+            *wait_ms = min_known(*wait_ms, child->deadline_ms - now_ms);
+        else
+            free_slot = child;
+    }
+    return free_slot;
+}
+
+/* Returns false once the daemon has gone. */
+static bool take_request(struct helper *helper, struct child *slot)
+{
+    char text[1024];
+    ssize_t length = recv(helper->socket, text, sizeof text, 0);
+    if (length <= 0)
+        return false;
+    AUTO_JSON json_t *request = json_loadb(text, (size_t)length, 0, NULL);
+    const char *verb = json_string_value(json_object_get(request, "verb"));
+    if (verb && text_equal(verb, "log"))
+        send_log(helper);
+    else if (verb && text_equal(verb, "process"))
+        start_child(helper, slot, request);
+    return true;
+}
+
+static void interrupt_wait(int signal_number)
+{
+    (void)signal_number;
+}
+
+int reader_main(const char *sysroot)
+{
+    struct helper helper = {.socket = STDIN_FILENO, .sysroot = sysroot};
+    if (sd_listen_fds(1) == 1)
+        helper.socket = accept4(SD_LISTEN_FDS_START, NULL, NULL, SOCK_CLOEXEC);
+    if (sd_is_socket(helper.socket, AF_UNIX, SOCK_SEQPACKET, 0) <= 0) {
+        fputs("jobmemd: --reader is started by jobmemd or by jobmem-reader.socket\n", stderr);
+        return EXIT_FAILURE;
+    }
+    fcntl(helper.socket, F_SETFL, 0);
+
+    sigset_t blocked, waiting;
+    sigemptyset(&waiting);
+    sigemptyset(&blocked);
+    sigaddset(&blocked, SIGCHLD);
+    sigprocmask(SIG_SETMASK, &blocked, NULL);
+    signal(SIGCHLD, interrupt_wait);
+    signal(SIGHUP, SIG_IGN);
+    for (;;) {
+        int64_t wait_ms;
+        struct child *slot = tend_children(&helper, &wait_ms);
+        struct pollfd socket = {helper.socket, slot ? POLLIN : 0, 0};
+        struct timespec timeout = {wait_ms / 1000, wait_ms % 1000 * 1000000};
+        if (ppoll(&socket, 1, known(wait_ms) ? &timeout : NULL, &waiting) > 0 &&
+            (!slot || !take_request(&helper, slot)))
+            return EXIT_SUCCESS;
+    }
+}

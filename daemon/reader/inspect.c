@@ -1,0 +1,132 @@
+/* Reads one process for the reader. Everything here is under that process's control. */
+#include <fcntl.h>
+#include <limits.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "daemon/reader/helper.h"
+#include "lib/base/cleanup.h"
+#include "lib/base/text.h"
+#include "lib/kernel/file.h"
+#include "lib/kernel/proc.h"
+#include "lib/sched/scheduler.h"
+#include "lib/sched/variables.h"
+
+enum { MAX_ENVIRON_BYTES = 8 << 20, MAX_AD_BYTES = 1 << 20, START_TIME_FIELD = 22 };
+
+struct target {
+    const char *sysroot; /* NULL on a live system */
+    int dir_fd;          /* /proc/PID, which stays this process's even if the pid is reused */
+    int64_t uid;
+};
+
+/* The process chose the path and we can read anything, so the file must be a regular one that the
+ * process's user owns. It is examined before it is opened, since opening a device has effects. */
+static ssize_t read_own_file(const struct target *target, const char *path, char **text)
+{
+    char full[PATH_MAX];
+    if (*path != '/' ||
+        (size_t)snprintf(full, sizeof full, "%s%s", target->sysroot ? target->sysroot : "root",
+                         path) >= sizeof full)
+        return -EINVAL;
+    AUTO_CLOSE int handle =
+        openat(target->sysroot ? AT_FDCWD : target->dir_fd, full, O_PATH | O_NOFOLLOW | O_CLOEXEC);
+    struct stat status;
+    if (handle < 0 || fstat(handle, &status) < 0)
+        return -errno;
+    /* A copied tree has lost its owners. */
+    if (!S_ISREG(status.st_mode) || (!target->sysroot && status.st_uid != target->uid))
+        return -EPERM;
+    snprintf(full, sizeof full, "/proc/self/fd/%d", handle);
+    return file_read_all(AT_FDCWD, full, MAX_AD_BYTES, text);
+}
+
+/* Waits on a FIFO as it would on a process that is stuck, until the reader gives up on us. */
+static ssize_t read_proc_file(const struct target *target, const char *name, size_t most_bytes,
+                              char **text)
+{
+    AUTO_CLOSE int fd = openat(target->dir_fd, name, O_RDONLY | O_CLOEXEC);
+    return fd < 0 ? -errno : file_read_fd(fd, most_bytes, text);
+}
+
+static int add_fields(const struct target *target, const struct scheduler *scheduler, json_t *reply)
+{
+    AUTO_FREE char *block = NULL, *ad = NULL;
+    ssize_t length = read_proc_file(target, "environ", MAX_ENVIRON_BYTES, &block);
+    if (length <= 0)
+        return length ? (int)length : -ENODATA;
+    json_t *fields = json_object();
+    variables_from_environ(block, (size_t)length, scheduler->environment_keys, fields);
+    const char *ad_path = scheduler->ad_variable
+                              ? variables_find(block, (size_t)length, scheduler->ad_variable)
+                              : NULL;
+    if (ad_path && read_own_file(target, ad_path, &ad) >= 0)
+        variables_from_ad(ad, scheduler->ad_keys, fields);
+    json_object_set_new(reply, "fields", fields);
+    return 0;
+}
+
+static int read_command_line(const struct target *target, char line[NAME_SIZE])
+{
+    AUTO_FREE char *words = NULL;
+    ssize_t length = read_proc_file(target, "cmdline", MAX_ENVIRON_BYTES, &words);
+    if (length < 0)
+        return (int)length;
+    for (ssize_t i = 0; i + 1 < length; i++)
+        if (!words[i])
+            words[i] = ' ';
+    text_clean(line, NAME_SIZE, words, (size_t)length);
+    return 0;
+}
+
+/* The name in stat can hold anything, so fields are counted from its closing bracket. */
+static void add_age(const struct target *target, json_t *reply)
+{
+    char stat[1024], uptime[64];
+    file_read(target->dir_fd, "stat", stat, sizeof stat);
+    file_read(target->dir_fd, "../uptime", uptime, sizeof uptime);
+    const char *cursor = strrchr(stat, ')');
+    for (int field = 2; cursor && field < START_TIME_FIELD; field++)
+        cursor = strchr(cursor + 1, ' ');
+    if (!cursor)
+        return;
+    cursor++;
+    double start_seconds = (double)text_take_number(&cursor) / (double)sysconf(_SC_CLK_TCK);
+    double age_ms = (strtod(uptime, NULL) - start_seconds) * 1000;
+    if (start_seconds >= 0 && age_ms >= 0 && age_ms < (double)NUMBER_MAX)
+        json_object_set_new(reply, "age_ms", json_integer((json_int_t)age_ms));
+}
+
+int reader_inspect(const char *sysroot, const json_t *request, json_t *reply)
+{
+    json_int_t pid, uid;
+    const char *scheduler_name;
+    int title, command_line;
+    if (json_unpack((json_t *)request, "{sI sI ss sb sb}", "pid", &pid, "uid", &uid, "scheduler",
+                    &scheduler_name, "title", &title, "command_line", &command_line) < 0)
+        return -EINVAL;
+
+    char path[PATH_MAX], line[NAME_SIZE], job_id[ID_SIZE];
+    snprintf(path, sizeof path, "%s/proc/%lld", sysroot ? sysroot : "", (long long)pid);
+    AUTO_CLOSE int dir_fd = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    AUTO_FREE char *status_text = NULL;
+    struct process_status status;
+    if (dir_fd < 0 || file_read_all(dir_fd, "status", MAX_AD_BYTES, &status_text) < 0 ||
+        proc_parse_status(status_text, &status) < 0 || status.uid != uid)
+        return -ESRCH;
+
+    struct target target = {sysroot, dir_fd, uid};
+    const struct scheduler *scheduler = scheduler_find(scheduler_name);
+    if (title) {
+        int result = uid == 0 && scheduler && scheduler->read_title
+                         ? read_command_line(&target, line)
+                         : -EINVAL;
+        if (result == 0 && scheduler->read_title(line, job_id))
+            json_object_set_new(reply, "job_id", json_string(job_id));
+        return result;
+    }
+    add_age(&target, reply);
+    if (command_line && read_command_line(&target, line) == 0)
+        json_object_set_new(reply, "command_line", json_string(line));
+    return scheduler && scheduler->describe ? add_fields(&target, scheduler, reply) : 0;
+}

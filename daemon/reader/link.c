@@ -1,0 +1,139 @@
+#include "daemon/reader/link.h"
+
+#include <string.h>
+#include <sys/socket.h>
+
+#include "daemon/log.h"
+#include "daemon/poll.h"
+#include "daemon/reader/helper.h"
+#include "lib/base/cleanup.h"
+#include "lib/base/clock.h"
+#include "lib/base/text.h"
+#include "lib/base/unix_socket.h"
+
+enum { RETRY_MS = 1000, REPLIES_PER_WAKE = 64 };
+
+void reader_link_close(struct reader_link *link)
+{
+    poll_close(&link->poll);
+    link->answering = false;
+}
+
+static void give_up(struct reader_link *link, const char *reason)
+{
+    reader_link_close(link);
+    if (!*link->error.text)
+        log_print(LOG_WARNING, "no reader helper (%s): new jobs will lack names and requests",
+                  reason);
+    error_set(&link->error, 0, "%s", reason);
+}
+
+static void take_reply(struct reader_link *link, const json_t *reply, int *passed_fd)
+{
+    const char *verb = json_string_value(json_object_get(reply, "verb"));
+    if (*link->error.text)
+        log_print(LOG_INFO, "the reader helper answers again");
+    link->answering = true;
+    *link->error.text = '\0';
+    if (verb && text_equal(verb, "process")) {
+        link->on_process(link->context, reply);
+    } else if (verb && text_equal(verb, "log")) {
+        int code = (int)json_integer_value(json_object_get(reply, "error"));
+        link->on_log(link->context, *passed_fd >= 0 ? take_fd(passed_fd)
+                                    : code > 0      ? -code
+                                                    : -EMFILE);
+    }
+}
+
+static void on_readable(uv_poll_t *poll, int status, int events)
+{
+    (void)events;
+    static char text[READER_MESSAGE_BYTES];
+    struct reader_link *link = poll->data;
+    for (int i = 0; i < REPLIES_PER_WAKE && link->poll == poll; i++) {
+        union {
+            struct cmsghdr header;
+            char space[CMSG_SPACE(sizeof(int))];
+        } control;
+        struct iovec data = {text, sizeof text};
+        struct msghdr message = {.msg_iov = &data,
+                                 .msg_iovlen = 1,
+                                 .msg_control = &control,
+                                 .msg_controllen = sizeof control};
+        ssize_t length = recvmsg(link->fd, &message, MSG_DONTWAIT | MSG_CMSG_CLOEXEC);
+        if (length < 0 && errno == EAGAIN && status == 0)
+            return;
+        if (length <= 0) {
+            give_up(link, "it has exited");
+            return;
+        }
+        AUTO_CLOSE int passed_fd = -1;
+        if (CMSG_FIRSTHDR(&message) && control.header.cmsg_type == SCM_RIGHTS)
+            memcpy(&passed_fd, CMSG_DATA(&control.header), sizeof passed_fd);
+        AUTO_JSON json_t *reply = json_loadb(text, (size_t)length, 0, NULL);
+        take_reply(link, reply, &passed_fd);
+    }
+}
+
+static void on_child_exit(uv_process_t *child, int64_t status, int signal_number)
+{
+    (void)status, (void)signal_number;
+    uv_close((uv_handle_t *)child, handle_free);
+}
+
+static int spawn_reader(const struct reader_link *link)
+{
+    int pair[2];
+    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, pair) < 0)
+        return -errno;
+    AUTO_CLOSE int ours = pair[0], theirs = pair[1];
+    char program[PATH_MAX];
+    size_t length = sizeof program;
+    int result = uv_exepath(program, &length);
+    uv_process_t *child = result == 0 ? malloc(sizeof *child) : NULL;
+    if (!child)
+        return result < 0 ? result : -ENOMEM;
+
+    const char *arguments[] = {program, "--reader", link->sysroot ? "--sysroot" : NULL,
+                               link->sysroot, NULL};
+    uv_stdio_container_t stdio[] = {
+        {UV_INHERIT_FD, {.fd = theirs}}, {UV_IGNORE, {0}}, {UV_INHERIT_FD, {.fd = STDERR_FILENO}}};
+    uv_process_options_t options = {.exit_cb = on_child_exit,
+                                    .file = program,
+                                    .args = (char **)arguments,
+                                    .stdio_count = COUNT_OF(stdio),
+                                    .stdio = stdio};
+    result = uv_spawn(link->loop, child, &options);
+    if (result < 0) {
+        uv_close((uv_handle_t *)child, handle_free);
+        return result;
+    }
+    return take_fd(&ours);
+}
+
+void reader_link_connect(struct reader_link *link)
+{
+    if (link->poll || clock_steady_ms() < link->retry_steady_ms)
+        return;
+    link->retry_steady_ms = clock_steady_ms() + RETRY_MS;
+    const char *path = link->sysroot ? NULL : getenv("JOBMEM_READER_SOCKET");
+    link->fd =
+        path ? unix_socket_connect(path, SOCK_SEQPACKET | SOCK_NONBLOCK, 0) : spawn_reader(link);
+    link->poll = link->fd < 0 ? NULL : poll_open(link->loop, link->fd, on_readable, link);
+    if (!link->poll) {
+        struct error reason;
+        error_set(&reason, 0, "%s: %s", path ? path : "cannot start it",
+                  strerror(link->fd < 0 ? -link->fd : ENOMEM));
+        give_up(link, reason.text);
+        return;
+    }
+    AUTO_JSON json_t *request = json_pack("{ss}", "verb", "log");
+    reader_link_send(link, request);
+}
+
+bool reader_link_send(struct reader_link *link, const json_t *request)
+{
+    reader_link_connect(link);
+    AUTO_FREE char *text = link->poll ? json_dumps(request, JSON_COMPACT) : NULL;
+    return text && send(link->fd, text, strlen(text), MSG_DONTWAIT | MSG_NOSIGNAL) >= 0;
+}

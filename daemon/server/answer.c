@@ -1,0 +1,80 @@
+#include "daemon/server/answer.h"
+
+#include <stdarg.h>
+#include <utlist.h>
+
+#include "lib/advice/advice.h"
+#include "lib/base/text.h"
+#include "lib/record/record_json.h"
+
+bool caller_sees(const struct caller *caller, const struct record *record)
+{
+    return caller->sees_all || record->uid == caller->uid;
+}
+
+json_t *reply_ok(json_t *members)
+{
+    json_t *reply = json_pack("{si sb}", "protocol", PROTOCOL_VERSION, "ok", true);
+    int result = json_object_update(reply, members);
+    json_decref(members);
+    if (result == 0)
+        return reply;
+    json_decref(reply);
+    return reply_error("failed", "the daemon is out of memory");
+}
+
+json_t *reply_error(const char *code, const char *format, ...)
+{
+    char raw[1024], message[sizeof raw];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(raw, sizeof raw, format, arguments);
+    va_end(arguments);
+    TEXT_SET(message, raw);
+    return json_pack("{si sb ss ss}", "protocol", PROTOCOL_VERSION, "ok", false, "error", code,
+                     "message", message);
+}
+
+json_t *reply_no_such_job(const struct answer *answer)
+{
+    const char *id = answer->request.job_id, *host = answer->daemon->host;
+    if (!*id)
+        return reply_error("no_such_job", "no such job on %s", host);
+    return reply_error("no_such_job", "no job %s%s on %s", id,
+                       answer->caller.sees_all ? "" : " of yours", host);
+}
+
+static void add_candidate(candidate_list *candidates, struct record *record, struct job *job)
+{
+    struct candidate *candidate = LIST_ADD(candidates);
+    if (candidate)
+        *candidate = (struct candidate){{record->start_ms, record->run_id}, record, job};
+}
+
+candidate_list answer_candidates(struct answer *answer,
+                                 bool (*keep)(const struct answer *, const struct record *))
+{
+    candidate_list candidates = {0};
+    struct job *job;
+    DL_FOREACH (answer->daemon->jobs, job)
+        if (!job->provisional && caller_sees(&answer->caller, job_record(job)) &&
+            keep(answer, job_record(job)))
+            add_candidate(&candidates, job_record(job), job);
+    LIST_EACH (record, &answer->stored)
+        if (caller_sees(&answer->caller, record) && keep(answer, record) &&
+            !jobs_find_run(answer->daemon, record->run_id))
+            add_candidate(&candidates, record, NULL);
+    return candidates;
+}
+
+json_t *candidate_to_json(const struct answer *answer, const struct candidate *candidate,
+                          unsigned groups)
+{
+    if (candidate->job) {
+        job_summarize(candidate->job);
+    } else {
+        candidate->record->rules = daemon_config(answer->daemon)->rules;
+        record_judge(candidate->record);
+    }
+    return record_to_json(candidate->record, groups);
+}

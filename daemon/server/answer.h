@@ -1,0 +1,59 @@
+/* Answering a request. Each verb has up to three stages: it tries memory, then looks in the store
+ * on the store's thread, then joins the two back on the loop. Memory is the newer, and wins. */
+#pragma once
+
+#include "daemon/jobs/job.h"
+#include "daemon/server/request.h"
+
+struct caller {
+    int64_t uid;
+    bool sees_all;
+};
+
+struct answer {
+    struct daemon *daemon;
+    struct caller caller;
+    struct request request;
+
+    /* What the store's thread found. */
+    int store_result;
+    record_list stored;
+    struct node_point stored_node;
+};
+
+/* `start` returns the reply, or NULL to go on to `search` and `join`. */
+struct verb_handler {
+    json_t *(*start)(struct answer *answer);
+    int (*search)(struct store *store, struct answer *answer);
+    json_t *(*join)(struct answer *answer);
+};
+
+extern const struct verb_handler jobs_handler, job_handler, curve_handler, node_handler,
+    finish_handler, status_handler;
+
+/* A job whose owner is not known is the admins' alone. */
+bool caller_sees(const struct caller *caller, const struct record *record);
+
+/* `members` is the rest of a reply, and is taken over. */
+json_t *reply_ok(json_t *members);
+__attribute__((format(printf, 2, 3))) json_t *reply_error(const char *code, const char *format,
+                                                          ...);
+json_t *reply_no_such_job(const struct answer *answer);
+
+/* A run that an answer may hold: `job` is NULL for one from the store. */
+struct candidate {
+    struct run_key key;
+    struct record *record;
+    struct job *job;
+};
+
+typedef LIST_OF(struct candidate) candidate_list;
+
+/* The runs in memory and those of answer->stored that are not, as far as the caller may see them
+ * and `keep` agrees. The caller frees the list. */
+candidate_list answer_candidates(struct answer *answer,
+                                 bool (*keep)(const struct answer *, const struct record *));
+
+/* The record, brought up to date and judged by today's rules. */
+json_t *candidate_to_json(const struct answer *answer, const struct candidate *candidate,
+                          unsigned groups);

@@ -1,0 +1,105 @@
+#include "daemon/server/request.h"
+
+#include "lib/base/cleanup.h"
+#include "lib/base/text.h"
+#include "lib/record/record_json.h"
+
+static const char *const verbs[] = {
+    [VERB_JOBS] = "jobs", [VERB_JOB] = "job",       [VERB_CURVE] = "curve",
+    [VERB_NODE] = "node", [VERB_FINISH] = "finish", [VERB_STATUS] = "status",
+};
+
+#define FILTER(member, ...)                                                                        \
+    {                                                                                              \
+        .name = #member, .offset = offsetof(struct request, filter.member), __VA_ARGS__            \
+    }
+
+static const struct field verb_fields[] = {CHOICE_FIELD(struct request, verb, verbs)};
+static const struct shape verb_shape = SHAPE(struct request, verb_fields);
+
+static const struct field argument_fields[] = {
+    FLAG_FIELD(struct request, all),
+    FLAG_FIELD(struct request, lists),
+    FLAG_FIELD(struct request, recent),
+    NUMBER_FIELD(struct request, limit),
+    NUMBER_FIELD(struct request, run_id),
+    NUMBER_FIELD(struct request, at_ms),
+    FILTER(ids, .kind = FIELD_LIST, .shape = &alias_shape, .size = PROTOCOL_MAX_FILTER_ITEMS),
+    FILTER(uids, .kind = FIELD_LIST, .shape = &number_shape, .size = PROTOCOL_MAX_FILTER_ITEMS),
+    FILTER(scheduler, .kind = FIELD_TEXT, .size = WORD_SIZE),
+    FILTER(since_ms, .kind = FIELD_NUMBER),
+    FILTER(until_ms, .kind = FIELD_NUMBER),
+    TEXT_FIELD(struct request, job_id),
+    TEXT_FIELD(struct request, alias),
+    TEXT_FIELD(struct request, cluster),
+    TEXT_FIELD(struct request, cgroup),
+    NUMBER_FIELD(struct request, uid),
+    NUMBER_FIELD(struct request, exit_code),
+    NUMBER_FIELD(struct request, restart_count),
+    NUMBER_FIELD(struct request, node_count),
+};
+static const struct shape argument_shape = SHAPE(struct request, argument_fields);
+
+static bool in_range(json_int_t number)
+{
+    return number >= 0 && number <= NUMBER_MAX;
+}
+
+static int parse_cursor(struct request *request, json_t *after, struct error *error)
+{
+    json_int_t time_ms = -1, run_id = 0;
+    request->filter.after = (struct run_key){UNKNOWN, UNKNOWN};
+    request->after_ms = UNKNOWN;
+    if (!after || json_is_null(after))
+        return 0;
+    if (json_unpack(after, request->verb == VERB_JOBS ? "[II!]" : "I", &time_ms, &run_id) < 0 ||
+        !in_range(time_ms) || !in_range(run_id))
+        return error_set(error, -EINVAL, "after must be the 'next' of an earlier reply");
+    request->filter.after = (struct run_key){time_ms, run_id};
+    request->after_ms = time_ms;
+    return 0;
+}
+
+static const char *missing_argument(const struct request *request)
+{
+    if (request->verb == VERB_JOB && !*request->job_id && !known(request->run_id) &&
+        !request->has_cgroup)
+        return "job_id, run_id or cgroup";
+    if (request->verb == VERB_CURVE && !known(request->run_id))
+        return "run_id";
+    if (request->verb == VERB_FINISH && (!*request->job_id || !*request->filter.scheduler))
+        return "job_id and scheduler";
+    return NULL;
+}
+
+int request_parse(struct request *request, const char *line, size_t length, struct error *error)
+{
+    fields_init(&argument_shape, request);
+    if (length > PROTOCOL_MAX_REQUEST_BYTES)
+        return error_set(error, -EINVAL, "the request is longer than %d bytes",
+                         PROTOCOL_MAX_REQUEST_BYTES);
+    json_error_t syntax;
+    AUTO_JSON json_t *json = json_loadb(line, length, JSON_REJECT_DUPLICATES, &syntax);
+    if (!json)
+        return error_set(error, -EINVAL, "the request is not JSON: %s", syntax.text);
+    if (json_integer_value(json_object_get(json, "protocol")) != PROTOCOL_VERSION)
+        return error_set(error, -EPROTONOSUPPORT, "this daemon speaks \"protocol\": %d",
+                         PROTOCOL_VERSION);
+    if (fields_from_json(&verb_shape, request, json, error) < 0 || request->verb == VERB_UNKNOWN)
+        return error_set(error, -EINVAL, "verb must be jobs, job, curve, node, finish or status");
+    if (fields_from_json(&argument_shape, request, json, error) < 0 ||
+        parse_cursor(request, json_object_get(json, "after"), error) < 0)
+        return -EINVAL;
+
+    LIST_EACH (uid, &request->filter.uids)
+        if (!known(*uid))
+            return error_set(error, -EINVAL, "uids must be numbers");
+    request->has_cgroup = json_is_string(json_object_get(json, "cgroup"));
+    const char *missing = missing_argument(request);
+    return missing ? error_set(error, -EINVAL, "%s needs %s", verbs[request->verb], missing) : 0;
+}
+
+void request_free(struct request *request)
+{
+    fields_free(&argument_shape, request);
+}

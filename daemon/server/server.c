@@ -1,0 +1,395 @@
+#include "daemon/server/server.h"
+
+#include <sys/socket.h>
+#include <systemd/sd-daemon.h>
+#include <utlist.h>
+
+#include "daemon/poll.h"
+#include "daemon/server/answer.h"
+#include "lib/base/cleanup.h"
+#include "lib/base/unix_socket.h"
+
+enum {
+    MAX_PER_USER = 16,
+    MAX_FOR_USERS = 256,
+    MAX_FOR_ROOT = 64,
+    IDLE_MS = 10000,
+    ACCEPTS_PER_WAKE = 32,
+    ACCEPT_PAUSE_MS = 100,
+    MAX_QUEUED_REPLY_BYTES = 16 << 20, /* of all users together; root is not held back */
+};
+
+enum connection_state { READING, WAITING, SEARCHING, WRITING };
+
+struct connection {
+    struct task task; /* while SEARCHING */
+    struct server *server;
+    uv_poll_t *poll; /* NULL once it is closed */
+    int fd;
+    enum connection_state state;
+    uint64_t deadline_ms; /* on the loop's clock, while READING or WRITING */
+    struct answer answer;
+    bool last; /* close after this reply */
+
+    char *reply;
+    size_t reply_length, reply_sent;
+    size_t input_length;
+    char input[PROTOCOL_MAX_REQUEST_BYTES + 1];
+
+    struct connection *prev, *next; /* a user who has been served goes to the back */
+};
+
+struct server {
+    struct daemon *daemon;
+    uv_poll_t *listener;
+    int listen_fd;
+    bool own_socket;
+    uv_timer_t deadline;
+    uv_idle_t turn;
+    struct connection *connections;
+    size_t queued_reply_bytes;
+};
+
+static const struct verb_handler *const handlers[] = {
+    [VERB_JOBS] = &jobs_handler, [VERB_JOB] = &job_handler,       [VERB_CURVE] = &curve_handler,
+    [VERB_NODE] = &node_handler, [VERB_FINISH] = &finish_handler, [VERB_STATUS] = &status_handler,
+};
+
+static void on_ready(uv_poll_t *poll, int status, int events);
+static void on_turn(uv_idle_t *turn);
+static void on_deadline(uv_timer_t *timer);
+static void on_connecting(uv_poll_t *poll, int status, int events);
+
+static void drop_reply(struct connection *connection)
+{
+    connection->server->queued_reply_bytes -= connection->reply_length;
+    free(connection->reply);
+    connection->reply = NULL;
+    connection->reply_length = connection->reply_sent = 0;
+}
+
+static void hang_up(struct connection *connection)
+{
+    poll_close(&connection->poll);
+    drop_reply(connection);
+    DL_DELETE(connection->server->connections, connection);
+    free(connection);
+}
+
+static void wait_for_client(struct connection *connection, enum connection_state state)
+{
+    struct server *server = connection->server;
+    if (connection->state != state || !connection->deadline_ms)
+        connection->deadline_ms = uv_now(&server->daemon->loop) + IDLE_MS;
+    connection->state = state;
+    uv_poll_start(connection->poll, state == READING ? UV_READABLE : UV_WRITABLE, on_ready);
+    if (!uv_is_active((uv_handle_t *)&server->deadline))
+        uv_timer_start(&server->deadline, on_deadline, IDLE_MS, 0);
+}
+
+static void await_request(struct connection *connection)
+{
+    if (!memchr(connection->input, '\n', connection->input_length) &&
+        connection->input_length < sizeof connection->input) {
+        wait_for_client(connection, READING);
+        return;
+    }
+    connection->state = WAITING;
+    uv_poll_stop(connection->poll);
+    uv_idle_start(&connection->server->turn, on_turn);
+}
+
+static void write_reply(struct connection *connection)
+{
+    ssize_t sent = send(connection->fd, connection->reply + connection->reply_sent,
+                        connection->reply_length - connection->reply_sent, MSG_NOSIGNAL);
+    connection->reply_sent += sent > 0 ? (size_t)sent : 0;
+    bool complete = connection->reply_sent == connection->reply_length;
+    if ((sent < 0 && errno != EAGAIN) || (complete && connection->last)) {
+        hang_up(connection);
+    } else if (complete) {
+        drop_reply(connection);
+        connection->deadline_ms = 0;
+        await_request(connection);
+    } else {
+        wait_for_client(connection, WRITING);
+    }
+}
+
+static char *line_of(json_t *reply, size_t *length)
+{
+    char *text = reply ? json_dumps(reply, JSON_COMPACT) : NULL;
+    json_decref(reply);
+    *length = text ? strlen(text) + 1 : 0;
+    if (text)
+        text[*length - 1] = '\n';
+    return text;
+}
+
+static void send_reply(struct connection *connection, json_t *reply)
+{
+    struct answer *answer = &connection->answer;
+    request_free(&answer->request);
+    record_list_free(&answer->stored);
+    size_t length;
+    char *line = line_of(reply, &length);
+    if (length > PROTOCOL_MAX_REPLY_BYTES) {
+        free(line);
+        line = line_of(reply_error("failed", "the reply would be too large"), &length);
+    }
+    connection->reply = line;
+    connection->reply_length = length;
+    connection->server->queued_reply_bytes += length;
+    if (line)
+        write_reply(connection);
+    else
+        hang_up(connection);
+}
+
+static void run_search(struct task *task)
+{
+    struct answer *answer = &((struct connection *)task)->answer;
+    answer->store_result = handlers[answer->request.verb]->search(answer->daemon->store, answer);
+}
+
+static void on_searched(struct task *task)
+{
+    struct connection *connection = (struct connection *)task;
+    struct answer *answer = &connection->answer;
+    uv_idle_start(&connection->server->turn, on_turn);
+    connection->state = WAITING;
+    if (answer->store_result == -ETIMEDOUT)
+        send_reply(connection,
+                   reply_error("busy", "the query took too long: narrow it, or try again"));
+    else
+        send_reply(connection, handlers[answer->request.verb]->join(answer));
+}
+
+static bool in_group(int fd, gid_t primary, int64_t wanted)
+{
+    socklen_t size = 0;
+    getsockopt(fd, SOL_SOCKET, SO_PEERGROUPS, NULL, &size);
+    AUTO_FREE gid_t *groups = malloc(size + 1);
+    if (!groups || getsockopt(fd, SOL_SOCKET, SO_PEERGROUPS, groups, &size) < 0)
+        size = 0;
+    bool member = primary == wanted;
+    for (size_t i = 0; i < size / sizeof *groups; i++)
+        member |= groups[i] == wanted;
+    return member;
+}
+
+/* Judged at each request, so that a reload takes effect on open connections. */
+static bool identify(const struct daemon *daemon, int fd, struct caller *caller)
+{
+    struct ucred peer;
+    if (getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof peer}) < 0)
+        return false;
+    int64_t admin_gid = daemon->settings.admin_gid;
+    caller->uid = peer.uid;
+    caller->sees_all = peer.uid == 0 || peer.uid == geteuid() ||
+                       daemon_config(daemon)->visibility == VISIBILITY_ALL ||
+                       (known(admin_gid) && in_group(fd, peer.gid, admin_gid));
+    return true;
+}
+
+static void serve(struct connection *connection)
+{
+    struct answer *answer = &connection->answer;
+    char *end = memchr(connection->input, '\n', connection->input_length);
+    size_t length = end ? (size_t)(end - connection->input) : connection->input_length;
+    struct error error;
+    int result = request_parse(&answer->request, connection->input, length, &error);
+    connection->last = !end;
+    connection->input_length -= length + (end != NULL);
+    memmove(connection->input, connection->input + length + (end != NULL),
+            connection->input_length);
+    identify(answer->daemon, connection->fd, &answer->caller);
+    if (result < 0) {
+        send_reply(connection, reply_error(result == -EINVAL ? "bad_request" : "bad_protocol", "%s",
+                                           error.text));
+        return;
+    }
+
+    const struct verb_handler *handler = handlers[answer->request.verb];
+    json_t *reply = handler->start ? handler->start(answer) : NULL;
+    if (reply || !handler->search) {
+        send_reply(connection, reply);
+        return;
+    }
+    connection->state = SEARCHING;
+    connection->task = (struct task){.run = run_search, .done = on_searched};
+    worker_submit(&answer->daemon->store_worker, &connection->task, answer->caller.uid == 0);
+}
+
+/* Whether the user has a query in the store, or is behind with reading replies. */
+static bool must_wait(const struct server *server, int64_t uid)
+{
+    size_t searching = 0, unread_bytes = 0;
+    const struct connection *connection;
+    DL_FOREACH (server->connections, connection)
+        if (connection->answer.caller.uid == uid) {
+            searching += connection->state == SEARCHING;
+            unread_bytes += connection->reply_length;
+        }
+    return uid != 0 &&
+           (searching || (unread_bytes && server->queued_reply_bytes > MAX_QUEUED_REPLY_BYTES));
+}
+
+static void on_turn(uv_idle_t *turn)
+{
+    struct server *server = turn->data;
+    struct connection *chosen, *connection, *next, *served = NULL;
+    DL_FOREACH (server->connections, chosen)
+        if (chosen->state == WAITING && !must_wait(server, chosen->answer.caller.uid))
+            break;
+    if (!chosen) {
+        uv_idle_stop(turn);
+        return;
+    }
+    DL_FOREACH_SAFE (server->connections, connection, next)
+        if (connection->answer.caller.uid == chosen->answer.caller.uid && connection != chosen) {
+            DL_DELETE(server->connections, connection);
+            DL_APPEND(served, connection);
+        }
+    DL_DELETE(server->connections, chosen);
+    DL_APPEND(served, chosen);
+    DL_CONCAT(server->connections, served);
+    serve(chosen);
+}
+
+static void on_ready(uv_poll_t *poll, int status, int events)
+{
+    (void)events;
+    struct connection *connection = poll->data;
+    if (connection->state == WRITING && status == 0) {
+        uv_idle_start(&connection->server->turn, on_turn);
+        write_reply(connection);
+        return;
+    }
+    ssize_t got = status < 0 ? 0
+                             : recv(connection->fd, connection->input + connection->input_length,
+                                    sizeof connection->input - connection->input_length, 0);
+    if (got == 0 || (got < 0 && errno != EAGAIN)) {
+        hang_up(connection);
+        return;
+    }
+    connection->input_length += got > 0 ? (size_t)got : 0;
+    await_request(connection);
+}
+
+static void on_deadline(uv_timer_t *timer)
+{
+    struct server *server = timer->data;
+    uint64_t now_ms = uv_now(timer->loop), next_ms = UINT64_MAX;
+    uv_poll_start(server->listener, UV_READABLE, on_connecting);
+    uv_idle_start(&server->turn, on_turn);
+    struct connection *connection, *next;
+    DL_FOREACH_SAFE (server->connections, connection, next) {
+        if (connection->state != READING && connection->state != WRITING)
+            continue;
+        if (connection->deadline_ms <= now_ms)
+            hang_up(connection);
+        else if (connection->deadline_ms < next_ms)
+            next_ms = connection->deadline_ms;
+    }
+    if (next_ms != UINT64_MAX)
+        uv_timer_start(timer, on_deadline, next_ms - now_ms, 0);
+}
+
+static bool has_room(const struct server *server, int64_t uid)
+{
+    int own = 0, of_users = 0;
+    const struct connection *connection;
+    DL_FOREACH (server->connections, connection) {
+        own += connection->answer.caller.uid == uid;
+        of_users += connection->answer.caller.uid != 0;
+    }
+    /* Clients never take the descriptors that sampling needs. */
+    int share = server->daemon->fd_limit / 8;
+    return uid == 0 ? own < min_of(MAX_FOR_ROOT, share)
+                    : own < MAX_PER_USER && of_users < min_of(MAX_FOR_USERS, share);
+}
+
+static void admit(struct server *server, int fd)
+{
+    struct daemon *daemon = server->daemon;
+    struct caller caller;
+    struct connection *connection = identify(daemon, fd, &caller) && has_room(server, caller.uid)
+                                        ? calloc(1, sizeof *connection)
+                                        : NULL;
+    if (!connection) {
+        size_t length;
+        AUTO_FREE char *line = line_of(
+            reply_error("busy", "too many connections to the daemon: close some, or try again"),
+            &length);
+        if (line)
+            send(fd, line, length, MSG_NOSIGNAL);
+        close(fd);
+        daemon->status.refused_client_count++;
+        return;
+    }
+    connection->server = server;
+    connection->fd = fd;
+    connection->answer.daemon = daemon;
+    connection->answer.caller = caller;
+    connection->poll = poll_open(&daemon->loop, fd, on_ready, connection);
+    DL_PREPEND(server->connections, connection);
+    if (connection->poll)
+        wait_for_client(connection, READING);
+    else
+        hang_up(connection);
+}
+
+static void on_connecting(uv_poll_t *poll, int status, int events)
+{
+    (void)status, (void)events;
+    struct server *server = poll->data;
+    for (int i = 0; i < ACCEPTS_PER_WAKE; i++) {
+        int fd = accept4(server->listen_fd, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
+        if (fd >= 0) {
+            admit(server, fd);
+            continue;
+        }
+        /* Out of descriptors, the socket stays readable and the loop would spin. */
+        if (errno != EAGAIN) {
+            uv_poll_stop(poll);
+            uv_timer_start(&server->deadline, on_deadline, ACCEPT_PAUSE_MS, 0);
+        }
+        return;
+    }
+}
+
+int server_start(struct daemon *daemon, struct error *error)
+{
+    const char *path = daemon_config(daemon)->socket;
+    bool activated = sd_listen_fds(1) == 1;
+    int fd = activated ? SD_LISTEN_FDS_START : unix_socket_listen(path);
+    if (fd == -EADDRINUSE)
+        return error_set(error, fd, "another jobmemd is listening on %s", path);
+    if (fd < 0)
+        return error_set(error, fd, "cannot listen on %s: %s", path, strerror(-fd));
+    struct server *server = calloc(1, sizeof *server);
+    uv_poll_t *listener = server ? poll_open(&daemon->loop, fd, on_connecting, server) : NULL;
+    if (!listener) {
+        free(server);
+        return error_set(error, -ENOMEM, "out of memory");
+    }
+    *server = (struct server){
+        .daemon = daemon, .listener = listener, .listen_fd = fd, .own_socket = !activated};
+    uv_timer_init(&daemon->loop, &server->deadline);
+    uv_idle_init(&daemon->loop, &server->turn);
+    server->deadline.data = server->turn.data = server;
+    daemon->server = server;
+    return 0;
+}
+
+void server_stop(struct daemon *daemon)
+{
+    struct server *server = daemon->server;
+    struct connection *connection, *next;
+    DL_FOREACH_SAFE (server->connections, connection, next)
+        hang_up(connection);
+    poll_close(&server->listener);
+    if (server->own_socket)
+        unlink(daemon_config(daemon)->socket);
+}

@@ -1,0 +1,15 @@
+/* The socket that clients talk to.
+ *
+ * No client can hold up a tick or another user: a connection has one request in hand and is not
+ * read until its reply is out, the loop takes one request at each turn, users take turns, and each
+ * user has at most one query in the store's queue. */
+#pragma once
+
+#include "daemon/daemon.h"
+
+/* Listens on the socket that systemd passed, or else on the configured path. */
+int server_start(struct daemon *daemon, struct error *error);
+
+/* Closes the socket and every connection, once the store's thread has stopped. daemon->server is
+ * freed after the loop has closed its handles. */
+void server_stop(struct daemon *daemon);

@@ -1,0 +1,144 @@
+/* "job" and "curve": one run, and its points. */
+#include <utlist.h>
+
+#include "daemon/server/answer.h"
+#include "lib/base/text.h"
+#include "lib/record/record_json.h"
+
+static bool is_asked_for(const struct answer *answer, const struct record *record)
+{
+    const struct request *request = &answer->request;
+    if (known(request->run_id))
+        return record->run_id == request->run_id;
+    return record_match_id(record, request->job_id) >= ID_ALIAS &&
+           (!known(request->uid) || record->uid == request->uid) &&
+           (!*request->filter.scheduler ||
+            text_equal(request->filter.scheduler, record->scheduler));
+}
+
+static json_t *reply_with(const struct answer *answer, const struct candidate *candidate)
+{
+    return reply_ok(json_pack("{so}", "job", candidate_to_json(answer, candidate, FIELDS_LISTS)));
+}
+
+static json_t *answer_by_cgroup(struct answer *answer)
+{
+    struct job *job;
+    DL_FOREACH (answer->daemon->jobs, job) {
+        if (!job->dir || !job_path_below(job, answer->request.cgroup))
+            continue;
+        /* A job that asks about itself in its first moment may not have shown its owner yet. */
+        if (!known(job_record(job)->uid))
+            job_look(job, LOOK_PROCESSES);
+        if (caller_sees(&answer->caller, job_record(job)))
+            return reply_with(answer, &(struct candidate){.record = job_record(job), .job = job});
+        break;
+    }
+    return reply_no_such_job(answer);
+}
+
+static json_t *start_job(struct answer *answer)
+{
+    struct request *request = &answer->request;
+    if (request->has_cgroup && !*request->job_id && !known(request->run_id))
+        return answer_by_cgroup(answer);
+    if (!answer->caller.sees_all && known(request->uid) && request->uid != answer->caller.uid)
+        return reply_no_such_job(answer);
+    if (!answer->caller.sees_all)
+        request->uid = answer->caller.uid;
+    return NULL;
+}
+
+static int search_job(struct store *store, struct answer *answer)
+{
+    const struct request *request = &answer->request;
+    if (known(request->run_id))
+        return store_read_run(store, request->run_id, UNKNOWN, 0, &answer->stored);
+    return store_find_named(store, request->job_id, request->filter.scheduler, request->uid,
+                            &answer->stored);
+}
+
+/* Slurm reuses an id for another user only after it has wrapped, and the latest run is then the one
+ * meant. An id that a job can choose proves nothing, so each owner's claim to it stands. */
+static bool are_rivals(const struct record *a, const struct record *b, enum id_match match)
+{
+    bool forgeable = match != ID_EXACT || a->id_from_job || b->id_from_job;
+    return !text_equal(a->scheduler, b->scheduler) || (forgeable && a->uid != b->uid);
+}
+
+static int compare_latest_first(const void *a, const void *b)
+{
+    int64_t first = ((const struct candidate *)a)->key.run_id,
+            second = ((const struct candidate *)b)->key.run_id;
+    return (first < second) - (first > second);
+}
+
+/* Leaves the latest run of each rival among the best matches. */
+static void keep_contenders(candidate_list *candidates, const char *id)
+{
+    enum id_match best = ID_NO_MATCH;
+    LIST_EACH (candidate, candidates)
+        best = record_match_id(candidate->record, id) > best
+                   ? record_match_id(candidate->record, id)
+                   : best;
+    LIST_SORT(candidates, compare_latest_first);
+    size_t kept = 0;
+    LIST_EACH (candidate, candidates) {
+        bool contends = record_match_id(candidate->record, id) == best && kept < PROTOCOL_PAGE_JOBS;
+        for (size_t i = 0; i < kept; i++)
+            contends &= are_rivals(candidates->items[i].record, candidate->record, best);
+        if (contends)
+            candidates->items[kept++] = *candidate;
+    }
+    candidates->count = kept;
+}
+
+static json_t *join_job(struct answer *answer)
+{
+    candidate_list candidates = answer_candidates(answer, is_asked_for);
+    keep_contenders(&candidates, answer->request.job_id);
+    json_t *reply;
+    if (candidates.count > 1) {
+        reply = reply_error("ambiguous", "%zu jobs answer to %s", candidates.count,
+                            answer->request.job_id);
+        json_t *records = json_array();
+        LIST_EACH (candidate, &candidates)
+            json_array_append_new(records, candidate_to_json(answer, candidate, FIELDS_SUMMARY));
+        json_object_set_new(reply, "candidates", records);
+    } else {
+        reply = candidates.count ? reply_with(answer, candidates.items) : reply_no_such_job(answer);
+    }
+    list_free(&candidates);
+    return reply;
+}
+
+const struct verb_handler job_handler = {start_job, search_job, join_job};
+
+static int search_curve(struct store *store, struct answer *answer)
+{
+    return store_read_run(store, answer->request.run_id, answer->request.after_ms,
+                          PROTOCOL_PAGE_POINTS + 1, &answer->stored);
+}
+
+static json_t *join_curve(struct answer *answer)
+{
+    struct job *job = jobs_find_run(answer->daemon, answer->request.run_id);
+    struct record *stored = answer->stored.count ? answer->stored.items : NULL;
+    const struct record *record = job ? job_record(job) : stored;
+    if (!record || !caller_sees(&answer->caller, record))
+        return reply_no_such_job(answer);
+
+    point_list unstored = {0}, *curve = stored ? &stored->curve : &unstored;
+    if (job && curve->count <= PROTOCOL_PAGE_POINTS)
+        sampler_copy_curve(&job->sampler, answer->request.after_ms, curve);
+    json_t *points = json_array(), *next = json_null();
+    for (size_t i = 0; i < curve->count && i < PROTOCOL_PAGE_POINTS; i++)
+        json_array_append_new(points,
+                              fields_to_json(&point_shape, &curve->items[i], FIELDS_SUMMARY));
+    if (curve->count > PROTOCOL_PAGE_POINTS)
+        next = json_integer(curve->items[PROTOCOL_PAGE_POINTS - 1].time_ms);
+    list_free(&unstored);
+    return reply_ok(json_pack("{so so}", "curve", points, "next", next));
+}
+
+const struct verb_handler curve_handler = {NULL, search_curve, join_curve};

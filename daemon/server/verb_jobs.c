@@ -1,0 +1,88 @@
+/* "jobs": a page of runs, newest first. */
+#include "daemon/server/answer.h"
+#include "lib/base/text.h"
+#include "lib/record/fields.h"
+
+/* Generous sizes for a record and for an item of its lists, so that a page stays within a reply. */
+enum { RECORD_BYTES = 10000, KILL_BYTES = 1600, ITEM_BYTES = 250 };
+
+static bool passes(const struct answer *answer, const struct record *record)
+{
+    const struct run_filter *filter = &answer->request.filter;
+    bool id_fits = !filter->ids.count, uid_fits = !filter->uids.count;
+    LIST_EACH (id, &filter->ids)
+        id_fits |= record_match_id(record, id->text) != ID_NO_MATCH;
+    LIST_EACH (uid, &filter->uids)
+        uid_fits |= record->uid == *uid;
+    struct run_key key = {record->start_ms, record->run_id};
+    return id_fits && uid_fits && (answer->request.all || record->state == STATE_RUNNING) &&
+           (!*filter->scheduler || text_equal(filter->scheduler, record->scheduler)) &&
+           (!known(record->end_ms) || record->end_ms >= filter->since_ms) &&
+           (!known(filter->until_ms) || record->start_ms <= filter->until_ms) &&
+           (!known(filter->after.start_ms) || run_key_compare(&filter->after, &key) < 0);
+}
+
+static size_t page_size(const struct request *request)
+{
+    return (size_t)(request->limit > 0 ? min_of(request->limit, PROTOCOL_PAGE_JOBS)
+                                       : PROTOCOL_PAGE_JOBS);
+}
+
+static size_t list_bytes(const struct record *record)
+{
+    return record->oom_kills.count * KILL_BYTES +
+           (record->steps.count + record->processes.count) * ITEM_BYTES;
+}
+
+static json_t *join(struct answer *answer)
+{
+    const struct request *request = &answer->request;
+    candidate_list candidates = answer_candidates(answer, passes);
+    LIST_SORT(&candidates, run_key_compare);
+    unsigned groups = (request->lists ? FIELDS_LISTS : 0) | (request->recent ? FIELDS_RECENT : 0);
+    json_t *jobs = json_array();
+    size_t count = 0;
+    for (size_t bytes = 0; count < candidates.count && count < page_size(request) &&
+                           bytes < PROTOCOL_MAX_REPLY_BYTES / 2;
+         count++) {
+        json_array_append_new(jobs, candidate_to_json(answer, &candidates.items[count], groups));
+        bytes += RECORD_BYTES + (request->lists ? list_bytes(candidates.items[count].record) : 0);
+    }
+    json_t *next = json_null();
+    if (count && count < candidates.count) {
+        const struct run_key *last = &candidates.items[count - 1].key;
+        next = json_pack("[II]", (json_int_t)last->start_ms, (json_int_t)last->run_id);
+    }
+    list_free(&candidates);
+    return reply_ok(json_pack("{so so}", "jobs", jobs, "next", next));
+}
+
+static json_t *start(struct answer *answer)
+{
+    struct run_filter *filter = &answer->request.filter;
+    if (answer->caller.sees_all)
+        return answer->request.all ? NULL : join(answer);
+
+    /* The store is asked for the caller's own jobs only, or others' would crowd them off the page.
+     */
+    bool asks_for_own = !filter->uids.count;
+    LIST_EACH (uid, &filter->uids)
+        asks_for_own |= *uid == answer->caller.uid;
+    if (!asks_for_own || !answer->request.all)
+        return join(answer);
+    filter->uids.count = 0;
+    int64_t *own = LIST_ADD(&filter->uids);
+    if (!own)
+        return reply_ok(NULL);
+    *own = answer->caller.uid;
+    return NULL;
+}
+
+/* One more than the page, to learn whether there is another. */
+static int search(struct store *store, struct answer *answer)
+{
+    return store_find_ended(store, &answer->request.filter, page_size(&answer->request) + 1,
+                            &answer->stored);
+}
+
+const struct verb_handler jobs_handler = {start, search, join};

@@ -1,0 +1,79 @@
+/* The connection, for the store's own files. A failed statement is remembered, and makes all that
+ * follow it do nothing, so callers check once, at the end. */
+#pragma once
+
+#include <limits.h>
+#include <sqlite3.h>
+
+#include "daemon/store/store.h"
+
+/* Space that is held back and given up when the disk fills, since even deleting takes some. */
+#define RESERVE_NAME "reserve"
+
+/* How far a run's curve has been thinned. */
+enum curve_stage { CURVE_FRESH, CURVE_THINNED, CURVE_PEAKS_ONLY };
+
+#define POINT_COLUMNS                                                                              \
+    "time_ms, needed_bytes, total_bytes, peak_total_bytes, cache_bytes, shmem_bytes, "             \
+    "swap_bytes, rss_bytes, limit_bytes, inferred"
+
+struct kept_statement {
+    const char *sql;
+    sqlite3_stmt *statement;
+};
+
+struct store {
+    sqlite3 *db; /* NULL while it cannot be opened */
+    int dir_fd;
+    char path[PATH_MAX];
+    LIST_OF(struct kept_statement) statements;
+    int failure; /* an SQLite code */
+    struct error reason;
+    int64_t deadline_steady_ms; /* of a query; UNKNOWN for a write */
+    int64_t page_bytes, applied_max_bytes;
+    int64_t chores_ms, reserve_steady_ms;
+    bool has_reserve;
+    struct store_health health;
+};
+
+/* Starts a piece of work, opening the database if it is closed. False if there is none to work on.
+ */
+bool database_begin(struct store *store, int64_t timeout_ms);
+
+/* Ends it: rolls back and deals with a failure. Returns 0, -ETIMEDOUT, -ENOSPC or -EIO. */
+int database_end(struct store *store);
+
+/* Prepares `sql`, a string literal, once, and binds one argument for each letter of `types`: i for
+ * an int64_t, with UNKNOWN as NULL, and s for a string. NULL after a failure. */
+sqlite3_stmt *database_bind(struct store *store, const char *sql, const char *types, ...);
+
+/* Whether there is another row. A statement must be stepped until there is not. */
+bool database_step(struct store *store, sqlite3_stmt *statement);
+
+/* Runs a statement to its end, and returns the first column of its last row or UNKNOWN. */
+int64_t database_finish(struct store *store, sqlite3_stmt *statement);
+#define DATABASE_RUN(store, ...) database_finish((store), database_bind((store), __VA_ARGS__))
+
+/* For a statement that is built at run time. The caller finalizes it. */
+sqlite3_stmt *database_prepare(struct store *store, const char *sql);
+void database_pragma(struct store *store, const char *name, int64_t value);
+
+int64_t database_number(sqlite3_stmt *statement, int column);
+void database_fail(struct store *store, int code, const char *reason);
+
+/* The WAL's share of the size cap. */
+int64_t database_wal_allowance_bytes(const struct store *store);
+
+/* Appends a run with no curve. False if it is missing or its JSON is damaged. */
+bool runs_load(struct store *store, int64_t run_id, record_list *records);
+void points_load(struct store *store, int64_t run_id, int64_t after_ms, int64_t most,
+                 point_list *curve);
+void points_insert(struct store *store, int64_t run_id, const point_list *points);
+
+/* Thins a run's points before `until_ms`, but for those that precede a kill, to about `most`. */
+void prune_thin(struct store *store, int64_t run_id, int64_t until_ms, size_t most);
+
+/* Each runs its own transactions. The first removes what is too old or too much, for a bounded
+ * time; the second gives up some curves so that a write that did not fit may. */
+void prune_routinely(struct store *store, const struct store_batch *batch);
+void prune_for_room(struct store *store, const struct store_batch *batch);

@@ -1,0 +1,200 @@
+/* Writing a batch, and keeping within the size cap. */
+#include <fcntl.h>
+
+#include "daemon/store/database.h"
+#include "lib/base/cleanup.h"
+#include "lib/base/clock.h"
+#include "lib/model/curve.h"
+
+enum { RUNNING_CURVE_POINTS = 4096, RESERVE_RETRY_MS = 10000 };
+
+static int64_t number_in(const json_t *record, const char *key)
+{
+    const json_t *value = json_object_get(record, key);
+    return json_is_integer(value) ? json_integer_value(value) : UNKNOWN;
+}
+
+static const char *text_in(const json_t *record, const char *key)
+{
+    return json_string_value(json_object_get(record, key));
+}
+
+static void add_name(struct store *store, int64_t run_id, const char *name, enum id_match rank)
+{
+    if (name)
+        DATABASE_RUN(store, "INSERT OR IGNORE INTO names VALUES (?, ?, ?)", "sii", name, run_id,
+                     (int64_t)rank);
+}
+
+static void write_record(struct store *store, const struct run_update *run)
+{
+    const json_t *record = run->record;
+    AUTO_FREE char *text = json_dumps(record, JSON_COMPACT);
+    AUTO_FREE char *resume = run->resume ? json_dumps(run->resume, JSON_COMPACT) : NULL;
+    if (!text || (run->resume && !resume)) {
+        database_fail(store, SQLITE_NOMEM, "out of memory");
+        return;
+    }
+    int64_t start_ms = number_in(record, "start_ms"), end_ms = number_in(record, "end_ms");
+    int64_t span =
+        known(end_ms) ? 64 - __builtin_clzll((uint64_t)max_of(end_ms - start_ms, 1)) : UNKNOWN;
+    DATABASE_RUN(store, "INSERT OR REPLACE INTO runs VALUES (?, ?, ?, ?, ?, ?, ?, ?, 0, ?, ?)",
+                 "issiiiiiss", run->run_id, text_in(record, "scheduler"), text_in(record, "job_id"),
+                 number_in(record, "uid"), start_ms, end_ms, span,
+                 or_zero(number_in(record, "oom_kill_count")), resume, text);
+
+    DATABASE_RUN(store, "DELETE FROM names WHERE run = ?", "i", run->run_id);
+    add_name(store, run->run_id, text_in(record, "job_id"), ID_EXACT);
+    const json_t *aliases = json_object_get(record, "aliases");
+    for (size_t i = 0; i < json_array_size(aliases); i++)
+        add_name(store, run->run_id, json_string_value(json_array_get(aliases, i)), ID_ALIAS);
+    add_name(store, run->run_id, text_in(record, "array_job_id"), ID_ARRAY);
+}
+
+void points_insert(struct store *store, int64_t run_id, const point_list *points)
+{
+    LIST_EACH (point, points)
+        DATABASE_RUN(
+            store, "INSERT OR REPLACE INTO points VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            "iiiiiiiiiii", run_id, point->time_ms, point->needed_bytes, point->total_bytes,
+            point->peak_total_bytes, point->cache_bytes, point->shmem_bytes, point->swap_bytes,
+            point->rss_bytes, point->limit_bytes, (int64_t)point->inferred);
+}
+
+static void write_meta(struct store *store, const struct store_meta *meta)
+{
+    DATABASE_RUN(
+        store,
+        "INSERT OR REPLACE INTO meta VALUES ('boot_id', ?), ('alive_steady_ms', ?),"
+        "  ('log_sequence', ?), ('last_run_id', ?), ('job_total', ?), ('oom_kill_total', ?),"
+        "  ('oom_limit_kill_total', ?), ('oom_node_kill_total', ?)",
+        "siiiiiii", meta->boot_id, meta->alive_steady_ms, meta->log_sequence, meta->last_run_id,
+        meta->job_total, meta->oom_kill_total, meta->oom_limit_kill_total,
+        meta->oom_node_kill_total);
+}
+
+int64_t database_wal_allowance_bytes(const struct store *store)
+{
+    return min_of(store->health.max_bytes / 8, 4 * MIB);
+}
+
+/* The cap is shared out: one allowance for the reserve, two for the WAL, which overshoots its
+ * checkpoint by a transaction, and the rest for the file. */
+static void apply_size_cap(struct store *store)
+{
+    if (store->applied_max_bytes == store->health.max_bytes)
+        return;
+    int64_t wal_bytes = database_wal_allowance_bytes(store);
+    database_pragma(store, "max_page_count",
+                    (store->health.max_bytes - 3 * wal_bytes) / store->page_bytes);
+    database_pragma(store, "wal_autocheckpoint", wal_bytes / 2 / store->page_bytes);
+    database_pragma(store, "journal_size_limit", wal_bytes);
+    store->applied_max_bytes = store->failure ? UNKNOWN : store->health.max_bytes;
+}
+
+static int write_batch(struct store *store, const struct store_batch *batch, bool with_curves)
+{
+    if (!database_begin(store, UNKNOWN))
+        return -EIO;
+    apply_size_cap(store);
+    DATABASE_RUN(store, "BEGIN IMMEDIATE", "");
+    LIST_EACH (run, &batch->runs) {
+        if (run->record)
+            write_record(store, run);
+        if (!with_curves)
+            continue;
+        points_insert(store, run->run_id, &run->points);
+        /* A kill could come at any moment, so the last minutes stay whole. */
+        if (run->thin && run->points.count)
+            prune_thin(store, run->run_id, run->points.items[0].time_ms - CURVE_KILL_WINDOW_MS,
+                       RUNNING_CURVE_POINTS);
+    }
+    LIST_EACH (point, &batch->node_points)
+        if (with_curves)
+            DATABASE_RUN(store, "INSERT OR REPLACE INTO node_points VALUES (?, ?, ?, ?, ?, ?)",
+                         "iiiiii", point->time_ms, point->total_bytes, point->available_bytes,
+                         point->swap_total_bytes, point->swap_free_bytes, point->cap_bytes);
+    write_meta(store, &batch->meta);
+    DATABASE_RUN(store, "COMMIT", "");
+    return database_end(store);
+}
+
+static void hold_reserve(struct store *store)
+{
+    if (store->has_reserve || clock_steady_ms() < store->reserve_steady_ms)
+        return;
+    AUTO_CLOSE int fd =
+        openat(store->dir_fd, RESERVE_NAME, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
+    /* Twice the size is asked for, so that the reserve never takes the last of the disk. */
+    int64_t bytes = database_wal_allowance_bytes(store) / 2;
+    store->has_reserve =
+        fd >= 0 && posix_fallocate(fd, 0, 2 * bytes) == 0 && ftruncate(fd, bytes) == 0;
+    if (!store->has_reserve)
+        unlinkat(store->dir_fd, RESERVE_NAME, 0);
+    store->reserve_steady_ms = clock_steady_ms() + RESERVE_RETRY_MS;
+}
+
+/* Someone else's open query keeps the WAL from being reused. Says whether it is within bounds. */
+static bool shrink_wal(struct store *store, bool always)
+{
+    if (!always && store_health(store).bytes <= store->health.max_bytes)
+        return true;
+    bool blocked = false;
+    if (database_begin(store, UNKNOWN))
+        blocked = DATABASE_RUN(store,
+                               always ? "PRAGMA wal_checkpoint(RESTART)"
+                                      : "PRAGMA wal_checkpoint(TRUNCATE)",
+                               "") > 0;
+    database_end(store);
+    return !blocked;
+}
+
+enum store_outcome store_write(struct store *store, const struct store_batch *batch)
+{
+    struct store_health *health = &store->health;
+    int64_t set_aside_count = health->set_aside_count;
+    health->max_bytes = known(batch->max_size_bytes) ? batch->max_size_bytes
+                        : health->on_tmpfs           ? 32 * MIB
+                                                     : 512 * MIB;
+    if (!shrink_wal(store, false)) {
+        error_set(&health->error, 0,
+                  "another program holds the database open, and it is at max_size");
+        return STORE_WROTE_NOTHING;
+    }
+
+    int result = write_batch(store, batch, true);
+    if (result == -ENOSPC) {
+        unlinkat(store->dir_fd, RESERVE_NAME, 0);
+        store->has_reserve = false;
+        store->reserve_steady_ms = clock_steady_ms() + RESERVE_RETRY_MS;
+        shrink_wal(store, true);
+        result = write_batch(store, batch, true);
+    }
+    if (result == -ENOSPC) {
+        prune_for_room(store, batch);
+        shrink_wal(store, true);
+    }
+    if (result == -ENOSPC || health->set_aside_count != set_aside_count)
+        result = write_batch(store, batch, true);
+
+    health->error = result == 0 ? (struct error){""} : store->reason;
+    enum store_outcome outcome = result == 0 ? STORE_WROTE_ALL : STORE_WROTE_NOTHING;
+    if (result == -ENOSPC && write_batch(store, batch, false) == 0)
+        outcome = STORE_WROTE_RECORDS;
+    if (result == 0)
+        hold_reserve(store);
+    if (result == 0 || result == -ENOSPC)
+        prune_routinely(store, batch);
+    return outcome;
+}
+
+void store_batch_free(struct store_batch *batch)
+{
+    LIST_EACH (run, &batch->runs) {
+        json_decref(run->record);
+        json_decref(run->resume);
+        list_free(&run->points);
+    }
+    list_free(&batch->runs);
+    list_free(&batch->node_points);
+}
