@@ -43,16 +43,6 @@ __attribute__((noreturn)) static void fail_ambiguous(const char *id, const execu
     exit(id ? EXIT_FAILED : EXIT_USAGE);
 }
 
-/* Another user could write a dump with any id, and must not get in the way of the caller's own. */
-static void prefer_own(execution_refs *refs)
-{
-    size_t count = 0;
-    LIST_EACH (ref, refs)
-        if (geteuid() != 0 && execution_worst(*ref)->uid == geteuid())
-            refs->items[count++] = *ref;
-    refs->count = count ? count : refs->count;
-}
-
 /* The wanted run among `executions`, which are newest first. A NULL `id` fits any. */
 static struct execution *pick(const struct source *source, const execution_list *executions,
                               const char *id)
@@ -70,8 +60,6 @@ static struct execution *pick(const struct source *source, const execution_list 
     }
     if (!refs.count)
         return NULL;
-    if (id)
-        prefer_own(&refs);
     if (!all_one_job(&refs))
         fail_ambiguous(id, &refs);
 
@@ -89,6 +77,12 @@ static struct execution *find_in_dump_dir(struct source *source, const char *id,
                                           bool required)
 {
     dump_list dumps = {0};
+    /* Another user could write a dump with any id, and must not hide the caller's own. */
+    if (!known(uid) && geteuid() != 0) {
+        struct execution *own = find_in_dump_dir(source, id, geteuid(), required);
+        if (own)
+            return own;
+    }
     int result = source_dump_dir() ? dump_dir_find(source_dump_dir(), uid, id, &dumps) : 0;
     if (result < 0 && required)
         fail(EXIT_NO_DAEMON, "no daemon answers at %s, and the dumps in %s cannot be read: %s",

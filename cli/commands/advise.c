@@ -165,6 +165,16 @@ static void gather_job(struct source *source, struct job_filter filter, const ch
         source_fail_missing(source, id);
 }
 
+/* Other users may call quite different work by the same name. */
+static void prefer_own(execution_refs *refs)
+{
+    size_t count = 0;
+    LIST_EACH (ref, refs)
+        if (geteuid() != 0 && execution_worst(*ref)->uid == geteuid())
+            refs->items[count++] = *ref;
+    refs->count = count ? count : refs->count;
+}
+
 static bool is_repeat(const execution_refs *runs, size_t index)
 {
     const struct execution *run = runs->items[index];
@@ -207,6 +217,8 @@ static int run_advise(int argc, char **argv)
         source_list(&source, &filter, &runs);
     else if (optind == argc)
         gather_job(&source, filter, NULL, &runs);
+    if (optind == argc && !source.paths.count)
+        prefer_own(&runs);
     if (!runs.count)
         fail(EXIT_NO_JOB, "no job that you may see has a name like '%s' and fits the options",
              filter.name_pattern ? filter.name_pattern : "*");

@@ -18,6 +18,16 @@ struct path {
 
 typedef LIST_OF(int64_t) uid_list;
 
+struct dump_name dump_name_of(const char *text)
+{
+    struct dump_name name;
+    TEXT_SET(name.text, *text ? text : "_");
+    for (char *at = name.text; *at; at++)
+        if (*at == '/' || (*at == '.' && at == name.text))
+            *at = '_';
+    return name;
+}
+
 /* `folder` and `file` may be empty. */
 static struct path path_of(const char *dir, int64_t uid, const char *folder, const char *file)
 {
@@ -160,10 +170,7 @@ int dump_dir_list(const char *dir, int64_t uid, folder_list *folders)
 int dump_dir_find(const char *dir, int64_t uid, const char *id, dump_list *dumps)
 {
     struct dump_folder exact = {0};
-    TEXT_SET(exact.name, id);
-    for (char *at = exact.name; *at; at++)
-        if (*at == '/' || (*at == '.' && at == exact.name))
-            *at = '_';
+    TEXT_SET(exact.name, dump_name_of(id).text);
     uid_list uids = {0};
     int result = list_users(dir, uid, &uids);
     size_t before = dumps->count;

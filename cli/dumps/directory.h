@@ -6,6 +6,12 @@
 
 #include "cli/dumps/read.h"
 
+/* An id or a host as one name in a path: '/' and a leading '.' become '_'. */
+struct dump_name {
+    char text[ID_SIZE];
+};
+struct dump_name dump_name_of(const char *text);
+
 /* One job's directory. */
 struct dump_folder {
     int64_t uid;

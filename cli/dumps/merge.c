@@ -12,6 +12,9 @@
 #define LATE_NODE_MS (7 * DAY_MS)
 #define CLOCK_SKEW_MS (5 * SECOND_MS)
 
+/* Executions with one id and owner run side by side only on different clusters. */
+enum { MOST_OVERLAPPING = 16 };
+
 static int compare_numbers(int64_t a, int64_t b)
 {
     return (a > b) - (a < b);
@@ -120,9 +123,10 @@ static void merge_job(struct dump *dumps, size_t count, execution_list *executio
             continue;
         }
         kept = i;
-        /* A node joins the latest execution, or the one before if it was late for that. */
+        /* A node joins the latest execution, or an earlier one that was still running. */
         struct execution *home = NULL;
-        for (size_t back = 1; !home && back <= 2 && first + back <= executions->count; back++) {
+        for (size_t back = 1;
+             !home && back <= MOST_OVERLAPPING && first + back <= executions->count; back++) {
             struct execution *candidate = &executions->items[executions->count - back];
             if ((back == 1 || record->start_ms <= candidate->end_ms) && belongs(candidate, record))
                 home = candidate;

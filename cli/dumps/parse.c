@@ -61,7 +61,7 @@ static struct piece damaged(const char *text, size_t length, bool complete, size
 static size_t end_of_string(const char *text, size_t length, size_t at)
 {
     for (at++; at < length && text[at] != '"' && text[at] != '\n'; at++)
-        at += text[at] == '\\' && at + 1 < length;
+        at += text[at] == '\\' && at + 1 < length && text[at + 1] != '\n';
     return at;
 }
 

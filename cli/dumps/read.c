@@ -95,10 +95,9 @@ static void note_curve(const struct window *window, const struct piece *piece, s
     if (!spool)
         spool = tmpfile();
     dump->spooled = true;
-    dump->curve_offset = spool ? ftello(spool) : 0;
-    if (!spool || fwrite(window->text + start, 1, bytes, spool) != bytes || fflush(spool) != 0)
-        fail(EXIT_FAILED, "cannot hold the curves of %s in /tmp: %s; give --from a file instead",
-             window->path, strerror(errno));
+    dump->curve_offset = spool ? lseek(fileno(spool), 0, SEEK_END) : UNKNOWN;
+    if (!spool || write(fileno(spool), window->text + start, bytes) != (ssize_t)bytes)
+        dump->curve_offset = UNKNOWN;
 }
 
 static void take_piece(struct window *window, const struct piece *piece, bool with_curve,
@@ -132,6 +131,8 @@ void dumps_read_fd(int fd, const char *path, bool with_curves, dump_list *dumps)
     bool reopens = fd != STDIN_FILENO && fstat(fd, &status) == 0 && S_ISREG(status.st_mode);
     struct window window = {fd, path, !reopens, .size = FIRST_WINDOW_BYTES, .line = 1};
     window.text = allocated(malloc(window.size));
+    if (!reopens)
+        fcntl(fd, F_SETPIPE_SZ, FIRST_WINDOW_BYTES); /* fewer turns with the writer, if it works */
     bool empty = true;
     const char *fault = refill(&window);
     while (!fault && (window.at < window.length || !window.complete)) {
@@ -211,6 +212,8 @@ int dump_load_curve(struct dump *dump, struct error *error)
 {
     if (!dump->curve_bytes || dump->record.curve.count)
         return 0;
+    if (!known(dump->curve_offset))
+        return error_set(error, -ENOSPC, "/tmp could not hold it; give --from a file instead");
     AUTO_CLOSE int fd = dump->spooled ? dup(fileno(spool)) : file_open(AT_FDCWD, dump->path);
     AUTO_FREE char *text = allocated(malloc((size_t)dump->curve_bytes));
     if (fd < 0 ||

@@ -6,6 +6,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "cli/dumps/directory.h"
 #include "cli/epilog/identity.h"
 #include "cli/epilog/supervisor.h"
 #include "cli/replace_file.h"
@@ -17,16 +18,6 @@ struct dump_path {
     char user_dir[PATH_MAX], file[NAME_MAX + 1];
     struct dump_name job;
 };
-
-struct dump_name dump_name_of(const char *text)
-{
-    struct dump_name name;
-    TEXT_SET(name.text, *text ? text : "_");
-    for (char *at = name.text; *at; at++)
-        if (*at == '/' || (*at == '.' && at == name.text))
-            *at = '_';
-    return name;
-}
 
 static void find_path(const struct dump_dir *dir, const struct record *record,
                       struct dump_path *path)

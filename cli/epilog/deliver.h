@@ -10,12 +10,6 @@ struct delivery {
     bool verbose; /* prints each file that is written or removed */
 };
 
-/* An id or a host as one name in a path: '/' and a leading '.' become '_'. */
-struct dump_name {
-    char text[ID_SIZE];
-};
-struct dump_name dump_name_of(const char *text);
-
 /* Whether dump_keep and dump_min_duration let this record through. */
 bool deliver_wanted(const struct config *config, const struct record *record);
 

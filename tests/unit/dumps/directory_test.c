@@ -1,4 +1,4 @@
-#include "cli/epilog/deliver.h"
+#include "cli/dumps/directory.h"
 #include "tests/unit/test.h"
 
 TEST(an_id_is_always_one_visible_name_in_a_path)
