@@ -13,7 +13,7 @@ $(BUILD)/unit-tests: $(UNIT_OBJECTS) $(BUILD)/daemon.a $(BUILD)/cli.a $(BUILD)/l
 $(BUILD)/memload: tests/node/lab/memload.c $(BUILD)/flags
 	$(CC) $(PROJECT_FLAGS) -O2 -o $@ $<
 
-.PHONY: test test-unit test-cli test-node lint format
+.PHONY: test test-unit test-cli test-tools test-node lint format
 test: test-unit test-cli
 
 test-unit: $(BUILD)/unit-tests
@@ -21,6 +21,9 @@ test-unit: $(BUILD)/unit-tests
 
 test-cli: all $(BUILD)/memload
 	$(PYTHON_TESTS) discover -s tests/cli -t .
+
+test-tools: all
+	$(PYTHON_TESTS) discover -s tests/tools -t .
 
 test-node: all
 	JOBMEM_BUILD=$(abspath $(BUILD)) tests/node/run $(GUESTS)

@@ -4,10 +4,14 @@
 --
 -- Users can edit their own dumps. So the owner comes from the path, only the columns named here are
 -- read, a damaged file is left out, and no text that is printed holds a control character.
-CREATE MACRO plain(text) AS regexp_replace(text, '\p{C}', '?', 'g');
-CREATE MACRO gib(bytes) AS round(bytes / 1024 ^ 3, 2);
+CREATE OR REPLACE MACRO plain(text) AS regexp_replace(text, '\p{C}', '?', 'g');
+CREATE OR REPLACE MACRO gib(bytes) AS round(bytes / 1024 ^ 3, 2);
 
-CREATE TABLE runs AS
+-- One oversized file would fail the whole read.
+SET VARIABLE dump_files = (
+    SELECT list(filename) FROM read_blob('[0-9]*/*/*.json') WHERE size < 32000000);
+
+CREATE OR REPLACE TABLE runs AS
 WITH dumps AS (
     SELECT filename, from_json(json, '{
         "schema": "BIGINT", "cluster": "VARCHAR", "scheduler": "VARCHAR", "job_id": "VARCHAR",
@@ -16,9 +20,10 @@ WITH dumps AS (
         "limit_bytes": "BIGINT", "peak_needed_bytes": "BIGINT", "mean_needed_bytes": "BIGINT",
         "suggested_request_bytes": "BIGINT", "verdict": "VARCHAR", "sizing": "VARCHAR",
         "oom_kill_count": "BIGINT", "oom_kills": [{"time_ms": "BIGINT"}]}') AS dump
-    FROM read_ndjson_objects('[0-9]*/*/*.json', filename = true, ignore_errors = true)
+    FROM read_ndjson_objects(getvariable('dump_files'), filename = true, ignore_errors = true,
+        maximum_object_size = 32000000)
 )
-SELECT try_cast(split_part(filename, '/', 1) AS BIGINT) AS uid,
+SELECT try_cast(parse_path(filename)[-3] AS BIGINT) AS uid,
     plain(dump.cluster) AS cluster, plain(dump.scheduler) AS scheduler,
     plain(dump.job_id) AS job_id, plain(dump.host) AS host, plain(dump.name) AS name,
     dump.restart_count, dump.exit_code,

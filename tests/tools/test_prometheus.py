@@ -1,0 +1,83 @@
+"""Takes `jobmem metrics` through node_exporter into Prometheus, all on loopback."""
+
+import json
+import re
+import socket
+import subprocess
+import urllib.parse
+import urllib.request
+
+from tests.cli.harness import SOURCE
+from tests.cli.hooks import CLEANED, HOSTILE, HookCase
+from tests.cli.tree import MIB
+from tests.waiting import wait_for
+
+RULES = SOURCE / "contrib/prometheus/alerts.yml"
+DIRECT = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+
+
+class Prometheus(HookCase):
+    def serve(self, *command):
+        """Starts a server on a free port, and returns its address."""
+        with socket.socket() as probe:
+            probe.bind(("127.0.0.1", 0))
+            address = "%s:%d" % probe.getsockname()
+        with open(self.log, "a") as log:
+            server = subprocess.Popen([*command, f"--web.listen-address={address}"], stderr=log)
+        self.addCleanup(server.wait)
+        self.addCleanup(server.kill)
+        return address
+
+    def query(self, expression):
+        """Waits for the expression to have a result, and returns (labels, value) of the first."""
+        url = f"http://{self.address}/api/v1/query?query={urllib.parse.quote(expression)}"
+
+        def result():
+            try:
+                with DIRECT.open(url) as reply:
+                    return json.load(reply)["data"]["result"]
+            except OSError:
+                return None
+        first = wait_for(result, expression, pause=0.1)[0]
+        return first["metric"], float(first["value"][1])
+
+    def promtool(self, *arguments, input=""):
+        done = subprocess.run(["promtool", *arguments], input=input, capture_output=True, text=True)
+        self.assertEqual(done.returncode, 0, done.stdout + done.stderr)
+
+    def test_the_rules_fire_when_they_should(self):
+        self.promtool("test", "rules", SOURCE / "tests/tools/alerts_test.yml")
+
+    def test_the_text_is_clean_and_has_every_series_that_a_rule_needs(self):
+        self.tree.cgroup("system.slice/slurmstepd.scope", limit=4096 * MIB)
+        self.start()
+        self.running_job(7, name=HOSTILE)
+        self.ticks()
+        text = self.jobmem("metrics", "--jobs").stdout
+        self.promtool("check", "metrics", input=text)
+        self.assertEqual(set(re.findall(r"jobmem_\w+", RULES.read_text())) -
+                         set(re.findall(r"(?m)^jobmem_\w+", text)), set())
+
+    def test_a_kill_by_the_node_raises_an_alert(self):
+        self.start("metrics_jobs = yes\n")
+        job = self.running_job(7, name=HOSTILE)
+        # As on a node, the collector's directory holds a link to the timer's file.
+        (self.dumps / "jobmem.prom").symlink_to(self.dir / "metrics")
+        self.jobmem("metrics", "--output", self.dir / "metrics")
+        exporter = self.serve("prometheus-node-exporter", "--collector.disable-defaults",
+                              "--collector.textfile", f"--collector.textfile.directory={self.dumps}")
+        (self.dir / "prometheus.yml").write_text(json.dumps({
+            "global": {"scrape_interval": "500ms", "evaluation_interval": "500ms"},
+            "rule_files": [str(RULES)],
+            "scrape_configs": [{"job_name": "node", "static_configs": [{"targets": [exporter]}]}]}))
+        self.address = self.serve("prometheus", f"--config.file={self.dir}/prometheus.yml",
+                                  f"--storage.tsdb.path={self.dir}/tsdb")
+        self.assertEqual(self.query("jobmem_job_info")[0]["name"], CLEANED)
+        self.assertEqual(self.query("node_textfile_scrape_error")[1], 0)
+
+        self.kill_in(7, job, at_limit=False)
+        self.end(7, job)
+        self.jobmem("metrics", "--output", self.dir / "metrics")
+        self.assertEqual(self.query('ALERTS{alertstate="firing"}')[0]["alertname"],
+                         "JobmemNodeRanOutOfMemory")
+        self.assertEqual(self.query('jobmem_job_peak_needed_bytes{job_id="7"}')[1], 100 * MIB)
