@@ -86,7 +86,9 @@ execution_list source_keep(struct source *source, dump_list *dumps)
 
 void source_read_path(struct source *source, const char *path, dump_list *dumps)
 {
-    int result = dumps_read_path(path, source->with_curves, dumps);
+    enum curve_keeping keeping =
+        source->host || source->cluster ? KEEP_ALL_CURVES : KEEP_WORST_CURVES;
+    int result = dumps_read_path(path, source->with_curves ? keeping : KEEP_NO_CURVES, dumps);
     if (result < 0)
         fail(EXIT_FAILED, "cannot read %s: %s", path, strerror(-result));
 }

@@ -85,7 +85,7 @@ void dump_folder_read(const char *dir, const struct dump_folder *folder, dump_li
         AUTO_CLOSE int fd = open_owned(dirfd(files), path.text, S_IFREG, folder->uid, false);
         size_t first = dumps->count;
         if (fd >= 0)
-            dumps_read_fd(fd, path.text, true, dumps);
+            dumps_read_fd(fd, path.text, KEEP_ALL_CURVES, dumps);
         for (size_t i = dumps->count; i-- > first;) {
             if (dumps->items[i].record.uid == folder->uid)
                 continue;

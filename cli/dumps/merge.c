@@ -65,28 +65,45 @@ static double pressure(const struct record *record)
     return (double)record->peak_needed_bytes / (double)(room_bytes > 0 ? room_bytes : NUMBER_MAX);
 }
 
-static int compare_worst_first(const void *left, const void *right)
+static int compare_records(const struct record *a, const struct record *b)
 {
-    const struct record *a = &((const struct dump *)left)->record;
-    const struct record *b = &((const struct dump *)right)->record;
     int order = compare_numbers(first_kill_ms(a), first_kill_ms(b));
     order = order ? order : (pressure(a) < pressure(b)) - (pressure(a) > pressure(b));
     return order ? order : strverscmp(a->host, b->host);
 }
 
+static int compare_worst_first(const void *left, const void *right)
+{
+    return compare_records(&((const struct dump *)left)->record,
+                           &((const struct dump *)right)->record);
+}
+
+static bool both_count_restarts(const struct record *a, const struct record *b)
+{
+    return known(a->restart_count) && known(b->restart_count);
+}
+
+/* Whether nothing but their times could keep these two from being nodes of one execution. */
+static bool could_be_peers(const struct record *a, const struct record *b)
+{
+    return a->node_count != 1 && b->node_count != 1 && !text_equal(a->scheduler, "run") &&
+           !text_equal(a->host, b->host) && records_of_one_job(a, b) &&
+           (!both_count_restarts(a, b) || a->restart_count == b->restart_count);
+}
+
+bool record_outranks(const struct record *a, const struct record *b)
+{
+    return could_be_peers(a, b) && a->start_ms < last_seen_ms(b) && b->start_ms < last_seen_ms(a) &&
+           compare_records(a, b) < 0;
+}
+
 static bool belongs(const struct execution *execution, const struct record *record)
 {
-    const struct record *first = execution_worst(execution);
-    if (record->node_count == 1 || first->node_count == 1 || text_equal(record->scheduler, "run"))
-        return false;
     bool counted = false;
     LIST_EACH (node, &execution->nodes) {
-        const struct record *other = &node->record;
-        bool comparable = known(other->restart_count) && known(record->restart_count);
-        if (text_equal(other->host, record->host) || !records_of_one_job(other, record) ||
-            (comparable && other->restart_count != record->restart_count))
+        if (!could_be_peers(&node->record, record))
             return false;
-        counted |= comparable;
+        counted |= both_count_restarts(&node->record, record);
     }
     bool expected = counted && execution->node_count > (int64_t)execution->nodes.count;
     return record->start_ms <= execution->end_ms + (expected ? LATE_NODE_MS : CLOCK_SKEW_MS);

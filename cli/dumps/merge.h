@@ -39,6 +39,10 @@ enum id_match execution_match_id(const struct execution *execution, const char *
 /* Whether they have the same scheduler, id, owner and cluster. */
 bool records_of_one_job(const struct record *a, const struct record *b);
 
+/* Whether `b` is another node of the same execution as `a`, and will never be shown in its place.
+ */
+bool record_outranks(const struct record *a, const struct record *b);
+
 /* One piece of advice for all nodes. It points into `execution`. */
 struct advice execution_advice(const struct execution *execution);
 

@@ -86,7 +86,10 @@ static struct piece scan_object(const char *text, size_t length, bool complete, 
         if (character == '"') {
             key = at;
             at = end_of_string(text, length, at);
-            if (at < length && text[at] == '\n')
+            /* A string that was cut ends at its line, or at the first quote of the next dump. */
+            if (at < length &&
+                (text[at] == '\n' || (text[at - 1] == '{' &&
+                                      starts_with(text + at - 1, length - at + 1, dump_opening))))
                 break;
         } else if (character == '{' || character == '[') {
             if (depth == 1 && !piece.curve_start && opens_curve(text, key, at))

@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 
 #include "cli/command.h"
+#include "cli/dumps/merge.h"
 #include "cli/dumps/parse.h"
 #include "lib/base/cleanup.h"
 #include "lib/base/text.h"
@@ -20,7 +21,9 @@ static FILE *spool;
 struct window {
     int fd;
     const char *path;
+    enum curve_keeping keeping;
     bool spools, complete;
+    size_t last_kept; /* the number, from 1, of the last dump whose curve was kept */
     char *text;
     size_t size, length;
     size_t at;      /* scanned so far */
@@ -85,6 +88,14 @@ static void advance(struct window *window, size_t bytes)
     window->at += bytes;
 }
 
+static bool wants_curve(const struct window *window, const dump_list *dumps,
+                        const struct dump *dump)
+{
+    if (window->spools && window->keeping == KEEP_WORST_CURVES && window->last_kept)
+        return !record_outranks(&dumps->items[window->last_kept - 1].record, &dump->record);
+    return !window->spools || window->keeping != KEEP_NO_CURVES;
+}
+
 static void note_curve(const struct window *window, const struct piece *piece, struct dump *dump)
 {
     size_t start = window->at + piece->curve_start, bytes = piece->curve_end - piece->curve_start;
@@ -100,8 +111,7 @@ static void note_curve(const struct window *window, const struct piece *piece, s
         dump->curve_offset = UNKNOWN;
 }
 
-static void take_piece(struct window *window, const struct piece *piece, bool with_curve,
-                       dump_list *dumps)
+static void take_piece(struct window *window, const struct piece *piece, dump_list *dumps)
 {
     record_list records = {0};
     struct error error;
@@ -111,8 +121,10 @@ static void take_piece(struct window *window, const struct piece *piece, bool wi
     LIST_EACH (record, &records) {
         struct dump *dump = allocated(LIST_ADD(dumps));
         *dump = (struct dump){*record, .path = allocated(strdup(window->path))};
-        if (record == records.items && piece->curve_end && with_curve)
+        if (record == records.items && piece->curve_end && wants_curve(window, dumps, dump)) {
             note_curve(window, piece, dump);
+            window->last_kept = dumps->count;
+        }
     }
     list_free(&records);
 
@@ -125,11 +137,11 @@ static void take_piece(struct window *window, const struct piece *piece, bool wi
     advance(window, piece->end - piece->start);
 }
 
-void dumps_read_fd(int fd, const char *path, bool with_curves, dump_list *dumps)
+void dumps_read_fd(int fd, const char *path, enum curve_keeping keeping, dump_list *dumps)
 {
     struct stat status;
     bool reopens = fd != STDIN_FILENO && fstat(fd, &status) == 0 && S_ISREG(status.st_mode);
-    struct window window = {fd, path, !reopens, .size = FIRST_WINDOW_BYTES, .line = 1};
+    struct window window = {fd, path, keeping, !reopens, .size = FIRST_WINDOW_BYTES, .line = 1};
     window.text = allocated(malloc(window.size));
     if (!reopens)
         fcntl(fd, F_SETPIPE_SZ, FIRST_WINDOW_BYTES); /* fewer turns with the writer, if it works */
@@ -142,7 +154,7 @@ void dumps_read_fd(int fd, const char *path, bool with_curves, dump_list *dumps)
         if (piece.kind == PIECE_PARTIAL || window.at == window.length)
             fault = refill(&window);
         else
-            take_piece(&window, &piece, with_curves || reopens, dumps);
+            take_piece(&window, &piece, dumps);
     }
     if (fault || empty)
         dumps_complain(path, fault ? fault : "it is empty");
@@ -171,7 +183,7 @@ static void read_entry(const FTSENT *entry, dump_list *dumps)
     else if (fstat(fd, &status) < 0 || !S_ISREG(status.st_mode))
         dumps_complain(entry->fts_path, "it is not a regular file");
     else
-        dumps_read_fd(fd, entry->fts_path, true, dumps);
+        dumps_read_fd(fd, entry->fts_path, KEEP_ALL_CURVES, dumps);
 }
 
 static void read_tree(const char *path, dump_list *dumps)
@@ -191,10 +203,10 @@ static void read_tree(const char *path, dump_list *dumps)
     fts_close(walk);
 }
 
-int dumps_read_path(const char *path, bool with_curves, dump_list *dumps)
+int dumps_read_path(const char *path, enum curve_keeping keeping, dump_list *dumps)
 {
     if (text_equal(path, "-")) {
-        dumps_read_fd(STDIN_FILENO, "standard input", with_curves, dumps);
+        dumps_read_fd(STDIN_FILENO, "standard input", keeping, dumps);
         return 0;
     }
     struct stat status;
@@ -204,7 +216,7 @@ int dumps_read_path(const char *path, bool with_curves, dump_list *dumps)
     if (S_ISDIR(status.st_mode))
         read_tree(path, dumps);
     else
-        dumps_read_fd(fd, path, with_curves, dumps);
+        dumps_read_fd(fd, path, keeping, dumps);
     return 0;
 }
 

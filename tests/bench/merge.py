@@ -4,6 +4,7 @@ Run from the source's root, after make: python3 -m tests.bench.merge
 """
 
 import os
+import random
 import subprocess
 import sys
 import tempfile
@@ -21,9 +22,10 @@ def write_dumps(directory: Path) -> list[Path]:
     record = dump(needed=[10 * GIB + i * MIB for i in range(POINTS)], cache=GIB, node_count=NODES)
     # Encoding the curve once for all nodes keeps the preparation short.
     curve = lines(record.pop("curve")).strip()
-    paths = []
+    paths, peaks = [], random.Random(1)
     for node in range(NODES):
-        path = deliver(directory, {**record, "host": f"wn-{node}"})
+        path = deliver(directory, {**record, "host": f"wn-{node}",
+                                   "peak_needed_bytes": 12 * GIB + peaks.randrange(GIB)})
         path.write_text(f'{path.read_text().rstrip()[:-1]},"curve":{curve}}}\n')
         paths.append(path)
     return paths

@@ -32,10 +32,12 @@ class Given(Case):
     def test_dumps_larger_than_the_window_that_reads_them(self):
         nodes = [dump(needed=[(1 + node) * GIB + i for i in range(3000 * node + 1)],
                       host=f"wn-{node}", node_count=4) for node in range(4)]
-        path = save(self.dir / "a.json", *nodes)
+        path = save(self.dir / "a.json", *(nodes[i] for i in (1, 0, 3, 2)))
         for source, text in ((path, ""), ("-", path.read_text())):
             [merged] = self.jobmem_json("dump", "--from", source, input=text)
             self.assertEqual(merged["curve"], nodes[3]["curve"])
+            [one] = self.jobmem_json("dump", "--from", source, "--host", "wn-2", input=text)
+            self.assertEqual(one["curve"], nodes[2]["curve"])
 
     def test_damage_is_named_and_skipped(self):
         good = save(self.dir / "d/good.json", dump(1))
