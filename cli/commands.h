@@ -10,6 +10,7 @@
     X(top) \
     \
     /* inside a job */ \
+    X(limit) X(run) \
     \
     /* for admins */ \
     X(node) \

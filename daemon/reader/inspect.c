@@ -79,19 +79,13 @@ static int read_command_line(const struct target *target, char line[NAME_SIZE])
     return 0;
 }
 
-/* The name in stat can hold anything, so fields are counted from its closing bracket. */
 static void add_age(const struct target *target, json_t *reply)
 {
     char stat[1024], uptime[64];
     file_read(target->dir_fd, "stat", stat, sizeof stat);
     file_read(target->dir_fd, "../uptime", uptime, sizeof uptime);
-    const char *cursor = strrchr(stat, ')');
-    for (int field = 2; cursor && field < START_TIME_FIELD; field++)
-        cursor = strchr(cursor + 1, ' ');
-    if (!cursor)
-        return;
-    cursor++;
-    double start_seconds = (double)text_take_number(&cursor) / (double)sysconf(_SC_CLK_TCK);
+    double start_seconds =
+        (double)proc_stat_field(stat, START_TIME_FIELD) / (double)sysconf(_SC_CLK_TCK);
     double age_ms = (strtod(uptime, NULL) - start_seconds) * 1000;
     if (start_seconds >= 0 && age_ms >= 0 && age_ms < (double)NUMBER_MAX)
         json_object_set_new(reply, "age_ms", json_integer((json_int_t)age_ms));

@@ -47,6 +47,29 @@ int proc_read_status(int proc_fd, int64_t pid, struct process_status *status)
     return proc_parse_status(long_text ? long_text : text, status);
 }
 
+int64_t proc_stat_field(const char *text, int field)
+{
+    /* The name can hold anything, so fields are counted from its closing bracket. */
+    const char *cursor = strrchr(text, ')');
+    for (int at = 2; cursor && at < field; at++)
+        cursor = strchr(cursor + 1, ' ');
+    if (!cursor)
+        return UNKNOWN;
+    cursor++;
+    return text_take_number(&cursor);
+}
+
+struct process_faults proc_read_faults(int proc_fd, int64_t pid)
+{
+    enum { MINOR = 10, CHILD_MINOR, MAJOR, CHILD_MAJOR };
+    char path[32], text[1024];
+    snprintf(path, sizeof path, "%" PRId64 "/stat", pid);
+    file_read(proc_fd, path, text, sizeof text);
+    return (struct process_faults){
+        or_zero(proc_stat_field(text, MINOR)) + or_zero(proc_stat_field(text, MAJOR)),
+        or_zero(proc_stat_field(text, CHILD_MINOR)) + or_zero(proc_stat_field(text, CHILD_MAJOR))};
+}
+
 void proc_read_meminfo(int proc_fd, struct meminfo *meminfo)
 {
     static const struct file_key keys[] = {

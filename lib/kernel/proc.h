@@ -21,6 +21,16 @@ struct meminfo {
 int proc_parse_status(const char *text, struct process_status *status);
 int proc_read_status(int proc_fd, int64_t pid, struct process_status *status);
 
+/* A number in the text of /proc/PID/stat, by its place in proc(5), from the fourth on; or UNKNOWN.
+ * That file can wait for an exec, so the daemon's sampler never reads it. */
+int64_t proc_stat_field(const char *text, int field);
+
+/* The page faults of a process, and of the children that it has waited for. */
+struct process_faults {
+    int64_t own, of_children;
+};
+struct process_faults proc_read_faults(int proc_fd, int64_t pid);
+
 /* Fields that cannot be read are UNKNOWN. */
 void proc_read_meminfo(int proc_fd, struct meminfo *meminfo);
 

@@ -270,7 +270,7 @@ static void visit_member(void *context, const struct member *member,
     struct process process = {.pid = status->pid, .peak_rss_bytes = status->peak_rss_bytes};
     memcpy(process.command, status->command, sizeof process.command);
     /* Root's processes in a user's job are the scheduler's, or have yet to become the user's. */
-    if (status->uid != 0 || sampler->record.uid == 0)
+    if (*status->command && (status->uid != 0 || sampler->record.uid == 0))
         sampler->changed |=
             process_list_offer(&sampler->record.processes, RECORD_MAX_PROCESSES, &process) &&
             trace_differs(status->peak_rss_bytes, before->peak_rss_bytes);
@@ -291,9 +291,12 @@ void sampler_note_exit(struct sampler *sampler, const struct process_status *sta
 {
     struct member member = {.read = true, .status = *status};
     const struct member *seen = members_find(&sampler->members, status->pid);
-    sampler->record.last_sample_ms = now_ms;
-    sampler->window = sampler->next_window;
-    visit_member(sampler, &member, seen ? &seen->status : &(struct process_status){0});
+    struct process_status before = seen ? seen->status : (struct process_status){0};
+    /* The look ends a window, and in that one the process reached its peak. */
+    sampler_look(sampler, LOOK_PROCESSES, now_ms);
+    visit_member(sampler, &member, &before);
+    struct point after = sampler_point(sampler, now_ms);
+    trace_add_tick(&sampler->trace, &after);
 }
 
 /* The largest processes as of the previous sweep: the list from just before a kill. */

@@ -117,7 +117,8 @@ void sampler_disown_past(struct sampler *sampler);
 void sampler_prepend(struct sampler *sampler, const struct record *earlier,
                      const struct sampler_marks *marks, bool same_cgroup);
 
-/* A process has exited, and `status` holds what its parent learned of it. */
+/* A process has exited, and `status` holds what its parent learned of it; with no command it is
+ * left out of the list of processes. Takes a look as well. */
 void sampler_note_exit(struct sampler *sampler, const struct process_status *status,
                        int64_t now_ms);
 

@@ -87,7 +87,7 @@ void sampler_summarize(struct sampler *sampler)
                 max_of(record->refault_bytes,
                        min_of(sampler->now.parts.refault_pages, NUMBER_MAX / getpagesize()) *
                            getpagesize());
-        if (sampler->steps.seen_count == 1 && !sampler->source->removed_step_count)
+        if (sampler->steps.sole)
             steps_read(&sampler->steps, sampler->source, &sampler->peak, record->last_sample_ms);
         summarize_growth(sampler);
     }

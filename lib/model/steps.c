@@ -50,13 +50,16 @@ void steps_sync(struct steps *steps, const struct source *source, bool blind)
         if (!known(current->limit_bytes))
             step->source.limit_bytes = limit_bytes;
     }
+    /* Whatever ran unseen counts as a step, since it may have been one. */
+    steps->seen_count += blind;
+    steps->sole = steps->seen_count == 1;
 }
 
 void steps_read(struct steps *steps, struct source *source, const struct peak *job, int64_t time_ms)
 {
     LIST_EACH (step, &steps->live) {
         struct reading reading = job->latest;
-        if (steps->seen_count == 1 && !source->removed_step_count) {
+        if (steps->sole) {
             peak_raise(&step->peak, &job->estimate, UNKNOWN);
             step->peak.blind = true;
         } else if (source->read_step(source, step->source.key, &reading) == 0) {

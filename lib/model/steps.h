@@ -13,6 +13,7 @@ struct live_step {
 struct steps {
     LIST_OF(struct live_step) live;
     int64_t seen_count;
+    bool sole; /* the job is known to have had one step and no other */
 };
 
 void steps_free(struct steps *steps);

@@ -1,0 +1,177 @@
+#include "cli/follow.h"
+
+#include <fcntl.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+
+#include "cli/command.h"
+#include "cli/own_limit.h"
+#include "lib/base/cleanup.h"
+#include "lib/base/clock.h"
+#include "lib/base/text.h"
+#include "lib/model/curve.h"
+#include "lib/model/sampler.h"
+#include "lib/model/tree_source.h"
+#include "lib/sched/parse.h"
+
+enum {
+    INTERVAL_MS = 250,
+    QUICK_MS = 50,
+    FIRST_LOOK_MS = 2, /* doubled up to QUICK_MS, for commands that are over in a moment */
+    RING_POINTS = 1024,
+    MOST_POINTS = 16384,
+    EXIT_CANNOT_RUN = 126,
+    EXIT_NOT_FOUND = 127,
+};
+
+struct follower {
+    struct sampler sampler;
+    struct node_view node;
+    int64_t clock_offset_ms;
+    pid_t child;
+    int64_t exit_code; /* UNKNOWN while the child runs */
+};
+
+static int64_t now_ms(const struct follower *follower)
+{
+    return clock_steady_ms() + follower->clock_offset_ms;
+}
+
+/* Returns once the command has been exec'd. The pipe closes then, or carries the reason why not. */
+static pid_t start(char **command, const sigset_t *mask, sighandler_t child_handler)
+{
+    int ends[2], code = 0;
+    pid_t child = pipe2(ends, O_CLOEXEC) == 0 ? fork() : -1;
+    if (child < 0)
+        fail(EXIT_FAILED, "cannot start %s: %s", command[0], strerror(errno));
+    if (child == 0) {
+        signal(SIGCHLD, child_handler);
+        sigprocmask(SIG_SETMASK, mask, NULL);
+        execvp(command[0], command);
+        code = errno;
+        _exit(write(ends[1], &code, sizeof code) < 0);
+    }
+    close(ends[1]);
+    if (read(ends[0], &code, sizeof code) > 0) {
+        complain("cannot run %s: %s", command[0], strerror(code));
+        exit(code == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN);
+    }
+    close(ends[0]);
+    return child;
+}
+
+static void look(struct follower *follower, enum look kind)
+{
+    struct sampler *sampler = &follower->sampler;
+    point_list *curve = &sampler->record.curve;
+    if (sampler->source)
+        sampler_look(sampler, kind, now_ms(follower));
+    ring_copy(&sampler->trace.ring, UNKNOWN, curve);
+    ring_release(&sampler->trace.ring, NUMBER_MAX);
+    if (curve->count > MOST_POINTS)
+        curve_thin(curve, MOST_POINTS / 2, &sampler->record);
+}
+
+/* The kernel tells a parent the highest RSS of its child and of what that child waited for. */
+static void reap(struct follower *follower, int proc_fd)
+{
+    struct sampler *sampler = &follower->sampler;
+    for (siginfo_t info = {0};
+         waitid(P_ALL, 0, &info, WEXITED | WNOHANG | WNOWAIT) == 0 && info.si_pid;
+         info.si_pid = 0) {
+        struct process_status last = {.pid = info.si_pid};
+        int status;
+        struct rusage usage;
+        proc_read_status(proc_fd, info.si_pid, &last);
+        /* The peak may then be a child's, and must not be listed under this name. */
+        if (proc_read_faults(proc_fd, info.si_pid).of_children)
+            *last.command = '\0';
+        if (wait4(info.si_pid, &status, 0, &usage) < 0)
+            return;
+        if (info.si_pid == follower->child) {
+            follower->exit_code = exit_code_of_status(status);
+            if (follower->exit_code == 128 + SIGKILL &&
+                tree_source_node_has_killed(sampler->source))
+                tree_source_claim_kill(sampler->source);
+        }
+        last.peak_rss_bytes = usage.ru_maxrss * KIB;
+        last.rss_bytes = 0;
+        sampler_note_exit(sampler, &last, now_ms(follower));
+    }
+}
+
+static void follow(struct follower *follower, int proc_fd, const sigset_t *signals)
+{
+    int64_t tick_ms = clock_steady_ms(), quick_ms = FIRST_LOOK_MS;
+    while (!known(follower->exit_code)) {
+        bool tick = clock_steady_ms() >= tick_ms;
+        if (tick)
+            tick_ms = clock_steady_ms() + INTERVAL_MS;
+        look(follower, tick ? LOOK_TICK : quick_ms < QUICK_MS ? LOOK_PROCESSES : LOOK_QUICK);
+
+        int64_t wait_ms = max_of(tick_ms - clock_steady_ms(), 1);
+        if (sampler_wants_quick_looks(&follower->sampler, now_ms(follower)))
+            wait_ms = min_of(wait_ms, quick_ms);
+        quick_ms = min_of(2 * quick_ms, QUICK_MS);
+        siginfo_t info;
+        int number = sigtimedwait(signals, &info, &(struct timespec){0, wait_ms * 1000000});
+        /* What the terminal sends has reached the command already. */
+        if (number == SIGCHLD)
+            reap(follower, proc_fd);
+        else if (number > 0 &&
+                 (info.si_code != SI_KERNEL || (number == SIGHUP && getsid(0) == getpid())))
+            kill(follower->child, number);
+    }
+}
+
+static void name_record(struct record *record, const struct follower *follower, const char *program)
+{
+    gethostname(record->host, sizeof record->host - 1);
+    TEXT_SET(record->host, record->host);
+    TEXT_SET(record->scheduler, "run");
+    snprintf(record->job_id, sizeof record->job_id, "%d", (int)follower->child);
+    TEXT_SET(record->name, basename(program));
+    record->uid = getuid();
+    record->node_count = 1;
+}
+
+int follow_command(char **command, struct record *record)
+{
+    static const int passed[] = {SIGHUP,  SIGINT,  SIGQUIT, SIGTERM, SIGUSR1,
+                                 SIGUSR2, SIGALRM, SIGXCPU, SIGCHLD};
+    struct own_limit own = own_limit_read("");
+    struct follower follower = {.node = {own.node, UNKNOWN, UNKNOWN},
+                                .clock_offset_ms = clock_wall_ms() - clock_steady_ms(),
+                                .exit_code = UNKNOWN};
+    struct sampler *sampler = &follower.sampler;
+    AUTO_CLOSE int proc_fd = open("/proc", O_PATH | O_DIRECTORY | O_CLOEXEC);
+    struct source *source = allocated(tree_source_open(proc_fd, own.cgroup_bytes));
+    if (sampler_init(sampler, source, &follower.node, INTERVAL_MS, RING_POINTS, now_ms(&follower),
+                     true) < 0)
+        fail(EXIT_FAILED, "out of memory");
+
+    sigset_t signals, former;
+    sigemptyset(&signals);
+    for (size_t i = 0; i < COUNT_OF(passed); i++)
+        sigaddset(&signals, passed[i]);
+    sigprocmask(SIG_BLOCK, &signals, &former);
+    prctl(PR_SET_CHILD_SUBREAPER, 1);
+    follower.child = start(command, &former, signal(SIGCHLD, SIG_DFL));
+    name_record(&sampler->record, &follower, command[0]);
+    follow(&follower, proc_fd, &signals);
+
+    bool kills_unclear = sampler->record.oom_kill_count <= 0 && tree_source_node_has_killed(source);
+    sampler_end(sampler, now_ms(&follower), !kills_unclear && sampler->counters_readable);
+    if (kills_unclear)
+        sampler->record.oom_kill_count = UNKNOWN;
+    look(&follower, LOOK_TICK);
+    source->free(source);
+    sampler->record.exit_code = follower.exit_code;
+    *record = sampler->record;
+    record_init(&sampler->record);
+    sampler_free(sampler);
+    return (int)follower.exit_code;
+}
