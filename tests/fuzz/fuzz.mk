@@ -11,6 +11,7 @@ $(BUILD)/%-fuzzer: $(BUILD)/obj/tests/fuzz/%.o $(BUILD)/lib.a
 	$(CC) $(CFLAGS) -fsanitize=fuzzer -o $@ $(filter-out %/lib.a,$^) $(BUILD)/lib.a \
 		-Wl,--as-needed $(DAEMON_LIBS) $(CLI_LIBS) $(LIB_LIBS)
 $(BUILD)/dump-fuzzer: $(BUILD)/cli.a
+$(BUILD)/request-fuzzer: $(BUILD)/daemon.a
 .SECONDARY: $(FUZZERS:%=$(BUILD)/obj/tests/fuzz/%.o)
 
 .PHONY: fuzz fuzzers
