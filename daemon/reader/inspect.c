@@ -21,7 +21,9 @@ struct target {
 };
 
 /* The process chose the path and we can read anything, so the file must be a regular one that the
- * process's user owns. It is examined before it is opened, since opening a device has effects. */
+ * process's user owns, or a public one in that user's directory: HTCondor's own account writes the
+ * ad of a job that transfers no files. It is examined before it is opened, since opening a device
+ * has effects. */
 static ssize_t read_own_file(const struct target *target, const char *path, char **text)
 {
     char full[PATH_MAX];
@@ -29,13 +31,18 @@ static ssize_t read_own_file(const struct target *target, const char *path, char
         (size_t)snprintf(full, sizeof full, "%s%s", target->sysroot ? target->sysroot : "root",
                          path) >= sizeof full)
         return -EINVAL;
-    AUTO_CLOSE int handle =
-        openat(target->sysroot ? AT_FDCWD : target->dir_fd, full, O_PATH | O_NOFOLLOW | O_CLOEXEC);
-    struct stat status;
-    if (handle < 0 || fstat(handle, &status) < 0)
+    char *name = strrchr(full, '/');
+    *name++ = '\0';
+    AUTO_CLOSE int dir_fd =
+        openat(target->sysroot ? AT_FDCWD : target->dir_fd, full, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    AUTO_CLOSE int handle = dir_fd < 0 ? -1 : openat(dir_fd, name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
+    struct stat status, dir_status;
+    if (handle < 0 || fstat(handle, &status) < 0 || fstat(dir_fd, &dir_status) < 0)
         return -errno;
+    bool own = status.st_uid == target->uid ||
+               (dir_status.st_uid == target->uid && (status.st_mode & S_IROTH));
     /* A copied tree has lost its owners. */
-    if (!S_ISREG(status.st_mode) || (!target->sysroot && status.st_uid != target->uid))
+    if (!S_ISREG(status.st_mode) || (!target->sysroot && !own))
         return -EPERM;
     snprintf(full, sizeof full, "/proc/self/fd/%d", handle);
     return file_read_all(AT_FDCWD, full, MAX_AD_BYTES, text);
