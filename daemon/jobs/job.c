@@ -145,8 +145,9 @@ static void take_request_from_limits(struct job *job)
     enum request_source from =
         job->scheduler ? job->scheduler->request_source : REQUEST_NOT_IN_CGROUP;
     if (from != REQUEST_NOT_IN_CGROUP && record->request_form == REQUEST_UNKNOWN)
-        record->requested_bytes =
-            from == REQUEST_IS_LIMIT ? limits->hard_bytes : limits->soft_bytes;
+        record->requested_bytes = from == REQUEST_IS_LIMIT && known(limits->hard_bytes)
+                                      ? limits->hard_bytes
+                                      : limits->soft_bytes;
 }
 
 void job_look(struct job *job, enum look look)

@@ -70,8 +70,10 @@ static bool gridengine_describe(const json_t *fields, struct record *record)
     }
 
     const char *granted = field_text(fields, "SGE_HGR_m_mem_free");
-    if (granted && !known(record->requested_bytes) && size_parse(granted, 1) > 0)
+    if (granted && !known(record->requested_bytes) && size_parse(granted, 1) > 0) {
         record->requested_bytes = size_parse(granted, 1);
+        record->request_form = REQUEST_PER_NODE;
+    }
     /* Memory is asked for by the slot. How the slots are spread over several hosts is not told. */
     int64_t slots = field_number(fields, "NSLOTS") / max_of(record->node_count, 1);
     if (slots > 1) {

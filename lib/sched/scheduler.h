@@ -41,7 +41,7 @@ struct hook_facts {
 enum request_source {
     REQUEST_NOT_IN_CGROUP,
     REQUEST_IS_SOFT_LIMIT, /* memory.high, or v1's soft limit */
-    REQUEST_IS_LIMIT,      /* the job's own hard limit */
+    REQUEST_IS_LIMIT,      /* the job's own hard limit, or the soft one where it has only that */
 };
 
 struct scheduler {
