@@ -130,9 +130,12 @@ static void tell_limit(struct story *story, const struct record *record)
                                                   : "unknown");
     if (known(record->limit_bytes) && record->limit_bytes == record->node_cap_bytes)
         phrase_add(line, ", shared by all jobs");
+    /* Only Slurm tells which option the user chose. */
     if (known(record->requested_bytes))
         phrase_add(line, " (requested %s)",
-                   scheduler_format_request(record, record->requested_bytes).text);
+                   text_equal(record->scheduler, "slurm")
+                       ? scheduler_format_request(record, record->requested_bytes).text
+                       : size_phrase(record->requested_bytes).text);
     const struct oom_kill *kill = record->oom_kills.count ? record->oom_kills.items : NULL;
     if (kill && kill->scope != SCOPE_NODE && known(kill->node_available_bytes))
         phrase_add(line, "; the node had %s free", size_phrase(kill->node_available_bytes).text);
