@@ -101,6 +101,12 @@ static void tell_kill(struct phrase *line, const struct execution *execution)
         phrase_add(line, " It still exited with status 0, so check its results.");
 }
 
+bool peak_is_inferred(const struct record *record)
+{
+    return known(record->peak_needed_min_bytes) &&
+           record->peak_needed_bytes > percent_of(record->peak_needed_min_bytes, 105);
+}
+
 static void tell_need(struct phrase *line, const struct execution *execution)
 {
     const struct record *record = execution_worst(execution);
@@ -109,9 +115,8 @@ static void tell_need(struct phrase *line, const struct execution *execution)
         phrase_add(line, running ? " has not been sampled yet." : " ended without being sampled.");
         return;
     }
-    bool sure = record->peak_needed_bytes <= percent_of(record->peak_needed_min_bytes, 102) ||
-                !known(record->peak_needed_min_bytes);
-    phrase_add(line, " %s %s%s", running ? "has so far needed" : "needed", sure ? "" : "about ",
+    phrase_add(line, " %s %s%s", running ? "has so far needed" : "needed",
+               peak_is_inferred(record) ? "about " : "",
                size_phrase(record->peak_needed_bytes).text);
     if (execution->nodes.count > 1)
         phrase_add(line, " on %s", record->host);

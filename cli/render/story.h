@@ -52,6 +52,9 @@ void story_add_kills(struct story *story, const struct record *record,
                      const struct node_state *at_kill);
 void story_add_facts(struct story *story, const struct execution *execution);
 
+/* Whether the estimate is notably above what any sample saw. */
+bool peak_is_inferred(const struct record *record);
+
 static inline const char *plural(int64_t count, const char *ending)
 {
     return count == 1 ? "" : ending;

@@ -72,6 +72,8 @@ static void tell_peak(struct phrase *line, const struct advice *advice)
 {
     const struct record *record = advice->record;
     int64_t allowance_bytes = record_allowance_bytes(record);
+    if (advice->sizing == SIZING_OK && advice->request_bytes < allowance_bytes)
+        phrase_add(line, "The request was about right. ");
     tell_request(line, advice);
     if (advice->request_bytes == allowance_bytes || advice->capped)
         phrase_add(line, ".");

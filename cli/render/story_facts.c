@@ -57,8 +57,7 @@ static void tell_spike(struct story *story, const struct record *record)
         [PEAK_PROCESS_PEAK] = "a process's high-water mark",
         [PEAK_CACHE_DROP] = "the cache that it pushed out",
     };
-    if (witnesses[record->peak_needed_source] &&
-        record->peak_needed_bytes > percent_of(record->peak_needed_min_bytes, 105))
+    if (witnesses[record->peak_needed_source] && peak_is_inferred(record))
         phrase_add(story_add_fact(story, "Spike"),
                    "the peak fell between two samples, and is inferred from %s",
                    witnesses[record->peak_needed_source]);
@@ -89,7 +88,7 @@ static void tell_range(struct story *story, const struct record *record)
     else if (most_bytes > max_of(record->peak_total_bytes, 0) + or_zero(record->peak_swap_bytes) +
                               least_bytes / 10 ||
              !known(most_bytes))
-        phrase_add(line, ": the kernel's peak could not be read at the very end");
+        phrase_add(line, ": the kernel's peak leaves out swap, and the time after the last look");
     else if (most_bytes > percent_of(record->peak_needed_bytes, 110))
         phrase_add(line, ": the kernel's peak counts cache, which could hide a spike");
 }

@@ -1,0 +1,56 @@
+"""Whose dumps in dump_dir are believed. It needs root, to give files to other users."""
+
+import json
+import os
+import shutil
+import subprocess
+
+from tests.cli.dumps import deliver, dump
+from tests.cli.harness import BUILD, Case
+
+ANN, BOB = 61001, 61002
+
+
+class Owners(Case):
+    def setUp(self):
+        super().setUp()
+        self.dir.chmod(0o755)
+        self.dumps = self.dir / "dumps"
+        self.config.write_text(f"dump_dir = {self.dumps}\n")
+        self.program = shutil.copy(BUILD / "jobmem", self.dir)
+
+    def give(self, record):
+        """Returns the dump's file, its job's directory and its user's."""
+        path = deliver(self.dumps, record)
+        parts = [path, path.parent, path.parent.parent]
+        for part in parts:
+            os.chown(part, record["uid"], -1)
+        return parts
+
+    def run_as(self, uid, *arguments):
+        return subprocess.run([self.program, *arguments], user=uid, group=uid, extra_groups=[],
+                              env=self.environment(), capture_output=True, text=True, cwd="/")
+
+    def test_each_part_of_the_path_must_be_the_users_or_roots(self):
+        for part in self.give(dump(1, uid=ANN)):
+            os.chown(part, BOB, -1)
+            self.assertIn(f"{part}: it belongs neither", self.jobmem("show", 1, status=3).stderr)
+            os.chown(part, 0, -1)
+            self.jobmem("show", 1)
+
+    def test_a_closed_directory_is_no_such_job(self):
+        self.give(dump(1, uid=ANN))[2].chmod(0o700)
+        self.assertEqual(self.run_as(ANN, "show", "1").returncode, 0)
+        done = self.run_as(BOB, "show", "1")
+        self.assertEqual((done.returncode, len(done.stderr.splitlines())), (3, 1))
+        self.assertEqual(self.run_as(BOB, "jobs", "-n").stdout, "")
+
+    def test_a_forged_id_or_name_does_not_hide_ones_own_job(self):
+        self.give(dump(1, uid=ANN, aliases=["7_1"]))
+        self.give(dump(1, uid=BOB))
+        self.give(dump("7_1", uid=BOB))
+        for job_id in ("1", "7_1"):
+            self.assertEqual(json.loads(self.run_as(ANN, "show", "--json", job_id).stdout)["uid"], ANN)
+        advice = json.loads(self.run_as(ANN, "advise", "--json", "--name", "*").stdout)
+        self.assertEqual(advice["run_count"], 1)
+        self.assertIn("more than one job", self.jobmem("show", 1, status=1).stderr)
