@@ -13,13 +13,16 @@ $(BUILD)/unit-tests: $(UNIT_OBJECTS) $(BUILD)/daemon.a $(BUILD)/cli.a $(BUILD)/l
 $(BUILD)/memload: tests/node/lab/memload.c $(BUILD)/flags
 	$(CC) $(PROJECT_FLAGS) -O2 -o $@ $<
 
+$(BUILD)/shim.so: tests/cli/shim.c $(BUILD)/flags
+	$(CC) $(PROJECT_FLAGS) -O1 -shared -fPIC -o $@ $< -ldl
+
 .PHONY: test test-unit test-cli test-tools test-node lint format
 test: test-unit test-cli
 
 test-unit: $(BUILD)/unit-tests
 	$(BUILD)/unit-tests
 
-test-cli: all $(BUILD)/memload
+test-cli: all $(BUILD)/memload $(BUILD)/shim.so
 	$(PYTHON_TESTS) discover -s tests/cli -t .
 
 test-tools: all

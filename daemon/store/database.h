@@ -32,7 +32,7 @@ struct store {
     int64_t deadline_steady_ms; /* of a query; UNKNOWN for a write */
     int64_t page_bytes, applied_max_bytes;
     int64_t chores_ms, reserve_steady_ms;
-    bool has_reserve;
+    int64_t reserve_for_bytes; /* the cap that the reserve was sized for; 0 without one */
     struct store_health health;
 };
 

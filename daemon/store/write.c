@@ -85,6 +85,8 @@ static void apply_size_cap(struct store *store)
     if (store->applied_max_bytes == store->health.max_bytes)
         return;
     int64_t wal_bytes = database_wal_allowance_bytes(store);
+    if (store->reserve_for_bytes && store->reserve_for_bytes != store->health.max_bytes)
+        store->reserve_steady_ms = store->reserve_for_bytes = 0;
     database_pragma(store, "max_page_count",
                     (store->health.max_bytes - 3 * wal_bytes) / store->page_bytes);
     database_pragma(store, "wal_autocheckpoint", wal_bytes / 2 / store->page_bytes);
@@ -121,15 +123,15 @@ static int write_batch(struct store *store, const struct store_batch *batch, boo
 
 static void hold_reserve(struct store *store)
 {
-    if (store->has_reserve || clock_steady_ms() < store->reserve_steady_ms)
+    if (store->reserve_for_bytes || clock_steady_ms() < store->reserve_steady_ms)
         return;
     AUTO_CLOSE int fd =
         openat(store->dir_fd, RESERVE_NAME, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
     /* Twice the size is asked for, so that the reserve never takes the last of the disk. */
     int64_t bytes = database_wal_allowance_bytes(store) / 2;
-    store->has_reserve =
-        fd >= 0 && posix_fallocate(fd, 0, 2 * bytes) == 0 && ftruncate(fd, bytes) == 0;
-    if (!store->has_reserve)
+    bool held = fd >= 0 && posix_fallocate(fd, 0, 2 * bytes) == 0 && ftruncate(fd, bytes) == 0;
+    store->reserve_for_bytes = held ? store->health.max_bytes : 0;
+    if (!held)
         unlinkat(store->dir_fd, RESERVE_NAME, 0);
     store->reserve_steady_ms = clock_steady_ms() + RESERVE_RETRY_MS;
 }
@@ -165,7 +167,7 @@ enum store_outcome store_write(struct store *store, const struct store_batch *ba
     int result = write_batch(store, batch, true);
     if (result == -ENOSPC) {
         unlinkat(store->dir_fd, RESERVE_NAME, 0);
-        store->has_reserve = false;
+        store->reserve_for_bytes = 0;
         store->reserve_steady_ms = clock_steady_ms() + RESERVE_RETRY_MS;
         shrink_wal(store, true);
         result = write_batch(store, batch, true);

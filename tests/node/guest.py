@@ -1,5 +1,6 @@
 """Drives the worker node that tests/node/run has booted, with jobmem installed on it."""
 
+import contextlib
 import json
 import os
 import shlex
@@ -45,7 +46,7 @@ def submit(script, options="--mem=300", user="user1"):
 
 def wait_for_slurm():
     """Waits until every Slurm job is over, epilog included."""
-    eventually(lambda: not run("squeue -h").strip(), "Slurm's queue to empty")
+    run("timeout 300 sh -c 'while squeue -h | grep -q .; do sleep 1; done'")
 
 
 def record(job_id, until=None, **fields):
@@ -61,6 +62,33 @@ def record(job_id, until=None, **fields):
         return eventually(ready, "", timeout=90)
     except AssertionError:
         raise AssertionError(f"job {job_id} never had {fields or until}: {seen}") from None
+
+
+def ask(user=None, **request):
+    """One request over the daemon's socket."""
+    client = ('use IO::Socket::UNIX; $s = IO::Socket::UNIX->new("/run/jobmem/jobmem.sock") or die;'
+              'print $s scalar <STDIN>; print scalar <$s>')
+    line = json.dumps(dict(protocol=1, **request)) + "\n"
+    return json.loads(run(f"perl -e {shlex.quote(client)}", user, input=line))
+
+
+def reload_daemon():
+    count = "journalctl -u jobmemd -o cat | grep -c 'reloaded the configuration' || true"
+    before = run(count)
+    run("systemctl reload jobmemd")
+    eventually(lambda: run(count) != before, "the reload")
+
+
+@contextlib.contextmanager
+def settings(text):
+    """Adds to the daemon's configuration for a while."""
+    run("mkdir -p /etc/jobmem/conf.d; cat >/etc/jobmem/conf.d/test.conf", input=text + "\n")
+    try:
+        reload_daemon()
+        yield
+    finally:
+        run("rm /etc/jobmem/conf.d/test.conf")
+        reload_daemon()
 
 
 class NodeCase(unittest.TestCase):

@@ -1,0 +1,84 @@
+/* Preloaded into the daemon, to cause the faults that a test may not cause for real. Each is on
+ * while a file of that name is in the directory $JOBMEM_SHIM:
+ *
+ *   clock       the wall clock is off by the number of seconds in it
+ *   nfs         every file system is NFS
+ *   no_watches  inotify has no watches left
+ *   disk_full   no file can grow
+ *   read_only   no file can be written
+ *   die         SIGKILL in the middle of the Nth write, N being the number in it
+ */
+#include <dlfcn.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <linux/magic.h>
+#include <signal.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/inotify.h>
+#include <sys/stat.h>
+#include <sys/vfs.h>
+#include <time.h>
+#include <unistd.h>
+
+#define REAL(name) ((__typeof__(&(name)))dlsym(RTLD_NEXT, #name))
+
+static bool fault(const char *name, long *number)
+{
+    char path[PATH_MAX], text[32] = "";
+    int saved = errno;
+    snprintf(path, sizeof path, "%s/%s", getenv("JOBMEM_SHIM"), name);
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    if (fd >= 0 && number && read(fd, text, sizeof text - 1) > 0)
+        *number = strtol(text, NULL, 10);
+    if (fd >= 0)
+        close(fd);
+    errno = saved;
+    return fd >= 0;
+}
+
+/* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name) */
+
+int clock_gettime(clockid_t clock, struct timespec *now)
+{
+    long seconds = 0;
+    int result = REAL(clock_gettime)(clock, now);
+    if (clock == CLOCK_REALTIME && fault("clock", &seconds))
+        now->tv_sec += seconds;
+    return result;
+}
+
+int fstatfs(int fd, struct statfs *system)
+{
+    int result = REAL(fstatfs)(fd, system);
+    if (fault("nfs", NULL))
+        system->f_type = NFS_SUPER_MAGIC;
+    return result;
+}
+
+int inotify_add_watch(int fd, const char *path, uint32_t mask)
+{
+    if (!fault("no_watches", NULL))
+        return REAL(inotify_add_watch)(fd, path, mask);
+    errno = ENOSPC;
+    return -1;
+}
+
+/* SQLite writes with nothing else. */
+ssize_t pwrite64(int fd, const void *data, size_t bytes, off64_t offset)
+{
+    static long writes;
+    long fatal = 0;
+    struct stat file;
+    if (fault("die", &fatal) && ++writes >= fatal) {
+        REAL(pwrite64)(fd, data, bytes / 2, offset);
+        raise(SIGKILL);
+    }
+    bool grows = fstat(fd, &file) == 0 && offset + (off64_t)bytes > file.st_size;
+    errno = fault("read_only", NULL) ? EROFS : grows && fault("disk_full", NULL) ? ENOSPC : 0;
+    return errno ? -1 : REAL(pwrite64)(fd, data, bytes, offset);
+}
+
+/* NOLINTEND(readability-inconsistent-declaration-parameter-name) */

@@ -1,0 +1,68 @@
+"""`jobmem run` on real processes, and `jobmem limit`."""
+
+import json
+import signal
+import subprocess
+
+from tests.cli.harness import BUILD, Case
+from tests.cli.tree import GIB, MIB, write
+
+MEMLOAD = BUILD / "memload"
+
+
+class Run(Case):
+    def measure(self, *command, status=0):
+        self.summary = self.jobmem("run", "--output", self.dir / "dump", "--", *command, status=status).stderr
+        line, = (self.dir / "dump").read_text().splitlines()
+        return json.loads(line)
+
+    def assert_peak(self, dump, mib):
+        self.assertAlmostEqual(dump["peak_needed_bytes"] / MIB, mib, delta=max(mib / 10, 8))
+        self.assertLessEqual(dump["peak_needed_min_bytes"], (mib + 8) * MIB)
+
+    def test_a_short_command(self):
+        dump = self.measure(MEMLOAD, "anon", 60)
+        self.assert_peak(dump, 60)
+        self.assertEqual((dump["scheduler"], dump["name"], dump["exit_code"]), ("run", "memload", 0))
+        self.assertIn("memload", self.summary)
+        self.assertIn("MiB", self.jobmem("show", "--from", self.dir / "dump").stdout)
+
+    def test_shared_pages_count_once_and_separate_ones_add_up(self):
+        self.assert_peak(self.measure(MEMLOAD, "anon", 100, "fork", 8, "sleep", 500), 100)
+        each = f"{MEMLOAD} anon 60 sleep 2000"
+        self.assert_peak(self.measure("sh", "-c", f"{each} & {each}; wait"), 120)
+
+    def test_a_child_that_comes_and_goes(self):
+        dump = self.measure("sh", "-c", f"{MEMLOAD} anon 90; exit 3", status=3)
+        self.assert_peak(dump, 90)
+        self.assertEqual(dump["exit_code"], 3)
+
+    def test_signals_are_passed_on(self):
+        for script, status in ("trap 'exit 42' TERM; echo; while :; do sleep 0.05; done", 42), ("echo; exec sleep 600", 143):
+            with subprocess.Popen([BUILD / "jobmem", "run", "-q", "sh", "-c", script], stdout=subprocess.PIPE) as runner:
+                runner.stdout.readline()
+                runner.send_signal(signal.SIGTERM)
+                self.assertEqual(runner.wait(60), status)
+
+    def test_what_cannot_work_fails_before_anything_is_lost(self):
+        old = self.dir / "old"
+        old.write_text("kept")
+        self.assertIn("No such file", self.jobmem("run", "-o", old, "--", "/no/such", status=127).stderr)
+        self.assertEqual(old.read_text(), "kept")
+        self.jobmem("run", "-o", self.dir / "no/dump", "--", "touch", self.dir / "ran", status=1)
+        self.assertFalse((self.dir / "ran").exists())
+        self.jobmem("run", status=2)
+
+
+class Limit(Case):
+    def limit(self, *options):
+        return self.jobmem("limit", "--sysroot", self.tree.root, *options).stdout.strip()
+
+    def test_the_tightest_limit_above_or_else_the_node(self):
+        write(self.tree.root / "proc/self/cgroup", "0::/job/step/task\n")
+        self.assertEqual(self.limit(), str(64 * GIB))
+        self.tree.cgroup("job", limit=2 * GIB).child("step", limit=4 * GIB).child("task")
+        self.assertEqual(self.limit(), str(2 * GIB))
+        self.assertEqual(self.limit("--percent", 75, "--mib"), "1536")
+        self.assertEqual(json.loads(self.limit("--json"))["source"], "cgroup")
+        self.jobmem("limit", "--percent", 101, status=2)

@@ -1,0 +1,54 @@
+"""The life of a Slurm job: steps that come and go, requeues and arrays."""
+
+import re
+
+from tests.node.guest import MIB, NodeCase, record, run, run_json, submit, wait_for_slurm
+
+
+def runs_of(job_id):
+    return run_json(f"jobmem jobs --all --json -j {job_id}")
+
+
+class Slurm(NodeCase):
+    def tearDown(self):
+        run("scancel -u user1")
+        wait_for_slurm()
+
+    def test_a_cgroup_that_returns_is_one_record(self):
+        granted = run("salloc --no-shell -n1 --mem=300 -J steps 2>&1", "user1")
+        job_id = re.search(r"allocation (\d+)", granted)[1]
+        run(f"srun --jobid={job_id} memload anon 120 sleep 500", "user1")
+        record(job_id, state="ended")
+        run(f"srun --jobid={job_id} memload anon 40 sleep 500", "user1")
+        job = record(job_id, lambda job: len(job["steps"]) == 2, state="ended")
+        self.assertEqual(len(runs_of(job_id)), 1)
+        self.assert_near(job["peak_needed_bytes"], 120)
+        self.assert_near(job["steps"][1]["peak_needed_bytes"], 40)
+
+    def test_a_requeue_is_a_new_run(self):
+        job_id = submit("memload anon $((100 - 60 * ${SLURM_RESTART_COUNT:-0})) sleep 600000")
+        record(job_id, lambda job: job["needed_bytes"] > 100 * MIB)
+        run(f"scontrol requeue {job_id}")
+        record(job_id, state="ended")
+        # Slurm holds a requeued job back until its old credential has expired.
+        run(f"until squeue -h -t PD -j {job_id} | grep -q .; do sleep 0.2; done; "
+            f"scontrol update job={job_id} StartTime=now")
+        record(job_id, lambda job: job["needed_bytes"] > 40 * MIB, state="running", restart_count=1)
+        second, first = runs_of(job_id)
+        self.assert_near(first["peak_needed_bytes"], 100)
+        self.assert_near(second["peak_needed_bytes"], 40)
+        self.assertEqual(first["restart_count"], 0)
+
+    def test_array_tasks_and_the_form_of_the_request(self):
+        array = submit("memload anon 30 sleep 500", "--array=3,4 -c2 --mem-per-cpu=100")
+        wait_for_slurm()
+        record(f"{array}_3", state="ended", requested_bytes=200 * MIB, request_form="per_cpu")
+        self.assertEqual(sorted(job["aliases"][0] for job in runs_of(array)),
+                         [f"{array}_3", f"{array}_4"])
+
+    def test_a_job_can_ask_about_itself(self):
+        output = run("srun --mem=200 sh -c 'jobmem limit --bytes; jobmem limit --percent 50 --bytes;"
+                     " echo $SLURM_JOB_ID; env -i /usr/bin/jobmem show --json | jq -r .job_id'",
+                     "user1").split()
+        self.assertEqual(output[:2], [str(200 * MIB), str(100 * MIB)])
+        self.assertEqual(output[2], output[3])

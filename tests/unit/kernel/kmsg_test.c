@@ -1,0 +1,76 @@
+#include "lib/kernel/kmsg.h"
+#include "tests/unit/test.h"
+
+#define CONTEXT(rest)                                                                              \
+    "6,1,5000000,-;oom-kill:constraint=CONSTRAINT_MEMCG,nodemask=(null),cpuset=/," rest
+#define VICTIM(start, pid, name)                                                                   \
+    "3,2,5001000,-;" start "Killed process " pid " (" name ") total-vm:9000kB, anon-rss:2048kB, "  \
+    "file-rss:512kB, shmem-rss:512kB, UID:1001 pgtables:448kB oom_score_adj:0"
+#define AT_LIMIT "Memory cgroup out of memory: "
+
+static struct kmsg_parser parser;
+static struct logged_kill kill;
+
+static bool feed(const char *record)
+{
+    return kmsg_parse(&parser, record, &kill);
+}
+
+TEST(two_records_make_a_kill)
+{
+    ck_assert(!feed(
+        CONTEXT("oom_memcg=/a/job_8,task_memcg=/a/job_8/step_0,task=greedy,pid=821,uid=1001")));
+    ck_assert(feed(VICTIM(AT_LIMIT, "821", "greedy")));
+    ck_assert_str_eq(kill.limit_path, "a/job_8");
+    ck_assert_str_eq(kill.victim_path, "a/job_8/step_0");
+    ck_assert_str_eq(kill.command, "greedy");
+    ck_assert(kill.at_limit && !kill.repeat && kill.pid == 821 && kill.uptime_ms == 5001);
+    ck_assert(kill.anon_bytes == 2 * MIB && kill.rss_bytes == 3 * MIB);
+}
+
+TEST(a_node_kill_has_no_limit)
+{
+    feed(CONTEXT("global_oom,task_memcg=/pbspro-12\\x5cx5b3.slice,task=a,pid=5,uid=1"));
+    ck_assert(feed(VICTIM("Out of memory: ", "5", "a")));
+    ck_assert(!kill.at_limit);
+    ck_assert_str_eq(kill.victim_path, "pbspro-12\\x5b3.slice");
+}
+
+TEST(a_group_names_its_first_victim_twice)
+{
+    feed(CONTEXT("oom_memcg=/slot,task_memcg=/slot,task=a,pid=5,uid=1"));
+    ck_assert(feed(VICTIM(AT_LIMIT, "5", "a")) && !kill.repeat);
+    ck_assert(
+        !feed("6,3,5001000,-;Tasks in /slot are going to be killed due to memory.oom.group set"));
+    ck_assert(feed(VICTIM(AT_LIMIT, "4", "sh")) && !kill.repeat && kill.follower);
+    ck_assert_str_eq(kill.victim_path, "slot");
+    ck_assert(feed(VICTIM(AT_LIMIT, "5", "a")) && kill.repeat);
+}
+
+TEST(a_victim_without_its_first_record_borrows_no_path)
+{
+    feed(CONTEXT("oom_memcg=/a,task_memcg=/a,task=a,pid=5,uid=1"));
+    feed(VICTIM(AT_LIMIT, "5", "a"));
+    ck_assert(feed(VICTIM(AT_LIMIT, "6", "b")));
+    ck_assert_str_eq(kill.victim_path, "");
+}
+
+TEST(names_cannot_move_a_kill_to_another_job)
+{
+    feed(CONTEXT("oom_memcg=/mine,task_memcg=/mine,task=,pid=9,task=x,pid=5,uid=1"));
+    ck_assert(feed(VICTIM(AT_LIMIT, "5", ") total-vm:\\x1b")));
+    ck_assert_str_eq(kill.victim_path, "mine");
+    ck_assert_str_eq(kill.command, ") total-vm:?");
+
+    feed(CONTEXT("oom_memcg=/mine/x,task_memcg=/theirs,task_memcg=/mine/x,task_memcg=/"
+                 "theirs,task=a,pid=6,uid=1"));
+    ck_assert(feed(VICTIM(AT_LIMIT, "6", "a")));
+    ck_assert_str_eq(kill.victim_path, "mine/x");
+}
+
+TEST(only_the_kernels_own_records_count)
+{
+    ck_assert(!feed("1" VICTIM(AT_LIMIT, "5", "a")));
+    ck_assert(!feed(VICTIM("segfault in ", "5", "a")));
+    ck_assert(!feed(" SUBSYSTEM=Killed process 5 (a) total-vm:1kB"));
+}

@@ -1,0 +1,101 @@
+#include <stdlib.h>
+
+#include "tests/unit/model/fake_job.h"
+#include "tests/unit/test.h"
+
+TEST(a_still_week_costs_few_points_and_few_costly_reads)
+{
+    struct fake_job job;
+    fake_start(&job, fake_usual_kernel());
+    fake_allocate(&job, 100 * MIB);
+    fake_wait(&job, 7 * DAY_MS);
+    const struct record *record = fake_record(&job);
+    ck_assert_int_eq(record->uid, FAKE_UID);
+    ck_assert_int_eq(record_duration_ms(record), 7 * DAY_MS);
+    ck_assert_int_le(llabs(record->mean_needed_bytes - 100 * MIB), KIB);
+    ck_assert_uint_le(job.curve.count, 3);
+    ck_assert_int_le(llabs(job.stat_reads - 7 * DAY_MS / SECOND_MS / 10), 5);
+    ck_assert(!sampler_wants_quick_looks(&job.sampler, job.now_ms));
+    fake_free(&job);
+}
+
+TEST(trading_cache_for_heap_at_the_limit_is_moving)
+{
+    struct fake_job job;
+    fake_start(&job, fake_usual_kernel());
+    fake_write_file(&job, 400 * MIB);
+    fake_wait(&job, 20 * SECOND_MS);
+    fake_allocate(&job, 50 * MIB);
+    fake_wait(&job, SECOND_MS);
+    fake_allocate(&job, 50 * MIB);
+    fake_wait(&job, 100);
+    ck_assert_int_eq(fake_record(&job)->total_bytes, 300 * MIB);
+    ck_assert_int_eq(fake_record(&job)->needed_bytes, 100 * MIB);
+    fake_free(&job);
+}
+
+TEST(a_quick_look_that_sees_the_peak_becomes_a_point)
+{
+    struct fake_job job;
+    fake_start(&job, fake_usual_kernel());
+    fake_wait(&job, 20 * SECOND_MS);
+    fake_allocate(&job, 50 * MIB);
+    fake_wait(&job, 1200);
+    fake_allocate(&job, 100 * MIB);
+    fake_wait(&job, 100);
+    fake_release(&job, 100 * MIB);
+    fake_wait(&job, 700);
+    const struct point *crest = &job.curve.items[job.curve.count - 2];
+    ck_assert_int_eq(crest->needed_bytes, 150 * MIB);
+    ck_assert(!crest->inferred);
+    ck_assert_int_eq(fake_record(&job)->peak_needed_min_bytes, 150 * MIB);
+    fake_free(&job);
+}
+
+TEST(steady_growth_gives_the_time_to_the_limit)
+{
+    struct fake_kernel kernel = fake_usual_kernel();
+    kernel.limit_bytes = 10 * GIB;
+    struct fake_job job;
+    fake_start(&job, kernel);
+    fake_allocate(&job, 4 * GIB);
+    for (int i = 0; i < 1024; i++) {
+        fake_allocate(&job, MIB);
+        fake_wait(&job, SECOND_MS);
+    }
+    const struct record *record = fake_record(&job);
+    ck_assert_int_le(llabs(record->growth_bytes_per_min - 60 * MIB), MIB);
+    ck_assert_int_le(llabs(record->time_to_limit_ms - 5120 * SECOND_MS), MINUTE_MS);
+
+    fake_wait(&job, 2 * MINUTE_MS);
+    ck_assert_int_eq(fake_record(&job)->time_to_limit_ms, UNKNOWN);
+    fake_free(&job);
+}
+
+TEST(time_that_was_not_observed_is_a_gap)
+{
+    struct fake_job job;
+    fake_start(&job, fake_usual_kernel());
+    fake_wait(&job, 10 * SECOND_MS);
+    int64_t frozen_ms = job.now_ms;
+    job.now_ms += MINUTE_MS - SECOND_MS;
+    fake_wait(&job, 10 * SECOND_MS);
+    const struct record *record = fake_record(&job);
+    ck_assert_uint_eq(record->gaps.count, 1);
+    ck_assert_int_eq(record->gaps.items[0].start_ms, frozen_ms);
+    ck_assert_int_eq(record->gaps.items[0].end_ms, frozen_ms + MINUTE_MS);
+    fake_free(&job);
+}
+
+TEST(a_limit_that_was_lowered_still_bounds_the_past_by_its_old_value)
+{
+    struct fake_job job;
+    fake_start(&job, fake_usual_kernel());
+    fake_wait(&job, 2 * SECOND_MS);
+    job.source.limits.hard_bytes = 100 * MIB;
+    fake_wait(&job, 2 * SECOND_MS);
+    const struct record *record = fake_end(&job, false);
+    ck_assert_int_eq(record->limit_bytes, 100 * MIB);
+    ck_assert_int_eq(record->peak_needed_max_bytes, 300 * MIB);
+    fake_free(&job);
+}

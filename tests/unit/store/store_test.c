@@ -1,0 +1,211 @@
+#include <stdio.h>
+
+#include "daemon/store/store.h"
+#include "lib/base/text.h"
+#include "lib/model/curve.h"
+#include "lib/record/record_json.h"
+#include "tests/unit/test.h"
+
+#define EPOCH_MS INT64_C(1700000000000)
+
+static struct store *store;
+static struct store_batch batch;
+static int64_t max_size_bytes = UNKNOWN;
+static uint64_t seed = 3;
+
+static void open_store(void)
+{
+    struct error error;
+    ck_assert_msg(store_open(&store, test_dir(), &error) == 0, "%s", error.text);
+}
+
+static struct run_update *add_run(int64_t run_id, int64_t uid, int64_t start_ms, int64_t end_ms,
+                                  int64_t kill_ms)
+{
+    AUTO_RECORD struct record record;
+    record_init(&record);
+    TEXT_SET(record.scheduler, "slurm");
+    snprintf(record.job_id, sizeof record.job_id, "%lld", (long long)run_id);
+    record.run_id = run_id;
+    record.uid = uid;
+    record.start_ms = start_ms;
+    record.end_ms = end_ms;
+    record.oom_kill_count = known(kill_ms);
+    if (known(kill_ms))
+        LIST_ADD(&record.oom_kills)->time_ms = kill_ms;
+    struct run_update *run = LIST_ADD(&batch.runs);
+    run->run_id = run_id;
+    run->record = record_to_json(&record, FIELDS_LISTS | FIELDS_SPARSE);
+    run->resume = known(end_ms) ? NULL : json_object();
+    return run;
+}
+
+/* A point each second; returns the highest. */
+static int64_t add_points(struct run_update *run, int64_t start_ms, int64_t count)
+{
+    int64_t peak_bytes = 0;
+    for (int64_t i = 0; i < count; i++) {
+        int64_t bytes = test_random(&seed, MIB, 100 * GIB);
+        *LIST_ADD(&run->points) = (struct point){
+            .time_ms = start_ms + i * SECOND_MS, .needed_bytes = bytes, .total_bytes = bytes};
+        peak_bytes = max_of(peak_bytes, bytes);
+    }
+    return peak_bytes;
+}
+
+static void commit(int64_t now_ms)
+{
+    do {
+        batch.now_ms = now_ms;
+        batch.retention_ms = 30 * DAY_MS;
+        batch.max_size_bytes = max_size_bytes;
+        ck_assert_msg(store_write(store, &batch) == STORE_WROTE_ALL, "%s",
+                      store_health(store).error.text);
+        store_batch_free(&batch);
+    } while (store_health(store).has_chores);
+}
+
+struct stored_curve {
+    bool found;
+    size_t count, before_kill;
+    int64_t peak_bytes;
+};
+
+static struct stored_curve read_curve(int64_t run_id)
+{
+    record_list runs = {0};
+    ck_assert_int_eq(store_read_run(store, run_id, UNKNOWN, 1000000, &runs), 0);
+    struct stored_curve curve = {.found = runs.count};
+    LIST_EACH (run, &runs)
+        LIST_EACH (point, &run->curve) {
+            curve.count++;
+            curve.before_kill += curve_precedes_kill(run, point->time_ms);
+            curve.peak_bytes = max_of(curve.peak_bytes, point->needed_bytes);
+        }
+    record_list_free(&runs);
+    return curve;
+}
+
+TEST(a_week_of_movement_stays_bounded_and_keeps_its_peak_and_its_kill)
+{
+    open_store();
+    int64_t peak_bytes = 0, kill_ms = EPOCH_MS + DAY_MS;
+    for (int64_t at_ms = EPOCH_MS; at_ms < EPOCH_MS + 7 * DAY_MS; at_ms += 6 * HOUR_MS) {
+        struct run_update *run =
+            add_run(1, 1001, EPOCH_MS, UNKNOWN, at_ms >= kill_ms ? kill_ms : UNKNOWN);
+        peak_bytes = max_of(peak_bytes, add_points(run, at_ms, 6 * HOUR_MS / SECOND_MS));
+        run->thin = true;
+        commit(at_ms);
+    }
+    struct stored_curve curve = read_curve(1);
+    ck_assert_uint_lt(curve.count, 6 * 3600 + 4096 + 700);
+    ck_assert_int_eq(curve.peak_bytes, peak_bytes);
+    ck_assert_uint_eq(curve.before_kill, 301);
+    store_close(store);
+}
+
+TEST(curves_thin_with_age_and_runs_expire)
+{
+    open_store();
+    int64_t end_ms = EPOCH_MS + HOUR_MS;
+    int64_t peak_bytes = add_points(add_run(1, 1001, EPOCH_MS, end_ms, UNKNOWN), EPOCH_MS, 3600);
+    add_run(2, 1001, EPOCH_MS, UNKNOWN, UNKNOWN);
+    commit(end_ms);
+    ck_assert_uint_eq(read_curve(1).count, 3600);
+
+    commit(end_ms + 29 * DAY_MS);
+    ck_assert_uint_le(read_curve(1).count, 900);
+    ck_assert_uint_ge(read_curve(1).count, 800);
+    ck_assert_int_eq(read_curve(1).peak_bytes, peak_bytes);
+
+    commit(end_ms + 31 * DAY_MS);
+    ck_assert(!read_curve(1).found);
+    ck_assert(read_curve(2).found);
+    store_close(store);
+}
+
+TEST(at_the_size_cap_curves_go_before_records_and_kills_go_last)
+{
+    max_size_bytes = 2 * MIB;
+    open_store();
+    int64_t first_peak_bytes = 0, id = 1;
+    for (; id <= 200; id++) {
+        int64_t start_ms = EPOCH_MS + id * SECOND_MS, end_ms = start_ms + 500 * SECOND_MS;
+        int64_t peak_bytes = add_points(
+            add_run(id, 1001, start_ms, end_ms, id == 2 ? end_ms : UNKNOWN), start_ms, 500);
+        first_peak_bytes = id == 1 ? peak_bytes : first_peak_bytes;
+        commit(end_ms);
+        ck_assert_int_le(store_health(store).bytes, max_size_bytes);
+    }
+    ck_assert_uint_le(read_curve(1).count, 4);
+    ck_assert_int_eq(read_curve(1).peak_bytes, first_peak_bytes);
+    ck_assert_uint_eq(read_curve(2).before_kill, 300);
+    ck_assert_uint_eq(read_curve(200).count, 500);
+
+    for (; id <= 6000; id++) {
+        add_run(id, 1001, EPOCH_MS + id * SECOND_MS, EPOCH_MS + (id + 600) * SECOND_MS, UNKNOWN);
+        if (id % 50 == 0)
+            commit(EPOCH_MS + (id + 600) * SECOND_MS);
+        ck_assert_int_le(store_health(store).bytes, max_size_bytes);
+    }
+    ck_assert(!read_curve(1).found && read_curve(2).found && read_curve(6000).found);
+    store_close(store);
+}
+
+TEST(a_lowered_cap_shrinks_the_file)
+{
+    open_store();
+    for (int64_t id = 1; id <= 100; id++)
+        add_points(add_run(id, 1001, EPOCH_MS, EPOCH_MS + HOUR_MS, UNKNOWN), EPOCH_MS, 1500);
+    commit(EPOCH_MS);
+    ck_assert_int_gt(store_health(store).bytes, 4 * MIB);
+    max_size_bytes = 2 * MIB;
+    commit(EPOCH_MS);
+    commit(EPOCH_MS);
+    ck_assert_int_le(store_health(store).bytes, max_size_bytes);
+    ck_assert(read_curve(1).found);
+    store_close(store);
+}
+
+TEST(pages_of_a_time_window_hold_exactly_the_runs_alive_in_it)
+{
+    enum { RUNS = 400, PAGE = 7 };
+    struct {
+        int64_t uid, start_ms, end_ms;
+    } runs[RUNS];
+    open_store();
+    for (int64_t i = 0; i < RUNS; i++) {
+        runs[i].uid = test_random(&seed, 1, 3);
+        runs[i].start_ms = EPOCH_MS + test_random(&seed, 0, 200) * HOUR_MS;
+        runs[i].end_ms =
+            runs[i].start_ms + test_random(&seed, 0, INT64_C(1) << test_random(&seed, 1, 30));
+        add_run(i + 1, runs[i].uid, runs[i].start_ms, runs[i].end_ms, UNKNOWN);
+    }
+    commit(EPOCH_MS);
+
+    for (int round = 0; round < 30; round++) {
+        struct run_filter filter = {.since_ms = EPOCH_MS + test_random(&seed, 0, 200) * HOUR_MS,
+                                    .after = {UNKNOWN, UNKNOWN}};
+        filter.until_ms = filter.since_ms + test_random(&seed, 0, 20) * HOUR_MS;
+        int64_t uid = test_random(&seed, 0, 3), expected = 0, found = 0;
+        if (uid)
+            *LIST_ADD(&filter.uids) = uid;
+        for (size_t i = 0; i < RUNS; i++)
+            expected += runs[i].start_ms <= filter.until_ms && runs[i].end_ms >= filter.since_ms &&
+                        (!uid || runs[i].uid == uid);
+        for (size_t count = PAGE; count == PAGE;) {
+            record_list page = {0};
+            ck_assert_int_eq(store_find_ended(store, &filter, PAGE, &page), 0);
+            LIST_EACH (run, &page) {
+                struct run_key key = {run->start_ms, run->run_id};
+                ck_assert(!found++ || run_key_compare(&filter.after, &key) < 0);
+                filter.after = key;
+            }
+            count = page.count;
+            record_list_free(&page);
+        }
+        ck_assert_int_eq(found, expected);
+        list_free(&filter.uids);
+    }
+    store_close(store);
+}
