@@ -8,9 +8,10 @@
 #include "lib/base/cleanup.h"
 #include "lib/base/number.h"
 
+/* There is no fsync: behind a job's own writes it can take seconds. */
 static int fill(int fd, const char *text, int64_t modified_ms)
 {
-    if (dprintf(fd, "%s", text) < 0 || fsync(fd) < 0)
+    if (dprintf(fd, "%s", text) < 0)
         return -errno;
     struct timespec modified = {modified_ms / 1000, modified_ms % 1000 * 1000000};
     if (known(modified_ms) && futimens(fd, (struct timespec[]){modified, modified}) < 0)
@@ -31,7 +32,8 @@ int replace_file(int dir_fd, const char *name, const char *text, mode_t mode, in
     if (fd < 0)
         return -errno;
     int result = fill(fd, text, modified_ms);
-    if (result == 0 && renameat(dir_fd, temporary, dir_fd, name) < 0)
+    /* NFS may report a full disk only on close. */
+    if (result == 0 && (close(take_fd(&fd)) < 0 || renameat(dir_fd, temporary, dir_fd, name) < 0))
         result = -errno;
     if (result < 0)
         unlinkat(dir_fd, temporary, 0);

@@ -47,9 +47,10 @@ bool deliver_done(const struct delivery *delivery, const struct record *record)
     AUTO_CLOSE int user_fd = dump_dir_enter(&delivery->dir, record->uid, UNKNOWN, false, &ignored);
     AUTO_CLOSE int job_fd =
         dump_dir_open_owned(user_fd, path.user_dir, path.job.text, record->uid, &ignored);
-    /* Some file systems keep whole seconds only. */
+    /* A power cut can leave an empty file. Some file systems keep whole seconds only. */
     bool done = job_fd >= 0 && fstatat(job_fd, path.file, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
-                S_ISREG(status.st_mode) && status.st_mtime >= record->end_ms / SECOND_MS;
+                S_ISREG(status.st_mode) && status.st_size > 0 &&
+                status.st_mtime >= record->end_ms / SECOND_MS;
     identity_restore();
     return done;
 }

@@ -17,7 +17,7 @@
 #include "lib/base/text.h"
 #include "lib/base/units.h"
 
-enum { LINE_SIZE = 4096, POLL_MS = 10, MOST_RESERVE_MS = 200 };
+enum { LINE_SIZE = 4096, POLL_MS = 10, MOST_RESERVE_MS = 500 };
 
 struct progress {
     _Atomic int64_t since_ms, timeout_ms;
@@ -70,12 +70,13 @@ static void leave_now(int signal_number)
     _exit(EXIT_OK);
 }
 
-/* The journal, or whoever reads our output, can be stuck too. */
-static void arm_last_resort(void)
+/* The journal, or whoever reads our output, can be stuck too. The alarm runs only while we write:
+ * on an overloaded node we may wake past the deadline, and must still say why. */
+static void guard_output(bool writing)
 {
-    int64_t ms = max_of(supervisor_time_left_ms() + reserve_ms() / 2, 1);
+    int64_t ms = max_of(supervisor_time_left_ms(), 0) + reserve_ms() * 3 / 4;
     struct itimerval timer = {.it_value = {ms / 1000, ms % 1000 * 1000}};
-    setitimer(ITIMER_REAL, progress->may_fail ? &(struct itimerval){0} : &timer, NULL);
+    setitimer(ITIMER_REAL, writing && !progress->may_fail ? &timer : &(struct itimerval){0}, NULL);
 }
 
 __attribute__((format(printf, 1, 2))) static void report(const char *format, ...)
@@ -86,6 +87,7 @@ __attribute__((format(printf, 1, 2))) static void report(const char *format, ...
     vsnprintf(line, sizeof line, format, arguments);
     va_end(arguments);
     TEXT_SET(line, line);
+    guard_output(true);
     if (!progress->skip_journal)
         syslog(LOG_WARNING, "%s", line);
     complain("%s", line);
@@ -98,11 +100,13 @@ static void relay_lines(char *text)
     for (char *end; (end = strchr(line, '\n')); line = end + 1) {
         *end = '\0';
         const char *complaint = text_after(line, "jobmem: ");
+        guard_output(true);
         if (complaint)
             report("%s", complaint);
         else
             dprintf(text_after(line, "Try '") ? STDERR_FILENO : STDOUT_FILENO, "%s\n", line);
     }
+    guard_output(false);
     memmove(text, line, strlen(line) + 1);
 }
 
@@ -110,9 +114,10 @@ static void relay_lines(char *text)
 static bool relay(int fd)
 {
     char text[LINE_SIZE] = "";
-    while (supervisor_time_left_ms() > 0) {
+    for (;;) {
         int ready = poll(&(struct pollfd){fd, POLLIN, 0}, 1, POLL_MS);
-        arm_last_resort();
+        if (ready <= 0 && supervisor_time_left_ms() <= 0)
+            return false;
         if (ready <= 0)
             continue;
         size_t used = strlen(text) % (sizeof text - 1); /* an endless line is dropped */
@@ -122,12 +127,10 @@ static bool relay(int fd)
         text[used + (size_t)got] = '\0';
         relay_lines(text);
     }
-    return false;
 }
 
 static int follow(pid_t child, int output_fd)
 {
-    signal(SIGALRM, leave_now);
     if (!relay(output_fd)) {
         /* Not waited for: it may be stuck in the kernel for good. */
         kill(child, SIGKILL);
@@ -149,12 +152,15 @@ int supervise(int (*work)(int argc, char **argv), int argc, char **argv)
     for (int fd = 0; fd <= STDERR_FILENO; fd++)
         if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", O_RDWR) < 0)
             return EXIT_OK;
+    signal(SIGALRM, leave_now);
+    signal(SIGCHLD, SIG_DFL);
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
     openlog("jobmem-epilog", LOG_PID, LOG_DAEMON);
 
     struct config defaults;
     config_init(&defaults);
+    unshared.timeout_ms = defaults.epilog_timeout_ms;
     int output[2];
     pid_t child = -1;
     struct progress *shared =

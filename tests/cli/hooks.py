@@ -42,7 +42,7 @@ class HookCase(Case):
     def epilog(self, job_id, *options, uid=OWNER, **variables):
         """Returns the complaints. The exit status must be 0 whatever they are."""
         environment = {"SLURM_JOB_ID": str(job_id), "SLURM_JOB_UID": str(uid), "PATH": ""}
-        return self.jobmem("epilog", "--stderr", "--dir", self.dumps, *options,
+        return self.jobmem("epilog", "--stderr", "--timeout", "1min", "--dir", self.dumps, *options,
                            env={**environment, **variables}).stderr
 
     def upkeep(self, *options, status=0):

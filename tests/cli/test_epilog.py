@@ -1,15 +1,19 @@
+import fcntl
 import json
 import os
 import resource
 import signal
 import subprocess
 import time
+from pathlib import Path
 
 from tests.cli.harness import BUILD, QUICK
 from tests.cli.hooks import CLEANED, HOSTILE, OWNER, HookCase
 from tests.cli.tree import MIB
+from tests.waiting import wait_for
 
 DAY = 24 * 3600
+F_GETPIPE_SZ = 1032
 
 
 class Hook(HookCase):
@@ -107,13 +111,31 @@ class Hook(HookCase):
         self.assertIn("jobmem.conf:1", self.epilog(7))
         self.assertEqual(self.dumped_ids(), ["7"])
 
-    def test_work_that_hangs_is_abandoned(self):
-        self.config.write_text("epilog_timeout = 2s\n")
-        with subprocess.Popen([BUILD / "jobmem", "epilog", "--stderr", "--scheduler", "htcondor"],
-                              stdin=subprocess.PIPE, stderr=subprocess.PIPE, text=True,
-                              env=self.environment()) as hook:
-            self.assertIn("gave up after 2s while reading the job ad", hook.stderr.read())
+    def hung_hook(self, stderr):
+        """It waits for an ad that never comes."""
+        self.config.write_text("epilog_timeout = 1s\n")
+        return subprocess.Popen([BUILD / "jobmem", "epilog", "--stderr", "--scheduler", "htcondor"],
+                                stdin=subprocess.PIPE, stderr=stderr, text=True,
+                                env=self.environment())
+
+    def test_work_that_hangs_is_abandoned_with_a_reason_even_by_a_starved_hook(self):
+        with self.hung_hook(subprocess.PIPE) as hook:
+            self.assertIn("set dump_dir", hook.stderr.readline())
+            wait_for(lambda: ") S " in Path(f"/proc/{hook.pid}/stat").read_text(), "it to wait")
+            hook.send_signal(signal.SIGSTOP)
+            deadline = time.monotonic() + 1
+            wait_for(lambda: time.monotonic() > deadline, "its deadline to pass")
+            hook.send_signal(signal.SIGCONT)
+            self.assertIn("gave up after 1s while reading the job ad", hook.stderr.read())
             self.assertEqual(hook.wait(), 0)
+
+    def test_output_that_nobody_takes_does_not_hold_it(self):
+        unread, full = os.pipe()
+        self.addCleanup(os.close, unread)
+        self.addCleanup(os.close, full)
+        os.write(full, bytes(fcntl.fcntl(full, F_GETPIPE_SZ)))
+        with self.hung_hook(full) as hook:
+            self.assertEqual(hook.wait(60), 0)
 
 
 class Summary(HookCase):
@@ -155,15 +177,16 @@ class Summary(HookCase):
 class Upkeep(HookCase):
     def test_catching_up_writes_what_is_missing_or_stale(self):
         self.start()
-        for job_id in 1, 2, 3:
+        for job_id in 1, 2, 3, 4:
             self.ended_job(job_id)
-        self.running_job(4)
-        self.epilog(1)
-        self.epilog(2)
+        self.running_job(5)
+        for job_id in 1, 2, 3:
+            self.epilog(job_id)
+        self.files()[2].write_text("")
         os.utime(self.files()[1], (1000, 1000))
         written = self.upkeep("--catch-up").stdout.splitlines()
-        self.assertEqual(sorted(line.split("/")[-2] for line in written), ["2", "3"])
-        self.assertEqual(self.dumped_ids(), ["1", "2", "3"])
+        self.assertEqual(sorted(line.split("/")[-2] for line in written), ["2", "3", "4"])
+        self.assertEqual(self.dumped_ids(), ["1", "2", "3", "4"])
         self.assertEqual(self.upkeep("--catch-up").stdout, "")
 
     def test_a_failure_holds_back_the_next_pass_and_no_other_job(self):
