@@ -33,6 +33,7 @@ struct store {
     int64_t page_bytes, applied_max_bytes;
     int64_t chores_ms, reserve_steady_ms;
     int64_t reserve_for_bytes; /* the cap that the reserve was sized for; 0 without one */
+    bool disk_full;
     struct store_health health;
 };
 
@@ -61,8 +62,10 @@ void database_pragma(struct store *store, const char *name, int64_t value);
 int64_t database_number(sqlite3_stmt *statement, int column);
 void database_fail(struct store *store, int code, const char *reason);
 
-/* The WAL's share of the size cap. */
+/* The size cap is shared out: one allowance for the reserve, two for the WAL, which overshoots its
+ * checkpoint by a transaction, and the rest for the pages of the file. */
 int64_t database_wal_allowance_bytes(const struct store *store);
+int64_t database_most_pages(const struct store *store);
 
 /* Appends a run with no curve. False if it is missing or its JSON is damaged. */
 bool runs_load(struct store *store, int64_t run_id, record_list *records);

@@ -178,8 +178,7 @@ static bool age(struct store *store, const struct store_batch *batch)
 
 static bool do_round(struct store *store, const struct store_batch *batch, bool with_age)
 {
-    int64_t most_pages =
-        (store->health.max_bytes - 3 * database_wal_allowance_bytes(store)) / store->page_bytes;
+    int64_t most_pages = database_most_pages(store);
     int64_t pages = DATABASE_RUN(store, "PRAGMA page_count", "");
     int64_t free_pages = DATABASE_RUN(store, "PRAGMA freelist_count", "");
     bool crowded = pages - free_pages > percent_of(most_pages, FILL_PERCENT);

@@ -6,7 +6,7 @@
 #include "lib/base/clock.h"
 #include "lib/model/curve.h"
 
-enum { RUNNING_CURVE_POINTS = 4096, RESERVE_RETRY_MS = 10000 };
+enum { RUNNING_CURVE_POINTS = 4096, RESERVE_RETRY_MS = 2000 };
 
 static int64_t number_in(const json_t *record, const char *key)
 {
@@ -78,18 +78,27 @@ int64_t database_wal_allowance_bytes(const struct store *store)
     return min_of(store->health.max_bytes / 8, 4 * MIB);
 }
 
-/* The cap is shared out: one allowance for the reserve, two for the WAL, which overshoots its
- * checkpoint by a transaction, and the rest for the file. */
+int64_t database_most_pages(const struct store *store)
+{
+    return (store->health.max_bytes - 3 * database_wal_allowance_bytes(store)) / store->page_bytes;
+}
+
+/* On a full disk the file stops growing while the WAL still has room. If the two filled the disk,
+ * no checkpoint could finish, and nothing could be deleted to make room. */
 static void apply_size_cap(struct store *store)
 {
     if (store->applied_max_bytes == store->health.max_bytes)
         return;
-    int64_t wal_bytes = database_wal_allowance_bytes(store);
+    int64_t wal_bytes = database_wal_allowance_bytes(store),
+            most_pages = database_most_pages(store);
     if (store->reserve_for_bytes && store->reserve_for_bytes != store->health.max_bytes)
         store->reserve_steady_ms = store->reserve_for_bytes = 0;
-    database_pragma(store, "max_page_count",
-                    (store->health.max_bytes - 3 * wal_bytes) / store->page_bytes);
-    database_pragma(store, "wal_autocheckpoint", wal_bytes / 2 / store->page_bytes);
+    if (store->disk_full)
+        most_pages = min_of(most_pages, DATABASE_RUN(store, "PRAGMA page_count", "") +
+                                            wal_bytes / 4 / store->page_bytes);
+    database_pragma(store, "max_page_count", most_pages);
+    database_pragma(store, "wal_autocheckpoint",
+                    store->disk_full ? 1 : wal_bytes / 2 / store->page_bytes);
     database_pragma(store, "journal_size_limit", wal_bytes);
     store->applied_max_bytes = store->failure ? UNKNOWN : store->health.max_bytes;
 }
@@ -121,19 +130,27 @@ static int write_batch(struct store *store, const struct store_batch *batch, boo
     return database_end(store);
 }
 
+static void set_disk_full(struct store *store, bool full)
+{
+    if (store->disk_full != full)
+        store->applied_max_bytes = UNKNOWN;
+    store->disk_full = full;
+    store->reserve_for_bytes = full ? 0 : store->health.max_bytes;
+    store->reserve_steady_ms = clock_steady_ms() + RESERVE_RETRY_MS;
+    if (full)
+        unlinkat(store->dir_fd, RESERVE_NAME, 0);
+}
+
+/* Being able to take the reserve is also the sign that a full disk has room again. Twice its size
+ * is asked for, so that it never takes the last of the disk. */
 static void hold_reserve(struct store *store)
 {
     if (store->reserve_for_bytes || clock_steady_ms() < store->reserve_steady_ms)
         return;
-    AUTO_CLOSE int fd =
-        openat(store->dir_fd, RESERVE_NAME, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
-    /* Twice the size is asked for, so that the reserve never takes the last of the disk. */
-    int64_t bytes = database_wal_allowance_bytes(store) / 2;
-    bool held = fd >= 0 && posix_fallocate(fd, 0, 2 * bytes) == 0 && ftruncate(fd, bytes) == 0;
-    store->reserve_for_bytes = held ? store->health.max_bytes : 0;
-    if (!held)
-        unlinkat(store->dir_fd, RESERVE_NAME, 0);
-    store->reserve_steady_ms = clock_steady_ms() + RESERVE_RETRY_MS;
+    AUTO_CLOSE int fd = openat(store->dir_fd, RESERVE_NAME, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
+    int64_t bytes = database_wal_allowance_bytes(store);
+    set_disk_full(store,
+                  fd < 0 || posix_fallocate(fd, 0, 2 * bytes) != 0 || ftruncate(fd, bytes) < 0);
 }
 
 /* Someone else's open query keeps the WAL from being reused. Says whether it is within bounds. */
@@ -164,11 +181,10 @@ enum store_outcome store_write(struct store *store, const struct store_batch *ba
         return STORE_WROTE_NOTHING;
     }
 
+    hold_reserve(store);
     int result = write_batch(store, batch, true);
-    if (result == -ENOSPC) {
-        unlinkat(store->dir_fd, RESERVE_NAME, 0);
-        store->reserve_for_bytes = 0;
-        store->reserve_steady_ms = clock_steady_ms() + RESERVE_RETRY_MS;
+    if (result == -ENOSPC && !store->disk_full) {
+        set_disk_full(store, true);
         shrink_wal(store, true);
         result = write_batch(store, batch, true);
     }
@@ -183,8 +199,6 @@ enum store_outcome store_write(struct store *store, const struct store_batch *ba
     enum store_outcome outcome = result == 0 ? STORE_WROTE_ALL : STORE_WROTE_NOTHING;
     if (result == -ENOSPC && write_batch(store, batch, false) == 0)
         outcome = STORE_WROTE_RECORDS;
-    if (result == 0)
-        hold_reserve(store);
     if (result == 0 || result == -ENOSPC)
         prune_routinely(store, batch);
     return outcome;

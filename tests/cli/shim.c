@@ -4,10 +4,11 @@
  *   clock       the wall clock is off by the number of seconds in it
  *   nfs         every file system is NFS
  *   no_watches  inotify has no watches left
- *   disk_full   no file can grow
+ *   disk_full   the files in ../state can together grow to the number of bytes in it
  *   read_only   no file can be written
  *   die         SIGKILL in the middle of the Nth write, N being the number in it
  */
+#include <dirent.h>
 #include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -39,6 +40,24 @@ static bool fault(const char *name, long *number)
     return fd >= 0;
 }
 
+static bool lacks_space(int fd, off64_t end)
+{
+    long capacity = 0;
+    struct stat file;
+    if (!fault("disk_full", &capacity) || fstat(fd, &file) < 0 || end <= file.st_size)
+        return false;
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s/../state", getenv("JOBMEM_SHIM"));
+    off64_t wanted = end - file.st_size;
+    DIR *state = opendir(path);
+    for (struct dirent *entry; state && (entry = readdir(state));)
+        if (fstatat(dirfd(state), entry->d_name, &file, 0) == 0 && S_ISREG(file.st_mode))
+            wanted += file.st_size;
+    if (state)
+        closedir(state);
+    return wanted > capacity;
+}
+
 /* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name) */
 
 int clock_gettime(clockid_t clock, struct timespec *now)
@@ -66,18 +85,23 @@ int inotify_add_watch(int fd, const char *path, uint32_t mask)
     return -1;
 }
 
+int posix_fallocate(int fd, off_t offset, off_t bytes)
+{
+    return lacks_space(fd, offset + bytes) ? ENOSPC : REAL(posix_fallocate)(fd, offset, bytes);
+}
+
 /* SQLite writes with nothing else. */
 ssize_t pwrite64(int fd, const void *data, size_t bytes, off64_t offset)
 {
     static long writes;
     long fatal = 0;
-    struct stat file;
     if (fault("die", &fatal) && ++writes >= fatal) {
         REAL(pwrite64)(fd, data, bytes / 2, offset);
         raise(SIGKILL);
     }
-    bool grows = fstat(fd, &file) == 0 && offset + (off64_t)bytes > file.st_size;
-    errno = fault("read_only", NULL) ? EROFS : grows && fault("disk_full", NULL) ? ENOSPC : 0;
+    errno = fault("read_only", NULL)                   ? EROFS
+            : lacks_space(fd, offset + (off64_t)bytes) ? ENOSPC
+                                                       : 0;
     return errno ? -1 : REAL(pwrite64)(fd, data, bytes, offset);
 }
 

@@ -93,16 +93,14 @@ class StoreFaults(FaultCase):
         self.stop()
         self.sql("WITH RECURSIVE t(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM t WHERE n < 1500) "
                  "INSERT INTO points SELECT id, n, n << 20, n << 20, 0, 0, 0, 0, 0, 0, 0 FROM runs, t")
-        self.start()
-        # A WAL of working size, as any daemon that has run for a while has.
-        for job_id in range(11, 31):
+        self.start("max_size = 4M\n")
+        for job_id in range(11, 501):
             self.ask("finish", scheduler="slurm", job_id=str(job_id), uid=1001)
-            self.saved(job_id)
-        self.fault("disk_full")
-        for job_id in range(31, 131):
-            self.ask("finish", scheduler="slurm", job_id=str(job_id), uid=1001)
-            self.saved(job_id)
-        self.assertEqual(self.sql("SELECT count(*) FROM runs"), [(130,)])
+            if job_id % 10 == 0:
+                self.saved(job_id)
+            if job_id == 100:
+                self.fault("disk_full", sum(map(len, self.files().values())))
+        self.assertEqual(self.sql("SELECT count(*) FROM runs"), [(500,)])
         (count, peak), = self.sql("SELECT count(*), max(needed_bytes) FROM points")
         self.assertEqual((count < 100, peak), (True, 1500 * MIB))
         self.assert_still_works()
