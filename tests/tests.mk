@@ -42,3 +42,4 @@ lint:
 		xargs -P $(shell nproc) -I{} clang-tidy --quiet {} -- $(PROJECT_FLAGS)
 
 include tests/fuzz/fuzz.mk
+include tests/bench/bench.mk

@@ -239,6 +239,7 @@ TEST(the_estimate_is_close_when_one_thing_happens_at_a_time)
     for (int round = 0; round < ROUNDS; round++) {
         struct fake_kernel kernel = random_kernel(&seed);
         kernel.swap_bytes = 0;
+        kernel.has_peak = true;
         struct fake_job job;
         fake_start(&job, kernel);
         for (int64_t steps = test_random(&seed, 1, 12); steps > 0; steps--) {
