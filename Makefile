@@ -69,5 +69,5 @@ ifneq ($(filter deps,$(MAKECMDGOALS)),)
 $(BUILD)/flags: | deps
 endif
 
-include packaging/install.mk tests/tests.mk
+include packaging/install.mk packaging/packages.mk tests/tests.mk
 -include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)

@@ -40,4 +40,5 @@ uninstall:
 	rm -rf $(DESTDIR)$(DATADIR)/jobmem
 ifneq ($(filter /usr /usr/local,$(PREFIX)),)
 	if cmp -s systemd/jobmem.conf $(CONFIG); then rm $(CONFIG); fi
+	test ! -d $(dir $(CONFIG)) || rmdir --ignore-fail-on-non-empty $(dir $(CONFIG))
 endif

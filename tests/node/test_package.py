@@ -1,0 +1,69 @@
+"""The Debian package's life on a node. It is built on bookworm, and one such node is enough."""
+
+import base64
+import unittest
+
+from tests.node.guest import (CGROUP, SUITE, NodeCase, attempt, record, run, submit,
+                              wait_for_slurm)
+from tests.packages import build_deb
+
+# The node has no network, and tests/node/run has copied this one library onto it.
+INSTALL = "dpkg --ignore-depends=libcgroup2 -i"
+FILES = ("/etc/jobmem /var/lib/jobmem* /usr/bin/jobmem /usr/sbin/jobmemd /usr/share/jobmem "
+         "/usr/lib/systemd/system/jobmem* /usr/lib/sysusers.d/jobmem.conf "
+         "/usr/share/man/man?/jobmem* /usr/share/bash-completion/completions/jobmem")
+
+PUT_ASIDE = f"""set -e
+systemctl disable --now jobmemd
+systemctl stop 'jobmem*'
+tar -cPf /root/installed.tar --remove-files {FILES}
+getent passwd | grep ^jobmem | cut -d: -f1 | xargs -rn1 userdel
+systemctl daemon-reload
+"""
+PUT_BACK = """set -e
+dpkg --purge jobmem
+tar -xPf /root/installed.tar
+systemd-sysusers
+systemctl daemon-reload
+systemctl enable --now jobmemd
+"""
+NEXT_VERSION = """set -e
+rm -rf /root/next
+dpkg-deb -R /root/jobmem.deb /root/next
+sed -i 's/^Version: .*/&+next/' /root/next/DEBIAN/control
+dpkg-deb -Znone -b /root/next /root/next.deb
+"""
+
+
+def load_tests(loader, tests, pattern):
+    return tests if (SUITE, CGROUP) == ("bookworm", "v2") else unittest.TestSuite()
+
+
+def daemon_pid():
+    return int(run("systemctl show --value -p MainPID jobmemd"))
+
+
+class Package(NodeCase):
+    def test_it_installs_starts_upgrades_and_purges(self):
+        run("base64 -d >/root/jobmem.deb", input=base64.b64encode(build_deb().read_bytes()).decode())
+        run(PUT_ASIDE)
+        self.addCleanup(run, PUT_BACK)
+
+        run(f"{INSTALL} /root/jobmem.deb && systemctl is-enabled jobmemd")
+        installed_pid = daemon_pid()
+        self.assertTrue(installed_pid)
+        job_id = submit("memload anon 100 sleep 1500", "--mem=300 -J packaged")
+        wait_for_slurm()
+        job = record(job_id, state="ended", name="packaged", uid=1001)
+
+        run(f"{NEXT_VERSION}echo 'retention = 9d' >>/etc/jobmem/jobmem.conf\n"
+            f"{INSTALL} /root/next.deb")
+        self.assertNotIn(daemon_pid(), (0, installed_pid))
+        self.assertEqual(record(job_id), job)
+        run("grep -x 'retention = 9d' /etc/jobmem/jobmem.conf")
+
+        run("dpkg --remove jobmem && test -s /var/lib/jobmem/jobmem.db")
+        self.assertEqual(run("systemctl list-units --no-legend --state=active 'jobmem*'"), "")
+        run("dpkg --purge jobmem")
+        self.assertEqual(attempt(f"ls -d {FILES}").stdout, "")
+        self.assertEqual(run("find /etc/systemd -name 'jobmem*'"), "")
