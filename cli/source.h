@@ -28,6 +28,7 @@ struct job_filter {
     bool ended_too;           /* from the daemon; dumps are listed whatever their state */
     bool for_advice;          /* with lists, and from dump_dir as well as the daemon */
     size_t most;
+    bool all_running; /* `most` does not apply to the daemon's list of running jobs */
 };
 
 enum {

@@ -233,8 +233,9 @@ void source_fail_missing(const struct source *source, const char *id)
         fail(EXIT_NO_JOB, "no job %s in these dumps; 'jobmem jobs --from ...' lists them", id);
     if (source->daemon_gone)
         fail(source->daemon_broken ? EXIT_NO_DAEMON : EXIT_NO_JOB,
-             "no dump of job %s in %s: it is still running, left none, or is someone else's", id,
-             source_dump_dir());
+             "no daemon answers here, and there is no dump of job %s in %s: it is still running, "
+             "left none, or is someone else's",
+             id, source_dump_dir());
     fail(EXIT_NO_JOB,
          "no job %s on this node%s%s, or it is someone else's; try 'jobmem jobs --all'", id,
          source_dump_dir() ? " or in " : "", source_dump_dir() ? source_dump_dir() : "");

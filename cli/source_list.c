@@ -58,14 +58,20 @@ static json_t *daemon_arguments(const struct source *source, const struct job_fi
     return arguments;
 }
 
+static size_t most_wanted(const struct source *source, const struct job_filter *filter)
+{
+    bool live = !source->paths.count && !source->daemon_gone && !filter->ended_too;
+    return live && filter->all_running ? SIZE_MAX : filter->most;
+}
+
 static void gather_from_daemon(struct source *source, const struct job_filter *filter,
                                dump_list *dumps)
 {
     AUTO_JSON json_t *arguments = daemon_arguments(source, filter);
     record_list records = {0};
-    int status =
-        client_get_jobs(source_client(source), arguments,
-                        filter->name_pattern ? MOST_RUNS_SEARCHED : filter->most, &records);
+    int status = client_get_jobs(
+        source_client(source), arguments,
+        filter->name_pattern ? MOST_RUNS_SEARCHED : most_wanted(source, filter), &records);
     LIST_EACH (record, &records)
         ((struct dump *)allocated(LIST_ADD(dumps)))->record = *record;
     list_free(&records);
@@ -141,6 +147,6 @@ void source_list(struct source *source, const struct job_filter *filter, executi
     }
     size_t count = 0;
     LIST_EACH (execution, &executions)
-        if (passes(filter, execution) && count++ < filter->most)
+        if (passes(filter, execution) && count++ < most_wanted(source, filter))
             *(struct execution **)allocated(LIST_ADD(found)) = execution;
 }

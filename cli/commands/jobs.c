@@ -66,10 +66,8 @@ static int run_jobs(int argc, char **argv)
         fail_usage("--starttime is after --endtime");
 
     filter.ended_too |= filter.ids.count || known(filter.since_ms) || known(filter.until_ms);
-    bool limited_by_default = !filter.most;
-    bool history = filter.ended_too || source.paths.count || access(command_socket(), F_OK) < 0;
-    if (limited_by_default)
-        filter.most = history ? DEFAULT_LIMIT : INT32_MAX;
+    filter.all_running = !filter.most;
+    filter.most = filter.most ? filter.most : DEFAULT_LIMIT;
 
     AUTO_LIST execution_refs found = {0};
     source_list(&source, &filter, &found);
@@ -78,7 +76,8 @@ static int run_jobs(int argc, char **argv)
         *(struct record *)allocated(LIST_ADD(&rows)) = execution_record(*execution);
     table_print(stdout, &job_table, &options, rows.items, rows.count);
 
-    if (isatty(STDOUT_FILENO) && limited_by_default && rows.count == filter.most)
+    bool history = filter.ended_too || source.paths.count || source.daemon_gone;
+    if (isatty(STDOUT_FILENO) && history && filter.all_running && rows.count == filter.most)
         complain("these are the newest %d; --limit N lists more", DEFAULT_LIMIT);
     else if (isatty(STDOUT_FILENO) && !rows.count && !history)
         complain("no job that you may see is running here; --all lists ended ones too");

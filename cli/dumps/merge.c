@@ -128,6 +128,19 @@ struct execution execution_of_record(struct record *record)
     return execution;
 }
 
+/* A node joins the latest execution from `first` on, or an earlier one that was still running. */
+static struct execution *find_home(const execution_list *executions, size_t first,
+                                   const struct record *record)
+{
+    size_t count = executions->count;
+    for (size_t i = count; executions->items && i > first && count - i < MOST_OVERLAPPING; i--) {
+        struct execution *candidate = &executions->items[i - 1];
+        if ((i == count || record->start_ms <= candidate->end_ms) && belongs(candidate, record))
+            return candidate;
+    }
+    return NULL;
+}
+
 /* Merges the dumps of one job, which are in order of start. */
 static void merge_job(struct dump *dumps, size_t count, execution_list *executions)
 {
@@ -140,14 +153,7 @@ static void merge_job(struct dump *dumps, size_t count, execution_list *executio
             continue;
         }
         kept = i;
-        /* A node joins the latest execution, or an earlier one that was still running. */
-        struct execution *home = NULL;
-        for (size_t back = 1;
-             !home && back <= MOST_OVERLAPPING && first + back <= executions->count; back++) {
-            struct execution *candidate = &executions->items[executions->count - back];
-            if ((back == 1 || record->start_ms <= candidate->end_ms) && belongs(candidate, record))
-                home = candidate;
-        }
+        struct execution *home = find_home(executions, first, record);
         add_node(home ? home : allocated(LIST_ADD(executions)), &dumps[i]);
     }
     for (size_t i = first; i < executions->count; i++)

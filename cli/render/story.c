@@ -115,8 +115,15 @@ static void tell_need(struct phrase *line, const struct execution *execution)
         phrase_add(line, running ? " has not been sampled yet." : " ended without being sampled.");
         return;
     }
-    phrase_add(line, " %s %s%s", running ? "has so far needed" : "needed",
-               peak_is_inferred(record) ? "about " : "",
+    bool floor_only = record_barely_seen(record) &&
+                      (!known(record->peak_needed_max_bytes) ||
+                       record->peak_needed_max_bytes > percent_of(record->peak_needed_bytes, 200));
+    if (floor_only && record->peak_needed_bytes == 0 && !running) {
+        phrase_add(line, " was over too soon to be measured.");
+        return;
+    }
+    const char *hedge = peak_is_inferred(record) ? "about " : floor_only ? "at least " : "";
+    phrase_add(line, " %s %s%s", running ? "has so far needed" : "needed", hedge,
                size_phrase(record->peak_needed_bytes).text);
     if (execution->nodes.count > 1)
         phrase_add(line, " on %s", record->host);

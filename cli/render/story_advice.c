@@ -45,8 +45,7 @@ static void tell_hold(struct phrase *line, const struct advice *advice)
         [HOLD_BARELY_SEEN] = "Too little of the job was seen to size it",
         [HOLD_CUT_SHORT] = "The kill may have come before the job's peak",
         [HOLD_OTHER_NODES] = "Not all of the job's nodes are in view, and another may need more",
-        [HOLD_REFAULTS] = "The job kept rereading files that did not fit its cache, so a smaller "
-                          "request would slow it",
+        [HOLD_REFAULTS] = "It kept rereading files that its cache had lost; less would slow it",
     };
     bool measured = known(advice->record->peak_needed_bytes);
     phrase_add(line, " %s.", reasons[measured ? advice->hold : HOLD_NONE]);

@@ -223,7 +223,7 @@ void story_add_facts(struct story *story, const struct execution *execution)
     const struct record *record = execution_worst(execution);
     if (record->state == STATE_RUNNING && known(record->needed_bytes))
         tell_now(story, record);
-    if (known(record->peak_needed_bytes)) {
+    if (record->peak_needed_bytes > 0) {
         tell_needed(story, record);
         tell_spike(story, record);
         tell_range(story, record);

@@ -3,6 +3,7 @@
 import html.parser
 import os
 import pty
+import random
 import subprocess
 import unicodedata
 
@@ -80,6 +81,9 @@ class Show(Case):
         self.assert_says(dump(step_ms=300, sample_count=2), "only 2 samples in 0.3s", "Too little")
         self.assert_says(dump(gaps=[dict(start_ms=START_MS + 5000, end_ms=START_MS + 25000)]),
                          "nothing for 20s, in 1 gap from 11:52:05", "? unseen")
+        glimpsed = dict(step_ms=20, sample_count=1, peak_needed_max_bytes=None)
+        self.assert_says(dump(needed=[MIB], **glimpsed), "needed at least 1.0 MiB")
+        self.assert_says(dump(needed=[0], **glimpsed), "too soon to be measured", never=["Needed"])
         bare = dict(schema=1, job_id="9", start_ms=START_MS)
         self.assert_says(bare, "ended without being sampled", "No request can be", never=["0 B"])
 
@@ -165,3 +169,40 @@ class HostileText(Case):
         parser.feed(self.jobmem("show", "1", "--html", *self.source).stdout)
         self.assertLessEqual({"svg", "h1", "table"}, tags)
         self.assertNotIn("script", tags)
+
+
+class ExtremeNumbers(Case):
+    ROUNDS = 15
+
+    def scramble(self, value, chance):
+        if isinstance(value, list):
+            return [self.scramble(item, chance) for item in value]
+        if isinstance(value, dict):
+            kept = {"schema"} | ({"time_ms"} if "inferred" in value else set())
+            return {key: item if key in kept else self.scramble(item, chance)
+                    for key, item in value.items()}
+        if type(value) is int and chance.random() < 0.3:
+            return chance.choice([None, 0, 1, 2 ** 53, chance.randrange(2 ** chance.randint(1, 53))])
+        return value
+
+    def test_any_valid_numbers_make_a_report(self):
+        chance = random.Random(1)
+        for _ in range(self.ROUNDS):
+            records = []
+            for job_id, host in ((1, "a"), (1, "b"), (2, "a")):
+                record = leaking_job(
+                    host=host, node_count=2, request_form="per_cpu", request_count=4, peak_swap_bytes=1,
+                    node_cap_bytes=GIB, refault_bytes=1, peak_doubt="brief_rise", peak_doubt_bytes=GIB,
+                    gaps=[dict(start_ms=START_MS, end_ms=START_MS + 9)])
+                record["oom_kills"][0].update(scope=chance.choice(["job", "step", "node", None]),
+                                              step="0", other_job_count=1, other_jobs_needed_bytes=1)
+                if chance.random() < 0.5:
+                    record.update(oom_kills=[], oom_kill_count=0)
+                records.append({**self.scramble(record, chance), "job_id": str(job_id), "uid": 7,
+                                "start_ms": chance.choice([0, START_MS, START_MS, 2 ** 53])})
+            path = save(self.dir / "a.json", *records)
+            for command in ("show 1", "show 1 --html", "compare 1 2", "advise", "jobs -o all"):
+                done = self.jobmem(*command.split(), "--from", path)
+                self.assertEqual(done.stderr, "")
+            advice = self.jobmem("show", "1", "--json", "--from", path).stdout
+            self.jobmem("show", "--from", "-", input=advice)
