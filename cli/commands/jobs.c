@@ -99,7 +99,7 @@ const struct command jobs_command = {
         "      --name PATTERN  jobs with such a name, as in 'align-*'\n"
         "  -S, --starttime T   jobs that ran at or after T\n"
         "  -E, --endtime T     jobs that ran at or before T\n" SOURCE_LIST_HELP TABLE_OPTIONS_HELP
-        "\nT is a time such as " MOMENT_FORMS ".\n\n"
+        "\nT is like " MOMENT_FORMS ".\n\n"
         "Examples:\n"
         "  jobmem jobs --all --sort -peak -o +requested,suggested\n"
         "  jobmem jobs -S yesterday -nP -o jobid,verdict\n",

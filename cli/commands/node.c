@@ -136,7 +136,7 @@ const struct command node_command = {
             "Show the node's memory, the sums of its jobs' requests, limits and needs, and\n"
             "the largest jobs that you may see. -n and -P print only the table.\n\n"
             "      --at T          at a past moment\n" TABLE_OPTIONS_HELP
-            "\nT is a time such as " MOMENT_FORMS ".\n\n"
+            "\nT is like " MOMENT_FORMS ".\n\n"
             "Example:\n"
             "  jobmem node --at 12:38:40\n",
     .short_options = TABLE_SHORT_OPTIONS,

@@ -127,9 +127,9 @@ struct record {
     char name[NAME_SIZE];
     char command_line[NAME_SIZE]; /* only where the site has opted in */
     enum job_state state;
+    bool seen_from_start; /* false if the job was already running when first sampled */
 
     int64_t start_ms, end_ms, last_sample_ms, interval_ms, sample_count;
-    bool seen_from_start; /* false if the job was already running when first sampled */
 
     int64_t limit_bytes, requested_bytes;
     enum request_form request_form;
