@@ -122,11 +122,11 @@ struct record {
     char host[ID_SIZE], cluster[WORD_SIZE], scheduler[WORD_SIZE];
     char job_id[ID_SIZE];
     char array_job_id[ID_SIZE]; /* the array that this job is a task of */
-    bool id_from_job;           /* the job could have forged its id, as in an HTCondor ad */
     int64_t restart_count, node_count, exit_code, uid;
     char name[NAME_SIZE];
     char command_line[NAME_SIZE]; /* only where the site has opted in */
     enum job_state state;
+    bool id_from_job;     /* the job could have forged its id, as in an HTCondor ad */
     bool seen_from_start; /* false if the job was already running when first sampled */
 
     int64_t start_ms, end_ms, last_sample_ms, interval_ms, sample_count;
