@@ -169,6 +169,9 @@ int follow_command(char **command, struct record *record)
         sampler->record.oom_kill_count = UNKNOWN;
     look(&follower, LOOK_TICK);
     source->free(source);
+    /* No process holds nothing: it was over before any look. */
+    if (sampler->record.peak_needed_bytes == 0)
+        sampler->record.peak_needed_bytes = sampler->record.mean_needed_bytes = UNKNOWN;
     sampler->record.exit_code = follower.exit_code;
     *record = sampler->record;
     record_init(&sampler->record);

@@ -54,8 +54,20 @@ void record_add_gap(struct record *record, int64_t start_ms, int64_t end_ms)
         record->gaps.items[record->gaps.count - 1].end_ms = end_ms;
 }
 
+/* A process takes a new name at each exec. An earlier one matters only if it held more. */
+static void drop_former_name(process_list *processes, const struct process *process)
+{
+    LIST_EACH (old, processes)
+        if (old->pid == process->pid && !text_equal(old->command, process->command) &&
+            old->peak_rss_bytes <= max_of(process->peak_rss_bytes, 16 * MIB)) {
+            LIST_REMOVE(processes, (size_t)(old - processes->items));
+            return;
+        }
+}
+
 bool process_list_offer(process_list *processes, size_t most, const struct process *process)
 {
+    drop_former_name(processes, process);
     size_t at = 0;
     while (at < processes->count && (processes->items[at].pid != process->pid ||
                                      !text_equal(processes->items[at].command, process->command)))

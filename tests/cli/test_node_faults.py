@@ -56,6 +56,14 @@ class NodeFaults(FaultCase):
         self.assertEqual([(p["command"], p["peak_rss_bytes"]) for p in record["processes"]],
                          [("solver", 100 * MIB), ("other", 20 * MIB)])
 
+    def test_a_small_program_that_execs_is_listed_once(self):
+        job = self.tree.slurm_job(1, anon=8 * MIB)
+        self.start()
+        self.record(1, name="solver")
+        self.tree.process(pid=job.pid, command="other", anon=2 * MIB)
+        record = self.record(1, rss_bytes=2 * MIB)
+        self.assertEqual([process["command"] for process in record["processes"]], ["other"])
+
     def test_descriptors_running_out(self):
         jobs = {str(job_id): self.tree.slurm_job(job_id) for job_id in range(1, 61)}
         self.start(preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (96, 96)))

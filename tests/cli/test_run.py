@@ -27,6 +27,10 @@ class Run(Case):
         self.assertIn("memload", self.summary)
         self.assertIn("MiB", self.jobmem("show", "--from", self.dir / "dump").stdout)
 
+    def test_a_command_too_short_to_see_has_no_peak_of_zero(self):
+        for _ in range(10):
+            self.assertNotEqual(self.measure("true")["peak_needed_bytes"], 0)
+
     def test_shared_pages_count_once_and_separate_ones_add_up(self):
         self.assert_peak(self.measure(MEMLOAD, "anon", 100, "fork", 8, "sleep", 500), 100)
         each = f"{MEMLOAD} anon 60 sleep 2000"
