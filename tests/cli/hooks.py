@@ -42,8 +42,10 @@ class HookCase(Case):
     def epilog(self, job_id, *options, uid=OWNER, **variables):
         """Returns the complaints. The exit status must be 0 whatever they are."""
         environment = {"SLURM_JOB_ID": str(job_id), "SLURM_JOB_UID": str(uid), "PATH": ""}
-        return self.jobmem("epilog", "--stderr", "--timeout", "1min", "--dir", self.dumps, *options,
-                           env={**environment, **variables}).stderr
+        done = self.jobmem("epilog", "--stderr", "--timeout", "1min", "--dir", self.dumps, *options,
+                           env={**environment, **variables})
+        self.assertEqual(done.stdout, "")  # where a sanitizer's report would end up
+        return done.stderr
 
     def upkeep(self, *options, status=0):
         return self.jobmem("epilog", "--dir", self.dumps, "--verbose", *options, status=status)
