@@ -104,7 +104,7 @@ const struct command show_command = {
             "Examples:\n"
             "  jobmem show 4711\n"
             "  jobmem show 4711 --html >4711.html\n"
-            "  srun --overlap --jobid=4711 jobmem dump | jobmem show --from -\n",
+            "  clush -w wn-[1-8] jobmem dump 4711 | jobmem show --from -\n",
     .short_options = "ab" SOURCE_SHORT_OPTIONS,
     .long_options = (const struct option[]){{"all", no_argument, NULL, 'a'},
                                             {"bytes", no_argument, NULL, 'b'},
