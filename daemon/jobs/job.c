@@ -165,7 +165,7 @@ void job_look(struct job *job, enum look look)
     /* A cgroup whose memory cannot be read is still over once it has no processes. */
     if (result < 0 && look != LOOK_QUICK)
         members_list(&sampler->members, sampler->source);
-    else if (sampler->swept_ms == swept_ms && look < LOOK_PROCESSES && job->described)
+    else if (sampler->swept_ms == swept_ms && look < LOOK_PROCESSES)
         return;
     take_request_from_limits(job);
 
@@ -211,6 +211,8 @@ struct record *job_summarize(struct job *job)
 void job_announce_kills(struct job *job)
 {
     struct daemon *daemon = job->daemon;
+    if (!sampler_has_kills_to_announce(&job->sampler))
+        return;
     int64_t patience_ms = kernel_log_is_watched(daemon) && !daemon->stopping ? LOG_PATIENCE_MS : 0;
     const struct oom_kill *kill;
     while ((kill = sampler_next_kill(&job->sampler, job_now_ms(job), patience_ms))) {
