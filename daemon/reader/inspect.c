@@ -77,8 +77,8 @@ static int read_command_line(const struct target *target, char line[NAME_SIZE])
 {
     AUTO_FREE char *words = NULL;
     ssize_t length = read_proc_file(target, "cmdline", MAX_ENVIRON_BYTES, &words);
-    if (length < 0)
-        return (int)length;
+    if (!words)
+        return length < 0 ? (int)length : -EIO;
     for (ssize_t i = 0; i + 1 < length; i++)
         if (!words[i])
             words[i] = ' ';
