@@ -292,6 +292,9 @@ void sampler_prepend(struct sampler *sampler, const struct record *earlier,
         sampler->began_ms = earlier->start_ms;
         return;
     }
+    /* The job's peak is no longer that of its present step alone. */
+    sampler->steps.seen_count++;
+    sampler->steps.sole = false;
     own->earlier_ceiling_bytes = earlier->peak_needed_max_bytes;
     own->highest_limit_bytes = max_of(own->highest_limit_bytes, marks->highest_limit_bytes);
     own->observed_ms += marks->observed_ms;

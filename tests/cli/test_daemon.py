@@ -76,6 +76,8 @@ class Lifetime(FaultCase):
                 self.start()
         run, = self.runs(7)
         self.assertEqual(run["peak_needed_bytes"], 200 * MIB)
+        self.assertEqual([step["peak_needed_bytes"] // MIB for step in self.record(7)["steps"]],
+                         [100, 200, 50])
         needed = [p["needed_bytes"] // MIB for p in self.ask("curve", run_id=run["run_id"])["curve"]]
         self.assertEqual([mib for i, mib in enumerate(needed) if needed[i - 1:i] != [mib]],
                          [100, 0, 200, 0, 50])
