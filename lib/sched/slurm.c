@@ -10,6 +10,9 @@
 #include "lib/base/text.h"
 #include "lib/sched/parse.h"
 
+/* After an OOM kill Slurm reports this in place of whatever the script returned. */
+enum { OOM_STATUS = 253 };
+
 static bool is_sluid(const char *name)
 {
     return name[0] == 's' && strlen(name) == 14 &&
@@ -123,7 +126,8 @@ static bool slurm_read_hook(const struct hook_input *input, struct hook_facts *f
     snprintf(facts->output_path, sizeof facts->output_path, "%s", output ? output : "");
     facts->uid = text_number(input->variable("SLURM_JOB_UID"));
     facts->gid = text_number(input->variable("SLURM_JOB_GID"));
-    facts->exit_code = exit_code_of_status(text_number(input->variable("SLURM_JOB_EXIT_CODE")));
+    int64_t status = text_number(input->variable("SLURM_JOB_EXIT_CODE"));
+    facts->exit_code = status == OOM_STATUS ? UNKNOWN : exit_code_of_status(status);
     facts->restart_count = text_number(input->variable("SLURM_JOB_RESTART_COUNT"));
     facts->node_count = text_number(input->variable("SLURM_JOB_NUM_NODES"));
     return true;

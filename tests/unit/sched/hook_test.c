@@ -42,6 +42,7 @@ TEST(an_environment_alone_names_the_scheduler_and_the_job)
 {
     static const char *const cases[][2] = {
         {"SLURM_JOB_ID=7,SLURM_JOB_EXIT_CODE=768", "slurm 7 - 3"},
+        {"SLURM_JOB_ID=7,SLURM_JOB_EXIT_CODE=253", "slurm 7 - -1"},
         {"SLURM_JOB_ID=7,SLURM_JOB_SLUID=s5K1KKYAYG5D00,SLURM_JOB_EXIT_CODE=9",
          "slurm 7 s5K1KKYAYG5D00 137"},
         {"PBS_JOBID=7,SLURM_JOB_ID=7", "slurm 7 - -1"},
