@@ -15,6 +15,11 @@ SUITE, CGROUP = os.environ.get("LAB_GUEST", "bookworm-v2").split("-")
 MIB = 1 << 20
 
 
+def only_on(*guests):
+    """A module's load_tests, for tests that would tell nothing more on the other guests."""
+    return lambda loader, tests, pattern: tests if f"{SUITE}-{CGROUP}" in guests else unittest.TestSuite()
+
+
 def attempt(script, user=None, input=""):
     """Runs a shell script on the node, as root or `user`, and returns the CompletedProcess."""
     if user:

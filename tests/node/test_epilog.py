@@ -7,8 +7,10 @@ import subprocess
 import tempfile
 
 from tests.cli.hooks import CLEANED, HOSTILE
-from tests.node.guest import (NODE, NodeCase, attempt, eventually, run, run_json, submit,
+from tests.node.guest import (NODE, NodeCase, attempt, eventually, only_on, run, run_json, submit,
                               wait_for_slurm)
+
+load_tests = only_on("bookworm-v1", "trixie-v2")
 
 DUMPS = "/srv/shared/dumps"
 # An emulated node that ends ten jobs at once can need more than the default time.
@@ -73,7 +75,7 @@ class Delivery(EpilogCase):
             [dump] = dumps_of(job_id)
             self.assertEqual([dump[key] for key in ("job_id", "uid", "state", "cluster")],
                              [job_id, 1001, "ended", "lab"])
-            self.assertEqual(dump["exit_code"] == 0, name != "killed", name)
+            self.assertIn(dump["exit_code"], (1, None) if name == "killed" else (0,), name)
             self.assertTrue(dump["curve"], name)
 
     def test_without_the_daemon_only_the_owner_and_admins_learn_of_the_kill(self):

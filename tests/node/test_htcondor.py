@@ -2,17 +2,13 @@
 
 HTCondor is never told of the exit hook: this version would kill the node (docs/schedulers.md)."""
 
-import unittest
-
-from tests.node.guest import (MIB, SUITE, NodeCase, attempt, eventually, record, run, run_json,
+from tests.node.guest import (MIB, NodeCase, attempt, eventually, only_on, record, run, run_json,
                               submit, wait_for_slurm)
+
+load_tests = only_on("trixie-v2")
 
 DUMPS = "/srv/condor-dumps"
 SETTINGS = "/etc/jobmem/conf.d/htcondor.conf"
-
-
-def load_tests(loader, tests, pattern):
-    return tests if SUITE == "trixie" else unittest.TestSuite()
 
 
 def condor_submit(user, name, request, cpus, transfer, *scripts):

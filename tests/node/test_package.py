@@ -1,11 +1,11 @@
 """The Debian package's life on a node. It is built on bookworm, and one such node is enough."""
 
 import base64
-import unittest
 
-from tests.node.guest import (CGROUP, SUITE, NodeCase, attempt, record, run, submit,
-                              wait_for_slurm)
+from tests.node.guest import NodeCase, attempt, only_on, record, run, submit, wait_for_slurm
 from tests.packages import build_deb
+
+load_tests = only_on("bookworm-v2")
 
 # The node has no network, and tests/node/run has copied this one library onto it.
 INSTALL = "dpkg --ignore-depends=libcgroup2 -i"
@@ -33,10 +33,6 @@ dpkg-deb -R /root/jobmem.deb /root/next
 sed -i 's/^Version: .*/&+next/' /root/next/DEBIAN/control
 dpkg-deb -Znone -b /root/next /root/next.deb
 """
-
-
-def load_tests(loader, tests, pattern):
-    return tests if (SUITE, CGROUP) == ("bookworm", "v2") else unittest.TestSuite()
 
 
 def daemon_pid():

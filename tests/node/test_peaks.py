@@ -1,6 +1,8 @@
 """Workloads that fool one witness or another. Quick looks are off, so most of each goes unseen."""
 
-from tests.node.guest import MIB, NodeCase, record, run, settings, submit, wait_for_slurm
+from tests.node.guest import MIB, NodeCase, only_on, record, run, settings, submit, wait_for_slurm
+
+load_tests = only_on("bookworm-v1", "trixie-v2")
 
 WORKLOADS = {
     # name: (true need in MiB, limit in MiB, script)

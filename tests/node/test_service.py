@@ -3,8 +3,10 @@
 import json
 import re
 
-from tests.node.guest import (MIB, NodeCase, ask, attempt, eventually, record, run, run_json,
-                              settings, submit, wait_for_slurm)
+from tests.node.guest import (MIB, NodeCase, ask, attempt, eventually, only_on, record, run,
+                              run_json, settings, submit, wait_for_slurm)
+
+load_tests = only_on("bookworm-v2")
 
 INTEGRITY = "sqlite3 -readonly {}/jobmem.db 'PRAGMA integrity_check'"
 
@@ -83,11 +85,12 @@ class Service(NodeCase):
         self.assertTrue(ask(verb="finish", scheduler="slurm", job_id="99999999", uid=1001)["ok"])
 
     def test_a_full_and_then_read_only_disk(self):
-        run("truncate -s 12M /disk && mkfs.ext4 -q -m0 /disk && systemctl stop jobmemd.service && "
-            "mount -o loop /disk /var/lib/jobmem && systemctl start jobmemd")
-        self.addCleanup(run, "systemctl stop jobmemd.service; umount /var/lib/jobmem; rm /disk; "
+        run("systemctl stop jobmemd.service && mount -t tmpfs -o size=12M none /var/lib/jobmem && "
+            "systemctl start jobmemd")
+        self.addCleanup(run, "systemctl stop jobmemd.service; umount /var/lib/jobmem; "
                              "systemctl start jobmemd")
-        attempt("cat /dev/zero >/var/lib/jobmem/filler; sync")
+        eventually(lambda: status()["store_max_bytes"] == 32 * MIB, "the cap for a tmpfs")
+        attempt("cat /dev/zero >/var/lib/jobmem/filler")
         killed = submit("memload name greedy anon 200", "--mem=50")
         record(killed, state="ended", verdict="oom_limit")
         run("rm /var/lib/jobmem/filler")

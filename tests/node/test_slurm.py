@@ -2,7 +2,9 @@
 
 import re
 
-from tests.node.guest import MIB, NodeCase, record, run, run_json, submit, wait_for_slurm
+from tests.node.guest import MIB, NodeCase, only_on, record, run, run_json, submit, wait_for_slurm
+
+load_tests = only_on("bookworm-v1", "trixie-v2")
 
 
 def runs_of(job_id):
