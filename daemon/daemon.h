@@ -37,6 +37,7 @@ struct daemon {
     /* Runs that are in memory, oldest first: running, just ended, unsaved, or able to return. */
     struct job *jobs;
     size_t running_count;
+    struct job *restless; /* those of them that may need attention between ticks */
 
     struct job_dir *dirs; /* by path */
     bool rules_changed;   /* a reload may have made jobs of old directories */

@@ -3,6 +3,6 @@
 
 #include "lib/kernel/cgroup.h"
 
-/* Asks libcgroup, unless the build is without it or `sysroot` is given: it can only see the live
- * system. Otherwise it is /sys/fs/cgroup. */
+/* libcgroup finds one that is not under /sys/fs/cgroup. It is asked only then, because its tables
+ * take nearly 1 MiB for good, and never with a `sysroot`, which it cannot see. */
 int mount_find(struct cgroup_mount *mount, const char *sysroot);

@@ -7,14 +7,12 @@
 #include "daemon/jobs/ticker.h"
 #include "daemon/log.h"
 #include "lib/base/clock.h"
-#include "lib/record/record_json.h"
 
 enum {
     RESAVE_MS =
         5 * 60 * 1000, /* of a running record without news, for its mean and latest sample */
     IDLE_FLUSH_MS = 10 * 60 * 1000,
     POINTS_BETWEEN_THINNINGS = 4096,
-    RECORDS_PER_BATCH = 256,
 };
 
 struct flush {
@@ -44,10 +42,10 @@ static void add_job(struct store_batch *batch, struct job *job, bool with_record
         update->points.count ? update->points.items[update->points.count - 1].time_ms : UNKNOWN;
     if (!with_record)
         return;
-    update->record = record_to_json(job_summarize(job), FIELDS_LISTS | FIELDS_SPARSE);
-    update->resume = resume_notes(job);
-    job->record_in_flush = update->record;
-    job->sampler.changed = !update->record;
+    const struct record *record = job_summarize(job);
+    update->row = run_row_new(record, resume_notes(job));
+    job->record_in_flush = update->row;
+    job->sampler.changed = !update->row;
     job->saved_steady_ms = clock_steady_ms();
     job->daemon->meta.job_total += !job->counted;
     job->counted = true;
@@ -72,7 +70,6 @@ static void prepare(struct flush *flush, struct daemon *daemon)
     const struct config *config = daemon_config(daemon);
     struct store_batch *batch = &flush->batch;
     int64_t steady_ms = clock_steady_ms();
-    size_t records = 0;
     daemon->flush_wanted = false;
     daemon->flushed_steady_ms = steady_ms;
     struct job *job;
@@ -80,11 +77,8 @@ static void prepare(struct flush *flush, struct daemon *daemon)
         bool stale =
             job->dir && (daemon->stopping || steady_ms - job->saved_steady_ms >
                                                  RESAVE_MS + job_record(job)->run_id % MINUTE_MS);
-        bool with_record = job->sampler.changed || stale;
-        if (with_record && records++ >= RECORDS_PER_BATCH && !daemon->stopping)
-            daemon->flush_wanted = true;
-        else if (!job->provisional)
-            add_job(batch, job, with_record);
+        if (!job->provisional)
+            add_job(batch, job, job->sampler.changed || stale);
     }
     LIST_EACH (point, &daemon->node_points) {
         struct node_point *copy = LIST_ADD(&batch->node_points);

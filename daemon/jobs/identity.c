@@ -12,7 +12,6 @@
 #include "lib/base/text.h"
 
 enum {
-    EAGER_MS = 1000,
     EAGER_QUESTIONS = 3,
     ROOT_QUESTIONS = 3,
     TITLE_QUESTIONS = 8,
@@ -164,7 +163,7 @@ void identity_pursue(struct job *job)
 bool identity_is_eager(const struct job *job, int64_t steady_ms)
 {
     return !job->described && !job->question_id &&
-           steady_ms - job->dir->changed_steady_ms < EAGER_MS &&
+           steady_ms - job->dir->changed_steady_ms < IDENTITY_EAGER_MS &&
            job->asked_count - job->root_asked_count < EAGER_QUESTIONS &&
            (job->daemon->reader.poll || !known(job->sampler.record.uid));
 }

@@ -7,6 +7,8 @@
 
 #include "daemon/jobs/job.h"
 
+enum { IDENTITY_EAGER_MS = 1000 };
+
 /* Asks the next question about a running job, if there is one. It may end the run and begin another
  * in the same directory. */
 void identity_pursue(struct job *job);

@@ -60,6 +60,7 @@ struct job *job_new(struct daemon *daemon, struct source *source, int64_t clock_
 
 void job_free(struct job *job)
 {
+    job_set_restless(job, false);
     DL_DELETE(job->daemon->jobs, job);
     job->daemon->status.lost_point_count += job->sampler.trace.ring.lost_count;
     sampler_free(&job->sampler);
@@ -150,12 +151,32 @@ static void take_request_from_limits(struct job *job)
                                       : limits->soft_bytes;
 }
 
+bool job_is_restless(const struct job *job, int64_t steady_ms)
+{
+    return job->provisional || sampler_has_kills_to_announce(&job->sampler) ||
+           (job->dir &&
+            (sampler_wants_quick_looks(&job->sampler, steady_ms + job->clock_offset_ms) ||
+             (!job->described && steady_ms - job->dir->changed_steady_ms < IDENTITY_EAGER_MS)));
+}
+
+void job_set_restless(struct job *job, bool restless)
+{
+    if (restless && !job->restless_prev) {
+        DL_APPEND2(job->daemon->restless, job, restless_prev, restless_next);
+    } else if (!restless && job->restless_prev) {
+        DL_DELETE2(job->daemon->restless, job, restless_prev, restless_next);
+        job->restless_prev = NULL;
+    }
+}
+
 void job_look(struct job *job, enum look look)
 {
     struct sampler *sampler = &job->sampler;
     int64_t steady_ms = clock_steady_ms(), swept_ms = sampler->swept_ms;
     int64_t kill_count = or_zero(job_record(job)->oom_kill_count);
     int result = sampler_look(sampler, look, steady_ms + job->clock_offset_ms);
+    if (job_is_restless(job, steady_ms))
+        job_set_restless(job, true);
     if (result == -ENODEV) {
         job_dir_vanished(job->dir);
         return;

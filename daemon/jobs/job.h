@@ -43,6 +43,7 @@ struct job {
     size_t points_since_thinning;
 
     struct job *prev, *next;
+    struct job *restless_prev, *restless_next; /* restless_prev is NULL outside that list */
 };
 
 static inline struct record *job_record(struct job *job)
@@ -74,6 +75,11 @@ void job_record_unseen(struct daemon *daemon, const struct found_job *found);
 void job_look(struct job *job, enum look look);
 
 void job_end(struct job *job);
+
+/* Whether it wants quick or eager looks, or has kills to announce. A look that finds it so puts it
+ * on the daemon's restless list, so that the many jobs that hold still are not even visited. */
+bool job_is_restless(const struct job *job, int64_t steady_ms);
+void job_set_restless(struct job *job, bool restless);
 
 /* Brings the record up to date and judges it. */
 struct record *job_summarize(struct job *job);

@@ -1,7 +1,6 @@
 #include "daemon/jobs/ticker.h"
 
 #include <systemd/sd-daemon.h>
-#include <utlist.h>
 
 #include "daemon/jobs/discovery.h"
 #include "daemon/jobs/flush.h"
@@ -61,17 +60,24 @@ static void tick(struct daemon *daemon, int64_t steady_ms)
         kernel_log_read(daemon);
 }
 
+/* A look can free another job, but never a directory: so it is the directories that are listed. */
 static void look_between_ticks(struct daemon *daemon, int64_t steady_ms, bool quick)
 {
-    struct job_dir *dir, *next;
-    HASH_ITER (hh, daemon->dirs, dir, next) {
-        struct job *job = dir->job;
+    LIST_OF(struct job_dir *) dirs = {0};
+    for (struct job *job = daemon->restless; job; job = job->restless_next) {
+        struct job_dir **added = job->dir ? LIST_ADD(&dirs) : NULL;
+        if (added)
+            *added = job->dir;
+    }
+    LIST_EACH (dir, &dirs) {
+        struct job *job = (*dir)->job;
         if (job && identity_is_eager(job, steady_ms))
             job_look(job, LOOK_PROCESSES);
         else if (job && quick &&
                  sampler_wants_quick_looks(&job->sampler, steady_ms + job->clock_offset_ms))
             job_look(job, LOOK_QUICK);
     }
+    list_free(&dirs);
 }
 
 static void on_timer(uv_timer_t *timer)
@@ -129,8 +135,9 @@ void ticker_schedule(struct daemon *daemon)
     bool quick = false, eager = false,
          busy = daemon->running_count || daemon->store_health.has_chores;
     ticker->kills_wait = false;
-    struct job *job;
-    DL_FOREACH (daemon->jobs, job) {
+    for (struct job *job = daemon->restless, *next; job; job = next) {
+        next = job->restless_next;
+        job_set_restless(job, job_is_restless(job, steady_ms));
         ticker->kills_wait |= sampler_has_kills_to_announce(&job->sampler);
         busy |= job->provisional;
         if (!job->dir)

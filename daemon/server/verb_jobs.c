@@ -3,9 +3,6 @@
 #include "lib/base/text.h"
 #include "lib/record/fields.h"
 
-/* Generous sizes for a record and for an item of its lists, so that a page stays within a reply. */
-enum { RECORD_BYTES = 10000, KILL_BYTES = 1600, ITEM_BYTES = 250 };
-
 static bool passes(const struct answer *answer, const struct record *record)
 {
     const struct run_filter *filter = &answer->request.filter;
@@ -28,12 +25,6 @@ static size_t page_size(const struct request *request)
                                        : PROTOCOL_PAGE_JOBS);
 }
 
-static size_t list_bytes(const struct record *record)
-{
-    return record->oom_kills.count * KILL_BYTES +
-           (record->steps.count + record->processes.count) * ITEM_BYTES;
-}
-
 static json_t *join(struct answer *answer)
 {
     const struct request *request = &answer->request;
@@ -42,12 +33,8 @@ static json_t *join(struct answer *answer)
     unsigned groups = (request->lists ? FIELDS_LISTS : 0) | (request->recent ? FIELDS_RECENT : 0);
     json_t *jobs = json_array();
     size_t count = 0;
-    for (size_t bytes = 0; count < candidates.count && count < page_size(request) &&
-                           bytes < PROTOCOL_MAX_REPLY_BYTES / 2;
-         count++) {
+    for (; count < candidates.count && count < page_size(request); count++)
         json_array_append_new(jobs, candidate_to_json(answer, &candidates.items[count], groups));
-        bytes += RECORD_BYTES + (request->lists ? list_bytes(candidates.items[count].record) : 0);
-    }
     json_t *next = json_null();
     if (count && count < candidates.count) {
         const struct run_key *last = &candidates.items[count - 1].key;

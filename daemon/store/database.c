@@ -16,7 +16,7 @@
 #define FILE_NAME "jobmem.db"
 #define SET_ASIDE_PREFIX FILE_NAME ".corrupt-"
 
-enum { CACHE_KIB = 512, STEPS_PER_CLOCK_READ = 2000, BUSY_MS = 100 };
+enum { CACHE_KIB = 256, STEPS_PER_CLOCK_READ = 2000, BUSY_MS = 100 };
 
 /* auto_vacuum must come before the first table and before WAL, or it silently stays off.
  * `span` is the number of bits in a run's duration: it bounds how long before a given moment a run

@@ -26,13 +26,25 @@ struct node_point {
 
 typedef LIST_OF(struct node_point) node_point_list;
 
+/* A record as the store files it. */
+struct run_row {
+    int64_t uid, start_ms, end_ms, kill_count;
+    char scheduler[WORD_SIZE], job_id[ID_SIZE], array_job_id[ID_SIZE];
+    LIST_OF(struct alias) aliases;
+    char *record, *resume;
+};
+
 struct run_update {
     int64_t run_id;
-    json_t *record; /* NULL if only the curve has news */
-    json_t *resume; /* the daemon's own notes on a run that may go on; NULL for one that is over */
+    struct run_row *row; /* NULL if only the curve has news */
     point_list points;
     bool thin; /* the curve has grown enough to be thinned */
 };
+
+/* `resume`, which is taken over, is the daemon's own notes on a run that may go on, and NULL for
+ * one that is over. Returns NULL when memory is short. */
+struct run_row *run_row_new(const struct record *record, json_t *resume);
+void run_row_free(struct run_row *row);
 
 /* One transaction. */
 struct store_batch {

@@ -8,47 +8,26 @@
 
 enum { RUNNING_CURVE_POINTS = 4096, RESERVE_RETRY_MS = 2000 };
 
-static int64_t number_in(const json_t *record, const char *key)
-{
-    const json_t *value = json_object_get(record, key);
-    return json_is_integer(value) ? json_integer_value(value) : UNKNOWN;
-}
-
-static const char *text_in(const json_t *record, const char *key)
-{
-    return json_string_value(json_object_get(record, key));
-}
-
 static void add_name(struct store *store, int64_t run_id, const char *name, enum id_match rank)
 {
-    if (name)
+    if (*name)
         DATABASE_RUN(store, "INSERT OR IGNORE INTO names VALUES (?, ?, ?)", "sii", name, run_id,
                      (int64_t)rank);
 }
 
-static void write_record(struct store *store, const struct run_update *run)
+static void write_row(struct store *store, int64_t run_id, const struct run_row *row)
 {
-    const json_t *record = run->record;
-    AUTO_FREE char *text = json_dumps(record, JSON_COMPACT);
-    AUTO_FREE char *resume = run->resume ? json_dumps(run->resume, JSON_COMPACT) : NULL;
-    if (!text || (run->resume && !resume)) {
-        database_fail(store, SQLITE_NOMEM, "out of memory");
-        return;
-    }
-    int64_t start_ms = number_in(record, "start_ms"), end_ms = number_in(record, "end_ms");
-    int64_t span =
-        known(end_ms) ? 64 - __builtin_clzll((uint64_t)max_of(end_ms - start_ms, 1)) : UNKNOWN;
+    uint64_t duration_ms = (uint64_t)max_of(row->end_ms - row->start_ms, 1);
+    int64_t span = known(row->end_ms) ? 64 - __builtin_clzll(duration_ms) : UNKNOWN;
     DATABASE_RUN(store, "INSERT OR REPLACE INTO runs VALUES (?, ?, ?, ?, ?, ?, ?, ?, 0, ?, ?)",
-                 "issiiiiiss", run->run_id, text_in(record, "scheduler"), text_in(record, "job_id"),
-                 number_in(record, "uid"), start_ms, end_ms, span,
-                 or_zero(number_in(record, "oom_kill_count")), resume, text);
+                 "issiiiiiss", run_id, row->scheduler, row->job_id, row->uid, row->start_ms,
+                 row->end_ms, span, row->kill_count, row->resume, row->record);
 
-    DATABASE_RUN(store, "DELETE FROM names WHERE run = ?", "i", run->run_id);
-    add_name(store, run->run_id, text_in(record, "job_id"), ID_EXACT);
-    const json_t *aliases = json_object_get(record, "aliases");
-    for (size_t i = 0; i < json_array_size(aliases); i++)
-        add_name(store, run->run_id, json_string_value(json_array_get(aliases, i)), ID_ALIAS);
-    add_name(store, run->run_id, text_in(record, "array_job_id"), ID_ARRAY);
+    DATABASE_RUN(store, "DELETE FROM names WHERE run = ?", "i", run_id);
+    add_name(store, run_id, row->job_id, ID_EXACT);
+    LIST_EACH (alias, &row->aliases)
+        add_name(store, run_id, alias->text, ID_ALIAS);
+    add_name(store, run_id, row->array_job_id, ID_ARRAY);
 }
 
 void points_insert(struct store *store, int64_t run_id, const point_list *points)
@@ -110,8 +89,8 @@ static int write_batch(struct store *store, const struct store_batch *batch, boo
     apply_size_cap(store);
     DATABASE_RUN(store, "BEGIN IMMEDIATE", "");
     LIST_EACH (run, &batch->runs) {
-        if (run->record)
-            write_record(store, run);
+        if (run->row)
+            write_row(store, run->run_id, run->row);
         if (!with_curves)
             continue;
         points_insert(store, run->run_id, &run->points);
@@ -207,8 +186,7 @@ enum store_outcome store_write(struct store *store, const struct store_batch *ba
 void store_batch_free(struct store_batch *batch)
 {
     LIST_EACH (run, &batch->runs) {
-        json_decref(run->record);
-        json_decref(run->resume);
+        run_row_free(run->row);
         list_free(&run->points);
     }
     list_free(&batch->runs);

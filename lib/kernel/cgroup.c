@@ -154,8 +154,9 @@ int cgroup_read_parts(struct cgroup *cgroup, struct memory_parts *parts)
     ssize_t length = read_often(cgroup, CGROUP_STAT, text, sizeof text);
     if (length < 0)
         return (int)length;
-    int64_t side_bytes;
-    read_number(cgroup, CGROUP_SIDE, &side_bytes);
+    int64_t side_bytes = UNKNOWN;
+    if (cgroup->mount->version == 1 || !cgroup->skip_swap || !cgroup->mount->live)
+        read_number(cgroup, CGROUP_SIDE, &side_bytes);
     return cgroup_parse_stat(cgroup->mount->version, text, side_bytes, parts);
 }
 

@@ -48,6 +48,7 @@ struct cgroup {
     int dir_fd;
     int fds[CGROUP_FILES];
     int keep_below_fd;
+    bool skip_swap; /* its owner knows that there is none */
 };
 
 /* Opens the memory controller at `path` or, for v1, at path/memory. -ENOENT if it is at neither. */

@@ -33,18 +33,30 @@ int proc_parse_status(const char *text, struct process_status *status)
     return known(status->uid) ? 0 : -EINVAL;
 }
 
-int proc_read_status(int proc_fd, int64_t pid, struct process_status *status)
+int proc_open_status(int proc_fd, int64_t pid)
 {
-    char path[32], text[USUAL_STATUS_BYTES];
-    AUTO_FREE char *long_text = NULL;
+    char path[32];
     snprintf(path, sizeof path, "%" PRId64 "/status", pid);
-    ssize_t length = file_read(proc_fd, path, text, sizeof text);
-    if (length == (ssize_t)sizeof text - 1)
-        length = file_read_all(proc_fd, path, MAX_STATUS_BYTES, &long_text);
+    return file_open(proc_fd, path);
+}
+
+int proc_reread_status(int fd, int64_t pid, struct process_status *status)
+{
+    char text[USUAL_STATUS_BYTES];
+    AUTO_FREE char *long_text = NULL;
+    ssize_t length = file_reread(fd, text, sizeof text);
+    if (length == (ssize_t)sizeof text - 1 && lseek(fd, 0, SEEK_SET) == 0)
+        length = file_read_fd(fd, MAX_STATUS_BYTES, &long_text);
     if (length < 0)
         return (int)length;
     status->pid = pid;
     return proc_parse_status(long_text ? long_text : text, status);
+}
+
+int proc_read_status(int proc_fd, int64_t pid, struct process_status *status)
+{
+    AUTO_CLOSE int fd = proc_open_status(proc_fd, pid);
+    return fd < 0 ? fd : proc_reread_status(fd, pid, status);
 }
 
 int64_t proc_stat_field(const char *text, int field)

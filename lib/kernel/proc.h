@@ -21,6 +21,10 @@ struct meminfo {
 int proc_parse_status(const char *text, struct process_status *status);
 int proc_read_status(int proc_fd, int64_t pid, struct process_status *status);
 
+/* The same through a descriptor that can be kept. It fails once that very process is gone. */
+int proc_open_status(int proc_fd, int64_t pid);
+int proc_reread_status(int fd, int64_t pid, struct process_status *status);
+
 /* A number in the text of /proc/PID/stat, by its place in proc(5), from the fourth on; or UNKNOWN.
  * That file can wait for an exec, so the daemon's sampler never reads it. */
 int64_t proc_stat_field(const char *text, int field);

@@ -7,6 +7,7 @@
 #include "lib/base/cleanup.h"
 #include "lib/base/text.h"
 #include "lib/kernel/file.h"
+#include "lib/kernel/status_cache.h"
 
 /* A job may own its subtree and fill it with directories. Past these bounds its memory is still
  * counted, and only the processes there go unlisted. */
@@ -17,7 +18,7 @@ struct inner_dir {
     ino_t inode;
     struct job_part part;
     int32_t step_key;
-    bool starts_step, present;
+    bool starts_step, present, empty;
     int watch;
     int64_t kills;
 };
@@ -26,6 +27,7 @@ struct cgroup_source {
     struct source source;
     struct cgroup cgroup;
     int proc_fd;
+    struct status_cache statuses;
     const struct scheduler *scheduler;
     struct dir_observer observer;
     LIST_OF(struct inner_dir) dirs;
@@ -131,7 +133,7 @@ static void refresh(struct source *source)
     if (cgroup_read_total(&self->cgroup, &total_bytes) == 0)
         source->limits = limits;
 
-    source->reports_changes = true;
+    source->reports_changes = source->relist_all = true;
     LIST_EACH (step, &source->steps)
         step->limit_bytes = UNKNOWN;
     LIST_EACH (dir, &self->dirs) {
@@ -149,6 +151,9 @@ static int list_processes(struct source *source, source_process_list *processes)
 {
     struct cgroup_source *self = self_of(source);
     LIST_EACH (dir, &self->dirs) {
+        /* Forking never fills an empty directory, and moving a process into one is reported. */
+        if (dir->empty && source->reports_changes && !source->relist_all)
+            continue;
         /* Opened anew each time: v1 serves a stale list to a descriptor that stays open. */
         char path[PATH_MAX];
         AUTO_FREE char *text = NULL;
@@ -156,6 +161,7 @@ static int list_processes(struct source *source, source_process_list *processes)
         ssize_t length = file_read_all(self->cgroup.dir_fd, path, MAX_PROCS_BYTES, &text);
         if (length == -EMFILE || length == -ENFILE || length == -ENOMEM)
             return (int)length;
+        dir->empty = length == 0;
         for (const char *cursor = length > 0 ? text : "";
              *cursor && processes->count < SOURCE_MAX_PROCESSES; cursor += *cursor != '\0') {
             int64_t pid = text_take_number(&cursor);
@@ -165,6 +171,8 @@ static int list_processes(struct source *source, source_process_list *processes)
                     (struct source_process){(int32_t)pid, dir->step_key, dir->part.scheduler_only};
         }
     }
+    source->relist_all = false;
+    status_cache_expire(&self->statuses);
     return 0;
 }
 
@@ -259,12 +267,15 @@ static int64_t read_peak_with_swap(struct source *source, int64_t peak_bytes)
 
 static int read_parts(struct source *source, struct memory_parts *parts)
 {
+    self_of(source)->cgroup.skip_swap = source->node_has_no_swap;
     return cgroup_read_parts(&self_of(source)->cgroup, parts);
 }
 
 static int read_process(struct source *source, int64_t pid, struct process_status *status)
 {
-    return proc_read_status(self_of(source)->proc_fd, pid, status);
+    struct cgroup_source *self = self_of(source);
+    return status_cache_read(&self->statuses, self->proc_fd, self->cgroup.keep_below_fd, pid,
+                             status);
 }
 
 static void free_source(struct source *source)
@@ -274,6 +285,8 @@ static void free_source(struct source *source)
         drop_dir(self, self->dirs.count - 1);
     list_free(&self->dirs);
     list_free(&source->steps);
+    status_cache_expire(&self->statuses);
+    status_cache_expire(&self->statuses);
     cgroup_close(&self->cgroup);
     free(self);
 }

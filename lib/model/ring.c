@@ -5,11 +5,10 @@
 
 enum { MIN_CAPACITY = 8 };
 
-int ring_init(struct ring *ring, size_t capacity)
+int ring_init(struct ring *ring, size_t most)
 {
-    capacity = capacity < MIN_CAPACITY ? MIN_CAPACITY : capacity;
-    *ring = (struct ring){.points = reallocarray(NULL, capacity, sizeof *ring->points)};
-    ring->capacity = ring->points ? capacity : 0;
+    *ring = (struct ring){.points = calloc(MIN_CAPACITY, sizeof *ring->points), .most = most};
+    ring->capacity = ring->points ? MIN_CAPACITY : 0;
     return ring->points ? 0 : -ENOMEM;
 }
 
@@ -47,10 +46,26 @@ static size_t least_telling(const struct ring *ring)
     return least;
 }
 
+static void grow(struct ring *ring)
+{
+    size_t capacity = 2 * ring->capacity < ring->most ? 2 * ring->capacity : ring->most;
+    struct point *points = calloc(capacity, sizeof *points);
+    if (!points)
+        return;
+    for (size_t i = 0; i < ring->count; i++)
+        points[i] = *ring_at(ring, i);
+    free(ring->points);
+    ring->points = points;
+    ring->capacity = capacity;
+    ring->first = 0;
+}
+
 void ring_push(struct ring *ring, const struct point *point)
 {
     if (!ring->capacity)
         return;
+    if (ring->count == ring->capacity && ring->capacity < ring->most)
+        grow(ring);
     if (ring->count == ring->capacity) {
         for (size_t i = least_telling(ring); i + 1 < ring->count; i++)
             *ring_at(ring, i) = *ring_at(ring, i + 1);
@@ -66,9 +81,6 @@ void ring_release(struct ring *ring, int64_t time_ms)
         ring->first = (ring->first + 1) % ring->capacity;
         ring->count--;
     }
-    /* A job that holds still then only ever touches the first page of its ring. */
-    if (!ring->count)
-        ring->first = 0;
 }
 
 int ring_copy(const struct ring *ring, int64_t after_ms, point_list *curve)

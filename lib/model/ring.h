@@ -6,10 +6,11 @@
 struct ring {
     struct point *points;
     size_t capacity, first, count;
+    size_t most; /* it grows to this as needed: most jobs hold still, and need few */
     int64_t lost_count;
 };
 
-int ring_init(struct ring *ring, size_t capacity);
+int ring_init(struct ring *ring, size_t most);
 void ring_free(struct ring *ring);
 
 /* Index 0 is the oldest. */

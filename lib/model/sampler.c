@@ -6,8 +6,8 @@
 
 enum {
     TICKS_PER_FULL_READ = 10,
-    TICKS_PER_REFRESH = 60, /* for a source that reports its changes anyway */
-    NEW_MS = 5000,          /* a job is new this long, and moving this long after a change */
+    TICKS_PER_REFRESH = 300, /* for a source that reports its changes anyway */
+    NEW_MS = 5000,           /* a job is new this long, and moving this long after a change */
     MOVING_MS = 2000,
     SWEEP_PAUSE_MS = 250,
     CREST_MS = 2000,
@@ -99,7 +99,8 @@ int sampler_copy_curve(const struct sampler *sampler, int64_t after_ms, point_li
     int result = ring_copy(&sampler->trace.ring, after_ms, curve);
     struct point pending[] = {sampler->trace.crest,
                               sampler_point(sampler, sampler->record.last_sample_ms)};
-    struct ring tail = {pending, COUNT_OF(pending), 0, COUNT_OF(pending), 0};
+    struct ring tail = {
+        .points = pending, .capacity = COUNT_OF(pending), .count = COUNT_OF(pending)};
     if (pending[0].time_ms >= pending[1].time_ms)
         pending[0].time_ms = UNKNOWN;
     bool sampled = sampler->source && known(sampler->now.total_bytes);
@@ -162,6 +163,11 @@ static void take_limits(struct sampler *sampler)
     record->node_cap_bytes = source->cap_bytes;
 }
 
+static bool stands_apart(int64_t bytes, int64_t other_bytes)
+{
+    return max_of(bytes, other_bytes) - min_of(bytes, other_bytes) > peak_slack_bytes(other_bytes);
+}
+
 static bool parts_differ(const struct memory_parts *a, const struct memory_parts *b)
 {
     return trace_differs(parts_resident_bytes(a), parts_resident_bytes(b)) ||
@@ -173,6 +179,7 @@ static int read_memory(struct sampler *sampler, enum look look, bool full, int64
 {
     struct source *source = sampler->source;
     struct reading reading = sampler->now;
+    source->node_has_no_swap = sampler->node->memory.swap_total_bytes == 0;
     int result = source->read_total(source, &reading.total_bytes);
     if (result < 0)
         return result;
@@ -197,8 +204,8 @@ static int read_memory(struct sampler *sampler, enum look look, bool full, int64
         /* memory.stat can lag by two seconds: after a move, read it until it adds up. */
         int64_t listed =
             parts_resident_bytes(&reading.parts) + parts_droppable_bytes(&reading.parts);
-        sampler->parts_retries = !trace_differs(listed, reading.total_bytes) ? 0
-                                 : moved                                     ? PARTS_RETRIES
+        sampler->parts_retries = !stands_apart(listed, reading.total_bytes) ? 0
+                                 : moved                                    ? PARTS_RETRIES
                                          : sampler->parts_retries - (sampler->parts_retries > 0);
         sampler->parts_total_bytes = reading.total_bytes;
     }
@@ -312,11 +319,6 @@ static void remember_largest(struct sampler *sampler)
     }
 }
 
-static bool stands_apart(int64_t bytes, int64_t other_bytes)
-{
-    return max_of(bytes, other_bytes) - min_of(bytes, other_bytes) > peak_slack_bytes(other_bytes);
-}
-
 static bool sweep_is_due(const struct sampler *sampler, enum look look, int64_t now_ms)
 {
     const struct reading *now = &sampler->now, *then = &sampler->swept;
@@ -400,6 +402,8 @@ int sampler_look(struct sampler *sampler, enum look look, int64_t now_ms)
                    record->needed_bytes);
 
     bool sweeping = members_sweeping(&sampler->members);
+    sampler->source->relist_all |=
+        look >= LOOK_PROCESSES || is_new(sampler, now_ms) || !sampler->members.list.count;
     bool relist = sweeping ? look >= LOOK_PROCESSES : full || sweep_is_due(sampler, look, now_ms);
     if (relist || (sweeping && look == LOOK_TICK))
         sweep(sampler, relist, now_ms);

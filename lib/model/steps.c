@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "lib/base/text.h"
+#include "lib/model/trace.h"
 
 void steps_free(struct steps *steps)
 {
@@ -31,8 +32,10 @@ void steps_sync(struct steps *steps, const struct source *source, bool blind)
         bool present = false;
         LIST_EACH (current, &source->steps)
             present |= current->key == steps->live.items[i].source.key;
-        if (!present)
-            LIST_REMOVE(&steps->live, i);
+        if (present)
+            continue;
+        LIST_REMOVE(&steps->live, i);
+        steps->job_reading = (struct reading){0};
     }
     LIST_EACH (current, &source->steps) {
         struct live_step *step = find_key(steps, current->key);
@@ -57,6 +60,13 @@ void steps_sync(struct steps *steps, const struct source *source, bool blind)
 
 void steps_read(struct steps *steps, struct source *source, const struct peak *job, int64_t time_ms)
 {
+    /* A lone step cannot reach a new peak unless the job rises. */
+    const struct reading *now = &job->latest, *then = &steps->job_reading;
+    if (!steps->sole && steps->live.count == 1 && known(steps->live.items->peak.estimate.bytes) &&
+        !trace_differs(now->kernel_peak_bytes, then->kernel_peak_bytes) &&
+        reading_needed_bytes(now) <= reading_needed_bytes(then) + peak_slack_bytes(0) / 2)
+        return;
+    steps->job_reading = *now;
     LIST_EACH (step, &steps->live) {
         struct reading reading = job->latest;
         if (steps->sole) {

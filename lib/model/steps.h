@@ -12,6 +12,7 @@ struct live_step {
 
 struct steps {
     LIST_OF(struct live_step) live;
+    struct reading job_reading; /* when the steps were last read */
     int64_t seen_count;
     bool sole; /* the job is known to have had one step and no other */
 };

@@ -12,8 +12,9 @@ enum {
     PROTOCOL_MAX_REQUEST_BYTES = 16 << 10,
     PROTOCOL_MAX_REPLY_BYTES = 2 << 20,
     PROTOCOL_MAX_FILTER_ITEMS = 64,
-    PROTOCOL_PAGE_JOBS = 100,
-    PROTOCOL_PAGE_POINTS = 1000,
+    /* A page is built as JSON objects, which are the largest thing that the daemon allocates. */
+    PROTOCOL_PAGE_JOBS = 25,
+    PROTOCOL_PAGE_POINTS = 400,
     PROTOCOL_MAX_NODE_JOBS = 200,
     PROTOCOL_MAX_LAYOUTS = 32,
 };

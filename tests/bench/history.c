@@ -11,7 +11,6 @@
 #include "daemon/store/store.h"
 #include "lib/base/clock.h"
 #include "lib/base/text.h"
-#include "lib/record/record_json.h"
 
 enum { SLOTS = 128, FLUSH_SECONDS = 5, POINTS_BETWEEN_THINNINGS = 4096 };
 
@@ -25,7 +24,7 @@ static int64_t random_below(int64_t bound)
     return (int64_t)((seed >> 20) % (uint64_t)bound);
 }
 
-static json_t *record_of(int64_t id, int64_t run_id, int64_t start_ms, int64_t end_ms)
+static struct run_row *row_of(int64_t id, int64_t run_id, int64_t start_ms, int64_t end_ms)
 {
     AUTO_RECORD struct record record;
     record_init(&record);
@@ -47,7 +46,7 @@ static json_t *record_of(int64_t id, int64_t run_id, int64_t start_ms, int64_t e
     *LIST_ADD(&record.steps) = (struct step){"batch", 16 * GIB, 12 * GIB, 12 * GIB};
     for (int64_t pid = 1; pid <= 4; pid++)
         *LIST_ADD(&record.processes) = (struct process){100000 + pid, "solver", 3 * GIB};
-    return record_to_json(&record, FIELDS_LISTS | FIELDS_SPARSE);
+    return run_row_new(&record, known(end_ms) ? NULL : json_object());
 }
 
 static void add_points(struct run_update *run, int64_t from_ms, int64_t count)
@@ -86,7 +85,7 @@ static void write_jobs(int64_t count)
         int64_t end_ms = start_ms + random_below(id % 100 ? HOUR_MS : 7 * DAY_MS);
         struct run_update *run = LIST_ADD(&batch.runs);
         *run = (struct run_update){.run_id = first_ms + id,
-                                   .record = record_of(id, first_ms + id, start_ms, end_ms)};
+                                   .row = row_of(id, first_ms + id, start_ms, end_ms)};
         add_points(run, start_ms, 2);
         if (id % 10000 == 0 || id == count)
             commit(first_ms, 64 * GIB);
@@ -95,7 +94,7 @@ static void write_jobs(int64_t count)
         int64_t seconds = min_of(POINTS_BETWEEN_THINNINGS, (now_ms - at_ms) / SECOND_MS);
         struct run_update *run = LIST_ADD(&batch.runs);
         *run = (struct run_update){
-            .run_id = week_ms, .record = record_of(1, week_ms, week_ms, now_ms), .thin = true};
+            .run_id = week_ms, .row = row_of(1, week_ms, week_ms, now_ms), .thin = true};
         add_points(run, at_ms, seconds);
         commit(first_ms, 64 * GIB);
     }
@@ -115,9 +114,8 @@ static void write_day(int64_t job_seconds)
             struct run_update *run = LIST_ADD(&batch.runs);
             run->run_id = start_ms + slot;
             if (age == 0 || ends) {
-                run->record = record_of(second / job_seconds * SLOTS + slot, run->run_id, start_ms,
-                                        ends ? now_ms + FLUSH_SECONDS * SECOND_MS : UNKNOWN);
-                run->resume = ends ? NULL : json_object();
+                run->row = row_of(second / job_seconds * SLOTS + slot, run->run_id, start_ms,
+                                  ends ? now_ms + FLUSH_SECONDS * SECOND_MS : UNKNOWN);
             }
             add_points(run, now_ms, slot % 8 == 0 || age == 0 ? FLUSH_SECONDS : 0);
             run->thin = age % POINTS_BETWEEN_THINNINGS < FLUSH_SECONDS;

@@ -70,7 +70,7 @@ class NodeFaults(FaultCase):
         status = self.status()
         self.assertGreater(status["untracked_job_count"], 0)
         self.assertEqual(status["job_count"] + status["untracked_job_count"], 60)
-        for running in self.ask("jobs")["jobs"]:
+        for running in self.jobmem_json("jobs", "--json"):
             jobs.pop(running["job_id"]).remove()
         for job_id in list(jobs)[10:]:
             jobs.pop(job_id).remove()

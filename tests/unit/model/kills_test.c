@@ -82,7 +82,7 @@ TEST(the_log_alone_tells_of_a_kill_whose_counter_is_gone)
 TEST(the_counters_alone_say_only_what_they_prove)
 {
     const struct {
-        int version;
+        int64_t version;
         int64_t anon_mib, cache_mib, job_ooms, step_ooms;
         enum kill_scope scope;
     } cases[] = {
@@ -95,7 +95,7 @@ TEST(the_counters_alone_say_only_what_they_prove)
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         struct fake_job job;
-        start_at(&job, cases[i].version, cases[i].anon_mib);
+        start_at(&job, (int)cases[i].version, cases[i].anon_mib);
         fake_write_file(&job, cases[i].cache_mib * MIB);
         fake_wait(&job, SECOND_MS);
         job.kills.job_ooms = cases[i].job_ooms;

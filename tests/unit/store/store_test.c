@@ -3,7 +3,6 @@
 #include "daemon/store/store.h"
 #include "lib/base/text.h"
 #include "lib/model/curve.h"
-#include "lib/record/record_json.h"
 #include "tests/unit/test.h"
 
 #define EPOCH_MS INT64_C(1700000000000)
@@ -35,8 +34,7 @@ static struct run_update *add_run(int64_t run_id, int64_t uid, int64_t start_ms,
         LIST_ADD(&record.oom_kills)->time_ms = kill_ms;
     struct run_update *run = LIST_ADD(&batch.runs);
     run->run_id = run_id;
-    run->record = record_to_json(&record, FIELDS_LISTS | FIELDS_SPARSE);
-    run->resume = known(end_ms) ? NULL : json_object();
+    run->row = run_row_new(&record, known(end_ms) ? NULL : json_object());
     return run;
 }
 
