@@ -207,15 +207,13 @@ void job_end(struct job *job)
 {
     const struct scheduler *scheduler = job->scheduler;
     int64_t end_steady_ms = known(job->empty_steady_ms) ? job->empty_steady_ms : clock_steady_ms();
+    bool only_empty = !job->dir->vanished && !(scheduler && scheduler->reuses_cgroup);
     job->dir->job = NULL;
     job->dir = NULL;
     job->daemon->running_count--;
     close_record(job, end_steady_ms + job->clock_offset_ms);
     identity_settle_owner(job);
-    if (scheduler && scheduler->ends_with_cgroup)
-        job->may_return = !job->finished && !scheduler->ends_with_cgroup(job_record(job));
-    else
-        job->may_return = !job->finished && !(scheduler && scheduler->reuses_cgroup);
+    job->may_return = !job->finished && (only_empty || resume_outlives_cgroup(job));
     if (!job->question_id)
         resume_settle(job);
 }

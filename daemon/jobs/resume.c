@@ -69,6 +69,13 @@ struct job *resume_adopt(struct daemon *daemon, const struct record *record)
     return job;
 }
 
+bool resume_outlives_cgroup(const struct job *job)
+{
+    const struct scheduler *scheduler = job->scheduler;
+    return scheduler && scheduler->ends_with_cgroup &&
+           !scheduler->ends_with_cgroup(&job->sampler.record);
+}
+
 /* The run ended at some time in the gap, which a reboot cuts short. */
 static void close_unseen(struct job *job, bool same_boot)
 {
@@ -78,9 +85,7 @@ static void close_unseen(struct job *job, bool same_boot)
         max_of(same_boot ? job_now_ms(job) : clock_wall_ms() - clock_steady_ms(), seen_ms);
     record_add_gap(record, seen_ms, end_ms);
     sampler_end_unseen(&job->sampler, end_ms);
-    const struct scheduler *scheduler = job->scheduler;
-    job->may_return = same_boot && scheduler && scheduler->ends_with_cgroup &&
-                      !scheduler->ends_with_cgroup(record);
+    job->may_return = same_boot && resume_outlives_cgroup(job);
 }
 
 struct resumption {
@@ -165,12 +170,11 @@ static bool repeats_a_step(const struct record *earlier, const struct record *la
 static bool is_same_run(struct job *earlier, struct job *later)
 {
     const struct record *first = job_record(earlier), *second = job_summarize(later);
-    const struct scheduler *scheduler = later->scheduler;
     if (differ(first->uid, second->uid) || differ(first->restart_count, second->restart_count))
         return false;
     if (earlier->inode == later->inode)
         return true;
-    return scheduler && scheduler->ends_with_cgroup && !scheduler->ends_with_cgroup(second) &&
+    return resume_outlives_cgroup(earlier) && resume_outlives_cgroup(later) &&
            !repeats_a_step(first, second);
 }
 

@@ -17,6 +17,9 @@ void resume_all(struct daemon *daemon, const struct store_meta *previous);
 /* Takes a stored run that has ended back into memory, so that it can be changed. */
 struct job *resume_adopt(struct daemon *daemon, const struct record *record);
 
+/* Whether its scheduler may remove the job's cgroup between steps and make it again. */
+bool resume_outlives_cgroup(const struct job *job);
+
 /* The ended run, other than `except`, that could return at this path. */
 struct job *resume_find_earlier(const struct daemon *daemon, const char *path,
                                 const struct job *except);

@@ -54,7 +54,7 @@ class Lifetime(FaultCase):
         self.record(7, state="ended", peak_needed_bytes=150 * MIB, verdict="no_oom")
         self.assertEqual(self.ask("jobs")["jobs"], [])
 
-    def test_a_leftover_cgroup_is_no_job_and_an_emptied_one_ends(self):
+    def test_a_leftover_cgroup_is_no_job_and_an_emptied_one_ends_until_it_fills_again(self):
         leftover, job = self.tree.slurm_job(1), self.tree.slurm_job(2)
         leftover.task.exit(leftover.pid)
         self.start()
@@ -62,6 +62,10 @@ class Lifetime(FaultCase):
         job.task.exit(job.pid)
         self.record(2, state="ended")
         self.assertEqual(self.runs(1), [])
+
+        job.task.spawn(environ={"SLURM_JOB_NAME": "solver"})
+        self.record(2, state="running")
+        self.assertEqual(len(self.runs(2)), 1)
 
     def test_a_cgroup_that_returns_is_one_record_even_across_a_restart(self):
         self.start()
