@@ -1,6 +1,5 @@
 /* A look at a job: what to read, and when. */
 #include <errno.h>
-#include <string.h>
 
 #include "lib/model/sampler_internal.h"
 
@@ -267,58 +266,6 @@ static void observe_peak(struct sampler *sampler, int64_t now_ms)
                    source->read_peak_with_swap(source, sampler->now.kernel_peak_bytes));
 }
 
-static void visit_member(void *context, const struct member *member,
-                         const struct process_status *before)
-{
-    struct sampler *sampler = context;
-    const struct process_status *status = &member->status;
-    if (!known(status->peak_rss_bytes) || member->place.scheduler_only)
-        return;
-    struct process process = {.pid = status->pid, .peak_rss_bytes = status->peak_rss_bytes};
-    memcpy(process.command, status->command, sizeof process.command);
-    /* Root's processes in a user's job are the scheduler's, or have yet to become the user's. */
-    if (*status->command && (status->uid != 0 || sampler->record.uid == 0))
-        sampler->changed |=
-            process_list_offer(&sampler->record.processes, RECORD_MAX_PROCESSES, &process) &&
-            trace_differs(status->peak_rss_bytes, before->peak_rss_bytes);
-    if (status->peak_rss_bytes <= before->peak_rss_bytes)
-        return;
-
-    int64_t now_ms = sampler->record.last_sample_ms;
-    struct peak_value spike = peak_observe_process(&sampler->peak, &sampler->window, before, status,
-                                                   sampler->record.limit_bytes, now_ms);
-    if (!known(spike.bytes))
-        return;
-    sampler->window.highest_bytes = spike.bytes;
-    sampler_trace_spike(sampler, &spike, now_ms);
-    steps_credit(&sampler->steps, member->place.step_key, &spike);
-}
-
-void sampler_note_exit(struct sampler *sampler, const struct process_status *status, int64_t now_ms)
-{
-    struct member member = {.read = true, .status = *status};
-    const struct member *seen = members_find(&sampler->members, status->pid);
-    struct process_status before = seen ? seen->status : (struct process_status){0};
-    /* The look ends a window, and in that one the process reached its peak. */
-    sampler_look(sampler, LOOK_PROCESSES, now_ms);
-    visit_member(sampler, &member, &before);
-    struct point after = sampler_point(sampler, now_ms);
-    trace_add_tick(&sampler->trace, &after);
-}
-
-/* The largest processes as of the previous sweep: the list from just before a kill. */
-static void remember_largest(struct sampler *sampler)
-{
-    sampler->recent_processes.count = 0;
-    LIST_EACH (member, &sampler->members.list) {
-        struct process process = {.pid = member->place.pid,
-                                  .peak_rss_bytes = member->status.peak_rss_bytes};
-        memcpy(process.command, member->status.command, sizeof process.command);
-        if (process.peak_rss_bytes > 0 && (member_is_users(member) || sampler->record.uid == 0))
-            process_list_offer(&sampler->recent_processes, KILL_MAX_PROCESSES, &process);
-    }
-}
-
 static bool sweep_is_due(const struct sampler *sampler, enum look look, int64_t now_ms)
 {
     const struct reading *now = &sampler->now, *then = &sampler->swept;
@@ -328,46 +275,6 @@ static bool sweep_is_due(const struct sampler *sampler, enum look look, int64_t 
            stands_apart(reading_needed_bytes(now), reading_needed_bytes(then)) ||
            stands_apart(now->kernel_peak_bytes, then->kernel_peak_bytes) ||
            then->parts.cache_bytes - now->parts.cache_bytes > peak_slack_bytes(now->total_bytes);
-}
-
-static void note_workload(struct sampler *sampler)
-{
-    struct record *record = &sampler->record;
-    const struct member *leader = known(record->uid) ? NULL : members_leader(&sampler->members);
-    if (leader) {
-        record->uid = leader->status.uid;
-        sampler->changed = true;
-    }
-    bool working = false;
-    LIST_EACH (member, &sampler->members.list)
-        working |= !member->place.scheduler_only &&
-                   (member_is_users(member) || !member->read || record->uid == 0);
-    sampler->saw_work |= working;
-    sampler->finished = !working && (sampler->saw_work || sampler->source->removed_step_count ||
-                                     !sampler->members.list.count);
-    record->rss_bytes = members_rss_bytes(&sampler->members);
-}
-
-static void sweep(struct sampler *sampler, bool relist, int64_t now_ms)
-{
-    struct members *members = &sampler->members;
-    if (relist) {
-        if (!members_sweeping(members)) {
-            sampler->window = sampler->next_window;
-            sampler->next_window = (struct peak_window){sampler->peak.latest, 0, false};
-            sampler->swept = sampler->now;
-        }
-        sampler->swept_ms = now_ms;
-        steps_read(&sampler->steps, sampler->source, &sampler->peak, now_ms);
-        remember_largest(sampler);
-        sampler_count_kills(sampler, now_ms);
-        if (members_list(members, sampler->source) < 0)
-            return;
-    }
-    members_read(members, sampler->source, visit_member, sampler);
-    if (!members_sweeping(members))
-        sampler->peak.unexplained_bytes = UNKNOWN;
-    note_workload(sampler);
 }
 
 int sampler_look(struct sampler *sampler, enum look look, int64_t now_ms)
@@ -406,7 +313,7 @@ int sampler_look(struct sampler *sampler, enum look look, int64_t now_ms)
         look >= LOOK_PROCESSES || is_new(sampler, now_ms) || !sampler->members.list.count;
     bool relist = sweeping ? look >= LOOK_PROCESSES : full || sweep_is_due(sampler, look, now_ms);
     if (relist || (sweeping && look == LOOK_TICK))
-        sweep(sampler, relist, now_ms);
+        sampler_sweep(sampler, relist, now_ms);
 
     struct point point = sampler_point(sampler, now_ms);
     if (look == LOOK_TICK || first || is_new(sampler, now_ms))

@@ -3,6 +3,9 @@
 
 #include "lib/model/sampler.h"
 
+/* Reads the next processes, after listing them anew if `relist`. */
+void sampler_sweep(struct sampler *sampler, bool relist, int64_t now_ms);
+
 void sampler_count_kills(struct sampler *sampler, int64_t now_ms);
 
 /* Puts a spike that no sample saw into the curve, just before `now_ms`. */
