@@ -124,6 +124,9 @@ static int find_self(struct scan *scan)
     struct found_job self = {.path = path, .scheduler_name = "cgroup", .match.uid = getuid()};
     TEXT_SET(self.match.job_id, daemon->options.watch_self);
     on_job(scan, &self);
+    /* What the cgroup did before now is no part of the job. */
+    if (daemon->dirs)
+        daemon->dirs->leftover = true;
     return 0;
 }
 

@@ -217,8 +217,7 @@ static void take_description(struct job *job, const json_t *reply)
 
     struct record *record = job_record(job);
     int64_t restart_count = record->restart_count, node_count = record->node_count;
-    /* A watched shell is a job only from the moment that we call it one. */
-    if (json_is_integer(age) && !job->daemon->options.watch_self)
+    if (json_is_integer(age))
         take_age(job, json_integer_value(age));
     if (has_describe(job) && !job->scheduler->describe(fields, record))
         return;

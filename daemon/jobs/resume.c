@@ -31,6 +31,7 @@ static const struct field notes_fields[] = {
     FLAG_FIELD(struct notes, described),
     MARK(kernel_peak_bytes),
     MARK(inherited_peak_bytes),
+    MARK(inherited_refault_pages),
     MARK(earlier_ceiling_bytes),
     MARK(highest_limit_bytes),
     MARK(observed_ms),

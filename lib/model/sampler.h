@@ -28,8 +28,9 @@ struct node_view {
 
 /* What is not in the record, and is needed to go on with it after a restart. */
 struct sampler_marks {
-    int64_t kernel_peak_bytes;     /* as last seen */
-    int64_t inherited_peak_bytes;  /* the cgroup's peak from before this run */
+    int64_t kernel_peak_bytes;    /* as last seen */
+    int64_t inherited_peak_bytes; /* the cgroup's peak from before this run */
+    int64_t inherited_refault_pages;
     int64_t earlier_ceiling_bytes; /* of cgroups that this run had before; 0 if it had none */
     int64_t highest_limit_bytes;
     int64_t observed_ms;

@@ -75,6 +75,16 @@ static void summarize_growth(struct sampler *sampler)
     }
 }
 
+static void summarize_refaults(struct sampler *sampler)
+{
+    int64_t pages = sampler->now.parts.refault_pages, page_bytes = getpagesize();
+    if (!known(pages))
+        return;
+    pages = min_of(max_of(pages - or_zero(sampler->marks.inherited_refault_pages), 0),
+                   NUMBER_MAX / page_bytes);
+    sampler->record.refault_bytes = max_of(sampler->record.refault_bytes, pages * page_bytes);
+}
+
 void sampler_summarize(struct sampler *sampler)
 {
     struct record *record = &sampler->record;
@@ -82,11 +92,7 @@ void sampler_summarize(struct sampler *sampler)
     if (sampled) {
         record->peak_needed_max_bytes = ceiling_bytes(sampler, true);
         sampler->marks.kernel_peak_bytes = sampler->peak.kernel_peak_bytes;
-        if (known(sampler->now.parts.refault_pages))
-            record->refault_bytes =
-                max_of(record->refault_bytes,
-                       min_of(sampler->now.parts.refault_pages, NUMBER_MAX / getpagesize()) *
-                           getpagesize());
+        summarize_refaults(sampler);
         if (sampler->steps.sole)
             steps_read(&sampler->steps, sampler->source, &sampler->peak, record->last_sample_ms);
         summarize_growth(sampler);
@@ -167,6 +173,7 @@ void sampler_disown_past(struct sampler *sampler)
     sampler->peak.latest = sampler->peak.earlier = sampler->next_window.start = past;
     sampler->peak.kernel_peak_bytes = sampler->marks.inherited_peak_bytes =
         or_zero(past.kernel_peak_bytes);
+    sampler->marks.inherited_refault_pages = past.parts.refault_pages;
     if (source->read_kills(source, &sampler->counters) == 0)
         sampler->marks.source_kills = sampler->counters.victims;
 }

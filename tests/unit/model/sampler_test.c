@@ -99,3 +99,24 @@ TEST(a_limit_that_was_lowered_still_bounds_the_past_by_its_old_value)
     ck_assert_int_eq(record->peak_needed_max_bytes, 300 * MIB);
     fake_free(&job);
 }
+
+TEST(a_run_in_a_used_cgroup_inherits_neither_peak_nor_refaults_nor_kills)
+{
+    struct fake_job job;
+    fake_start(&job, fake_usual_kernel());
+    fake_spike(&job, 290 * MIB);
+    job.parts.refault_pages = 100000;
+    job.kills.victims = 1;
+    job.peak_rss_bytes = 0;
+    sampler_free(&job.sampler);
+    sampler_init(&job.sampler, &job.source, &job.node, SECOND_MS, 64, job.now_ms, true);
+    sampler_disown_past(&job.sampler);
+    fake_allocate(&job, 50 * MIB);
+    fake_wait(&job, 3 * SECOND_MS);
+    const struct record *record = fake_record(&job);
+    ck_assert_int_eq(record->peak_needed_bytes, 50 * MIB);
+    ck_assert_int_eq(record->peak_total_bytes, 50 * MIB);
+    ck_assert_int_eq(record->refault_bytes, 0);
+    ck_assert_int_eq(record->oom_kill_count, 0);
+    fake_free(&job);
+}
