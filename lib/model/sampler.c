@@ -260,7 +260,9 @@ static void observe_peak(struct sampler *sampler, int64_t now_ms)
     sampler_trace_spike(sampler, &spike, now_ms);
     sampler->changed |= trace_differs(peak->estimate.bytes, estimate_bytes) ||
                         trace_differs(peak->kernel_peak_bytes, kernel_peak_bytes);
-    if (source->read_peak_with_swap && sampler->node->memory.swap_total_bytes != 0)
+    /* Once read it must be kept up to date, even if the node's swap is switched off. */
+    if (source->read_peak_with_swap &&
+        (!source->node_has_no_swap || known(sampler->peak_with_swap_bytes)))
         sampler->peak_with_swap_bytes =
             max_of(sampler->peak_with_swap_bytes,
                    source->read_peak_with_swap(source, sampler->now.kernel_peak_bytes));

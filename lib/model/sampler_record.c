@@ -27,8 +27,8 @@ static int64_t ceiling_bytes(const struct sampler *sampler, bool complete)
     int64_t swap_bytes = swap_bound_bytes(sampler, from_peak);
     int64_t bytes =
         known(resident_bytes) && known(swap_bytes) ? resident_bytes + swap_bytes : UNKNOWN;
-    if (from_peak)
-        bytes = min_known(bytes, sampler->peak_with_swap_bytes);
+    if (from_peak && known(sampler->peak_with_swap_bytes))
+        bytes = max_of(resident_bytes, sampler->peak_with_swap_bytes);
     if (!known(bytes) || !known(sampler->marks.earlier_ceiling_bytes))
         return UNKNOWN;
     return min_of(max_of(bytes, sampler->marks.earlier_ceiling_bytes), NUMBER_MAX);

@@ -151,6 +151,21 @@ TEST(without_a_last_read_or_a_limit_there_is_no_ceiling)
     fake_free(&job);
 }
 
+TEST(switching_swap_off_does_not_lower_the_ceiling)
+{
+    struct fake_kernel kernel = fake_usual_kernel();
+    kernel.swap_bytes = 256 * MIB;
+    kernel.has_swap_peak = true;
+    struct fake_job job;
+    fake_start(&job, kernel);
+    fake_wait(&job, SECOND_MS);
+    fake_write_file(&job, 250 * MIB);
+    job.node.memory.swap_total_bytes = 0;
+    fake_wait(&job, SECOND_MS);
+    ck_assert_int_eq(fake_end(&job, true)->peak_needed_max_bytes, 250 * MIB);
+    fake_free(&job);
+}
+
 static void act_at_random(struct fake_job *job, uint64_t *seed)
 {
     const struct memory_parts *parts = &job->parts;
