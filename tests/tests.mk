@@ -4,6 +4,8 @@ UNIT_OBJECTS := $(patsubst %.c,$(BUILD)/obj/%.o,$(call sources,tests/unit))
 C_FILES = $(shell find lib daemon cli tests -name '*.[ch]' | sort)
 SHELL_FILES = $(shell grep -rlE '^(\#!.*\b(ba)?sh|\# shellcheck shell)' \
 	.ci cli contrib packaging scripts tests)
+# A third of the default, which would spend many minutes on the last few paths.
+ANALYZER_BUDGET := -Xclang -analyzer-config -Xclang max-nodes=75000
 PYTHON_TESTS = JOBMEM_BUILD=$(abspath $(BUILD)) python3 -B -m unittest
 
 $(BUILD)/unit-tests: $(UNIT_OBJECTS) $(BUILD)/daemon.a $(BUILD)/cli.a $(BUILD)/lib.a
@@ -39,7 +41,7 @@ lint:
 	shellcheck $(SHELL_FILES)
 	mandoc -Tlint -Wwarning $(MANUALS)
 	printf '%s\n' $(filter %.c,$(C_FILES)) | \
-		xargs -P $(shell nproc) -I{} clang-tidy --quiet {} -- $(PROJECT_FLAGS)
+		xargs -P $(shell nproc) -I{} clang-tidy --quiet {} -- $(PROJECT_FLAGS) $(ANALYZER_BUDGET)
 
 include tests/fuzz/fuzz.mk
 include tests/bench/bench.mk

@@ -26,7 +26,9 @@ class HookCase(Case):
     def kill_in(self, job_id, job, at_limit=True):
         self.tree.log_kill(job.pid, "solver", job.task, job if at_limit else None)
         job.set(oom=int(at_limit), oom_local=int(at_limit), oom_kill=1)
-        self.record(job_id, verdict="oom_limit" if at_limit else "oom_node")
+        # The node's totals count a kill once the log has named it.
+        self.record(job_id, lambda record: record["oom_kills"][0]["pid"],
+                    verdict="oom_limit" if at_limit else "oom_node")
 
     def end(self, job_id, job):
         job.task.exit(job.pid)
