@@ -48,6 +48,10 @@ static bool faults_cover(const struct reading *from, const struct reading *to, i
 {
     double page = (double)getpagesize(), huge_page = page * page / sizeof(uint64_t);
     double faults = rise_of(from->parts.faults, to->parts.faults), wanted = 0.8 * (double)bytes;
+    /* Cache that was pushed out may have made way for a mapping, whose faults are no evidence. */
+    double churn =
+        rise_of(from->parts.reclaimed_pages, to->parts.reclaimed_pages) * page / FAULT_AROUND_BYTES;
+    faults = faults > churn ? faults - churn : 0;
     if (!known(to->parts.charges))
         return faults * page +
                    rise_of(from->parts.huge_faults, to->parts.huge_faults) * huge_page >=
@@ -104,10 +108,14 @@ static bool cache_was_squeezed(const struct reading *from, const struct reading 
     int64_t fall = droppable_of(from) - droppable_of(to), slack = peak_slack_bytes(limit_bytes);
     if (fall <= slack || !reached_limit(to, limit_bytes))
         return false;
+    /* While files stream through the cache, reclaim makes it waver: then only a large fall counts.
+     */
+    bool large = fall > limit_bytes / 5;
     if (!known(to->parts.reclaimed_pages))
-        return to->parts.cache_bytes > slack;
-    return rise_of(from->parts.reclaimed_pages, to->parts.reclaimed_pages) * getpagesize() >=
-           0.8 * (double)fall;
+        return large && to->parts.cache_bytes > slack;
+    double reclaimed =
+        rise_of(from->parts.reclaimed_pages, to->parts.reclaimed_pages) * getpagesize();
+    return reclaimed >= 0.8 * (double)fall && (large || reclaimed <= 1.5 * (double)fall);
 }
 
 /* The faults of a spike can be read one look before its top is, so two windows are tried. */
@@ -184,7 +192,8 @@ struct peak_value peak_observe_process(struct peak *peak, const struct peak_wind
     const struct reading *start = &window->start, *end = &peak->latest;
     if (!stands_out(now->peak_rss_bytes, now->rss_bytes))
         return no_spike;
-    int64_t own = now->peak_rss_bytes - max_of(or_zero(now->file_bytes), before->file_bytes);
+    int64_t file_bytes = max_of(or_zero(now->file_bytes), before->file_bytes);
+    int64_t own = now->peak_rss_bytes - file_bytes;
     int64_t resident = own + min_of(rest_of_job(start, before), rest_of_job(end, now));
 
     /* The job never held more than the kernel's peak, and below its limit that includes the cache
@@ -200,7 +209,9 @@ struct peak_value peak_observe_process(struct peak *peak, const struct peak_wind
     if (!stands_out(spike.bytes, max_of(window->highest_bytes, reading_needed_bytes(end))))
         return no_spike;
 
-    if (faults_cover(start, end, spike.bytes - reading_needed_bytes(start)) ||
+    /* What is mapped now, and more that was before it, has taken faults of its own. */
+    int64_t mapping_bytes = now->file_bytes > 2 * before->file_bytes ? file_bytes / 4 : 0;
+    if (faults_cover(start, end, spike.bytes - reading_needed_bytes(start) + mapping_bytes) ||
         (known(peak->unexplained_bytes) && is_close(spike.bytes, peak->unexplained_bytes)) ||
         (cache_was_squeezed(start, end, limit_bytes) &&
          is_close(resident, limit_bytes - droppable_of(end)))) {

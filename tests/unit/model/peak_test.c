@@ -117,6 +117,22 @@ TEST(a_file_mapped_and_unmapped_is_no_spike)
     }
 }
 
+TEST(a_mapping_that_streams_through_the_limit_is_no_spike)
+{
+    for (int variant = 0; variant < VARIANTS; variant++) {
+        struct fake_job job;
+        start_variant(&job, variant, 30);
+        fake_write_file(&job, 400 * MIB);
+        fake_wait(&job, 20 * SECOND_MS);
+        fake_write_file(&job, 400 * MIB);
+        job.parts.faults += 400 * MIB / (64 * KIB);
+        job.parts.cache_bytes -= 20 * MIB; /* reclaim overshoots */
+        fake_wait(&job, 20 * SECOND_MS);
+        assert_near(fake_end(&job, true)->peak_needed_bytes, 30);
+        fake_free(&job);
+    }
+}
+
 TEST(without_a_kernel_peak_the_process_tells_and_the_limit_bounds)
 {
     int variant = 0;
