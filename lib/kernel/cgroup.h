@@ -18,7 +18,7 @@ struct cgroup_mount {
 struct memory_parts {
     int64_t anon_bytes, shmem_bytes;
     int64_t kernel_bytes;          /* unreclaimable; v1 cannot tell, and has 0 */
-    int64_t swap_bytes;            /* swapped out and not also in memory */
+    int64_t swap_bytes;            /* swapped out, and not also counted as anon */
     int64_t cache_bytes;           /* file pages that can be dropped */
     int64_t other_droppable_bytes; /* reclaimable slab; on v1 all kernel memory */
 

@@ -5,7 +5,7 @@
 #include "lib/kernel/file.h"
 
 struct stat_values {
-    int64_t anon, file, shmem, swap, swap_cached;
+    int64_t anon, file, shmem, swap, swap_cached, active_anon, inactive_anon;
     int64_t kernel, kernel_stack, page_tables, percpu, slab_reclaimable, slab_unreclaimable, sock;
     int64_t faults, huge_faults, charges, reclaimed, refaults, old_refaults;
 };
@@ -19,6 +19,8 @@ static const struct file_key v1_keys[] = {
     KEY("total_shmem", shmem),
     KEY("total_swap", swap),
     KEY("total_swapcached", swap_cached),
+    KEY("total_active_anon", active_anon),
+    KEY("total_inactive_anon", inactive_anon),
     KEY("total_pgfault", faults),
     KEY("total_pgpgin", charges),
     KEY("total_workingset_refault_file", refaults),
@@ -29,6 +31,8 @@ static const struct file_key v2_keys[] = {
     KEY("file", file),
     KEY("shmem", shmem),
     KEY("swapcached", swap_cached),
+    KEY("active_anon", active_anon),
+    KEY("inactive_anon", inactive_anon),
     KEY("kernel", kernel),
     KEY("kernel_stack", kernel_stack),
     KEY("pagetables", page_tables),
@@ -52,6 +56,16 @@ static int64_t unreclaimable_kernel_bytes(const struct stat_values *values)
     return bytes + or_zero(values->sock);
 }
 
+/* Pages on their way out: written to swap and unmapped, so not anon, but still on the anon lists.
+ */
+static int64_t leaving_bytes(const struct stat_values *values, bool swapping)
+{
+    int64_t listed = or_zero(values->active_anon) + or_zero(values->inactive_anon);
+    int64_t most =
+        known(values->swap_cached) ? values->swap_cached : values->file - or_zero(values->shmem);
+    return swapping ? max_of(min_of(listed - values->anon - or_zero(values->shmem), most), 0) : 0;
+}
+
 int cgroup_parse_stat(int version, const char *text, int64_t side_bytes, struct memory_parts *parts)
 {
     struct stat_values values = {
@@ -64,7 +78,8 @@ int cgroup_parse_stat(int version, const char *text, int64_t side_bytes, struct 
         return -EINVAL;
 
     /* The kernel counts both shmem and the swap cache as file pages. */
-    int64_t shmem = or_zero(values.shmem), swap_cached = or_zero(values.swap_cached);
+    int64_t leaving = leaving_bytes(&values, (version == 1 ? values.swap : side_bytes) > 0);
+    int64_t shmem = or_zero(values.shmem), swap_cached = max_of(values.swap_cached, leaving);
     *parts = (struct memory_parts){
         .anon_bytes = values.anon,
         .shmem_bytes = shmem,
@@ -76,10 +91,10 @@ int cgroup_parse_stat(int version, const char *text, int64_t side_bytes, struct 
         .refault_pages = max_of(values.refaults, values.old_refaults),
     };
     if (version == 1) {
-        parts->swap_bytes = or_zero(values.swap);
+        parts->swap_bytes = or_zero(values.swap) + leaving;
         parts->other_droppable_bytes = or_zero(side_bytes);
     } else {
-        parts->swap_bytes = max_of(or_zero(side_bytes) - swap_cached, 0);
+        parts->swap_bytes = max_of(or_zero(side_bytes) - swap_cached, 0) + leaving;
         parts->kernel_bytes = unreclaimable_kernel_bytes(&values);
         parts->other_droppable_bytes = or_zero(values.slab_reclaimable);
     }

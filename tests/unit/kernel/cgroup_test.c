@@ -17,6 +17,17 @@ TEST(v2_shmem_is_needed_and_swap_counts_once)
     ck_assert_int_eq(parts.faults, UNKNOWN);
 }
 
+TEST(pages_that_are_unmapped_but_still_in_the_swap_cache_count_as_swap)
+{
+    struct memory_parts parts;
+    cgroup_parse_stat(2, "anon 40\nfile 24\nswapcached 24\nactive_anon 10\ninactive_anon 50\n", 114,
+                      &parts);
+    ck_assert(parts.anon_bytes + parts.swap_bytes == 150 && parts.cache_bytes == 0);
+    cgroup_parse_stat(1, "total_rss 40\ntotal_cache 25\ntotal_swap 90\ntotal_inactive_anon 60\n", 0,
+                      &parts);
+    ck_assert(parts.anon_bytes + parts.swap_bytes == 150 && parts.cache_bytes == 5);
+}
+
 TEST(kernel_memory_is_summed_where_it_has_no_key)
 {
     struct memory_parts parts;
