@@ -12,6 +12,7 @@
 #include "lib/base/cleanup.h"
 #include "lib/base/clock.h"
 #include "lib/base/text.h"
+#include "lib/kernel/file.h"
 
 #define FILE_NAME "jobmem.db"
 #define SET_ASIDE_PREFIX FILE_NAME ".corrupt-"
@@ -97,11 +98,8 @@ static int64_t connect_database(struct store *store)
 
 static int64_t count_set_aside(const struct store *store)
 {
-    AUTO_CLOSE int fd = openat(store->dir_fd, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    AUTO_CLOSEDIR DIR *dir = fd < 0 ? NULL : fdopendir(fd);
+    AUTO_CLOSEDIR DIR *dir = file_open_dir(store->dir_fd, ".");
     int64_t count = 0;
-    if (dir)
-        take_fd(&fd);
     for (struct dirent *entry; dir && (entry = readdir(dir));)
         count += known(text_number(text_after(entry->d_name, SET_ASIDE_PREFIX)));
     return count;

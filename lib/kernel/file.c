@@ -13,6 +13,15 @@ int file_open(int dir_fd, const char *path)
     return fd < 0 ? -errno : fd;
 }
 
+DIR *file_open_dir(int dir_fd, const char *path)
+{
+    int fd = openat(dir_fd, path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    DIR *dir = fd < 0 ? NULL : fdopendir(fd);
+    if (!dir)
+        close_fd(&fd);
+    return dir;
+}
+
 ssize_t file_reread(int fd, char *buffer, size_t size)
 {
     ssize_t length = pread(fd, buffer, size - 1, 0);

@@ -2,12 +2,16 @@
  * ends in a NUL. Each function returns the length or a negative errno. */
 #pragma once
 
+#include <dirent.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <sys/types.h>
 
 /* A descriptor, or a negative errno. */
 int file_open(int dir_fd, const char *path);
+
+/* A directory to list, not through a symlink; or NULL, with errno set. */
+DIR *file_open_dir(int dir_fd, const char *path);
 
 /* One read from the start, which gives all of a cgroup or /proc file that fits the buffer. */
 ssize_t file_reread(int fd, char *buffer, size_t size);

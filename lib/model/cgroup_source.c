@@ -101,11 +101,10 @@ static void scan_dir(struct cgroup_source *self, const char *path, ino_t inode, 
     if (dir->watch < 0 && self->observer.watch && dir - self->dirs.items < MAX_WATCHES)
         dir->watch = self->observer.watch(self->observer.context, path);
 
-    AUTO_CLOSE int fd = openat(self->cgroup.dir_fd, path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    AUTO_CLOSEDIR DIR *entries = fd < 0 || depth == MAX_DEPTH ? NULL : fdopendir(fd);
+    AUTO_CLOSEDIR DIR *entries =
+        depth == MAX_DEPTH ? NULL : file_open_dir(self->cgroup.dir_fd, path);
     if (!entries)
         return;
-    take_fd(&fd);
     for (struct dirent *entry; (entry = readdir(entries));) {
         if (entry->d_type != DT_DIR || text_equal(entry->d_name, ".") ||
             text_equal(entry->d_name, ".."))

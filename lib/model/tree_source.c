@@ -57,11 +57,9 @@ static struct tree_process *find(const tree_process_list *list, int32_t pid)
 
 static int scan(struct tree_source *self)
 {
-    AUTO_CLOSE int fd = openat(self->proc_fd, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    AUTO_CLOSEDIR DIR *dir = fd < 0 ? NULL : fdopendir(fd);
+    AUTO_CLOSEDIR DIR *dir = file_open_dir(self->proc_fd, ".");
     if (!dir)
         return -errno;
-    take_fd(&fd);
     tree_process_list now = {0};
     for (struct dirent *entry; (entry = readdir(dir));) {
         int32_t pid = (int32_t)text_number(entry->d_name);

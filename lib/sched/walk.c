@@ -7,6 +7,7 @@
 
 #include "lib/base/cleanup.h"
 #include "lib/base/text.h"
+#include "lib/kernel/file.h"
 
 enum { MAX_DEPTH = 16, LINKS_OF_A_LEAF = 2 };
 
@@ -69,11 +70,9 @@ static int visit(struct walker *walker, int parent_fd, const char *name, int dep
 
 static int visit_children(struct walker *walker, int parent_fd, const char *name, int depth)
 {
-    AUTO_CLOSE int fd = openat(parent_fd, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
-    AUTO_CLOSEDIR DIR *dir = fd < 0 ? NULL : fdopendir(fd);
+    AUTO_CLOSEDIR DIR *dir = file_open_dir(parent_fd, name);
     if (!dir)
         return errno == ENOENT || errno == ENODEV || errno == EACCES ? 0 : -errno;
-    take_fd(&fd);
 
     size_t length = strlen(walker->path);
     int result = 0;
