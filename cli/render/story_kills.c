@@ -118,6 +118,8 @@ static void tell_counters(struct story *story, const struct oom_kill *kill)
         [SCOPE_STEP] = "a kill at the step's limit, but not its victim",
         [SCOPE_JOB] = "a kill at the job's limit, but not its victim",
         [SCOPE_NODE] = "a kill that no limit of the job's caused, but not its victim",
+        [SCOPE_NUMA] = "a kill for the memory that the job was bound to, but not its victim",
+        [SCOPE_INNER] = "a kill at a limit that the job set itself, but not its victim",
     };
     phrase_add(story_add_fact(story, "Evidence"),
                "the kernel log gave nothing; the cgroup's counters alone prove %s",

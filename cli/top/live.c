@@ -19,7 +19,7 @@ enum {
     MOST_REST_MS = 5000,
 };
 
-enum outcome { OUTCOME_DRAW, OUTCOME_ASK, OUTCOME_QUIT };
+enum reaction { REACTION_DRAW, REACTION_ASK, REACTION_QUIT };
 
 static volatile sig_atomic_t stop_signal;
 
@@ -150,13 +150,13 @@ static bool move_cursor(struct view *view, int rows)
     return true;
 }
 
-static enum outcome open_job(struct view *view, int rows_on)
+static enum reaction open_job(struct view *view, int rows_on)
 {
     if (!move_cursor(view, rows_on))
-        return OUTCOME_DRAW;
+        return REACTION_DRAW;
     view->page = PAGE_JOB;
     view->scroll = 0;
-    return OUTCOME_ASK;
+    return REACTION_ASK;
 }
 
 static void type_filter(struct view *view, int key)
@@ -182,7 +182,7 @@ static void change_order(struct view *view, const struct column *sort, bool fall
     view->selected_run_id = UNKNOWN;
 }
 
-static enum outcome take_list_key(struct view *view, int key)
+static enum reaction take_list_key(struct view *view, int key)
 {
     int rows = motion_of(key, view_list_height(view));
     if (rows) {
@@ -199,15 +199,15 @@ static enum outcome take_list_key(struct view *view, int key)
         *view->filter = '\0';
     } else if (key == 'e') {
         view->query.ended = !view->query.ended;
-        return OUTCOME_ASK;
+        return REACTION_ASK;
     }
-    return key == 'q' ? OUTCOME_QUIT : OUTCOME_DRAW;
+    return key == 'q' ? REACTION_QUIT : REACTION_DRAW;
 }
 
-static enum outcome take_key(struct view *view, int key)
+static enum reaction take_key(struct view *view, int key)
 {
     if (key == KEY_F(10))
-        return OUTCOME_QUIT;
+        return REACTION_QUIT;
     if (key == CONTROL_L) {
         clearok(curscr, true);
     } else if (view->typing) {
@@ -224,7 +224,7 @@ static enum outcome take_key(struct view *view, int key)
     } else {
         view->scroll = clamp(view->scroll + motion_of(key, LINES - FOOTER_ROWS), FAR);
     }
-    return OUTCOME_DRAW;
+    return REACTION_DRAW;
 }
 
 bool view_run(struct view *view, struct client *client, int64_t delay_ms)
@@ -240,10 +240,10 @@ bool view_run(struct view *view, struct client *client, int64_t delay_ms)
 
     int64_t due_ms = clock_steady_ms() + delay_ms;
     /* A terminal that has hung up is one no longer. */
-    for (enum outcome outcome = OUTCOME_DRAW;
-         outcome != OUTCOME_QUIT && !stop_signal && isatty(STDIN_FILENO);) {
+    for (enum reaction reaction = REACTION_DRAW;
+         reaction != REACTION_QUIT && !stop_signal && isatty(STDIN_FILENO);) {
         int64_t now_ms = clock_steady_ms();
-        if (outcome == OUTCOME_ASK || now_ms >= due_ms) {
+        if (reaction == REACTION_ASK || now_ms >= due_ms) {
             ask_daemon(view, client);
             int64_t took_ms = clock_steady_ms() - now_ms;
             due_ms = now_ms + max_of(delay_ms, min_of(took_ms * REST_FACTOR, MOST_REST_MS));
@@ -251,7 +251,7 @@ bool view_run(struct view *view, struct client *client, int64_t delay_ms)
         draw(view);
         timeout((int)max_of(due_ms - clock_steady_ms(), 0));
         int key = getch();
-        outcome = key == ERR || key == KEY_RESIZE ? OUTCOME_DRAW : take_key(view, key);
+        reaction = key == ERR || key == KEY_RESIZE ? REACTION_DRAW : take_key(view, key);
     }
     screen_close();
     record_free(&view->job);

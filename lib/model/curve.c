@@ -2,7 +2,7 @@
 
 #include "lib/base/cleanup.h"
 
-enum { POINTS_PER_STRETCH = 3, SEARCH_STEPS = 12 };
+enum { MAX_LANDMARKS = POINT_MAX_PEAK_SERIES + 1, SEARCH_STEPS = 12 };
 
 /* Which points stay, and how many. */
 struct selection {
@@ -16,19 +16,24 @@ static void keep(struct selection *selection, size_t index)
     selection->kept[index] = true;
 }
 
-/* The highest needed, the highest total and the last among points [from, to). */
-static void find_landmarks(const point_list *curve, size_t from, size_t to,
-                           size_t found[POINTS_PER_STRETCH])
+/* The highest of each series with peaks, then the last, among points [from, to). Returns how many
+ * that makes, with any repeats. */
+static size_t find_landmarks(const point_list *curve, size_t from, size_t to,
+                             size_t found[MAX_LANDMARKS])
 {
-    const struct point *points = curve->items;
-    found[0] = found[1] = from;
-    found[2] = to - 1;
-    for (size_t i = from; i < to; i++) {
-        if (points[i].needed_bytes > points[found[0]].needed_bytes)
-            found[0] = i;
-        if (points[i].total_bytes > points[found[1]].total_bytes)
-            found[1] = i;
+    size_t count = 0;
+    EACH_FIELD (series, &point_shape) {
+        if (series->thin != THIN_PEAKS)
+            continue;
+        size_t top = from;
+        for (size_t i = from; i < to; i++)
+            if (field_number_of(series, &curve->items[i]) >
+                field_number_of(series, &curve->items[top]))
+                top = i;
+        found[count++] = top;
     }
+    found[count] = to - 1;
+    return count + 1;
 }
 
 /* Counts the points that stretches of `width_ms` would add, and adds them if `commit`. */
@@ -42,10 +47,11 @@ static size_t select_stretches(const point_list *curve, struct selection *select
         int64_t end_ms = points[0].time_ms + (stretch + 1) * width_ms;
         while (to < curve->count && points[to].time_ms < end_ms)
             to++;
-        size_t found[POINTS_PER_STRETCH];
-        find_landmarks(curve, from, to, found);
-        for (size_t i = 0; i < POINTS_PER_STRETCH; i++) {
-            bool repeated = (i > 0 && found[i] == found[0]) || (i > 1 && found[i] == found[1]);
+        size_t found[MAX_LANDMARKS], count = find_landmarks(curve, from, to, found);
+        for (size_t i = 0; i < count; i++) {
+            bool repeated = false;
+            for (size_t before = 0; before < i; before++)
+                repeated |= found[before] == found[i];
             added += !repeated && !selection->kept[found[i]];
             if (commit)
                 keep(selection, found[i]);
@@ -56,10 +62,11 @@ static size_t select_stretches(const point_list *curve, struct selection *select
 
 /* Takes the narrowest stretches that fit. A job that moved for an hour of its week keeps that hour
  * in detail, since still time costs no points. */
-static void fill_evenly(const point_list *curve, struct selection *selection, size_t room)
+static void fill_evenly(const point_list *curve, struct selection *selection, size_t room,
+                        size_t per_stretch)
 {
     int64_t span_ms = curve->items[curve->count - 1].time_ms - curve->items[0].time_ms;
-    int64_t fits_ms = span_ms / (int64_t)(room / POINTS_PER_STRETCH) + 1, too_narrow_ms = 0;
+    int64_t fits_ms = span_ms / (int64_t)(room / per_stretch) + 1, too_narrow_ms = 0;
     for (int i = 0; i < SEARCH_STEPS && fits_ms - too_narrow_ms > 1; i++) {
         int64_t width_ms = (fits_ms + too_narrow_ms) / 2;
         if (select_stretches(curve, selection, width_ms, false) <= room)
@@ -100,13 +107,14 @@ int curve_thin(point_list *curve, size_t most, const struct record *record)
         return -ENOMEM;
     struct selection selection = {kept, 0};
 
-    size_t landmarks[POINTS_PER_STRETCH + 1] = {0};
-    find_landmarks(curve, 0, curve->count, landmarks);
-    for (size_t i = 0; i < COUNT_OF(landmarks) && selection.count < most; i++)
+    /* The slot after the landmarks stays 0, which keeps the first point. */
+    size_t landmarks[MAX_LANDMARKS + 1] = {0};
+    size_t per_stretch = find_landmarks(curve, 0, curve->count, landmarks);
+    for (size_t i = 0; i <= per_stretch && selection.count < most; i++)
         keep(&selection, landmarks[i]);
     keep_kill_windows(curve, &selection, most, record);
-    if (most - selection.count >= POINTS_PER_STRETCH)
-        fill_evenly(curve, &selection, most - selection.count);
+    if (most - selection.count >= per_stretch)
+        fill_evenly(curve, &selection, most - selection.count, per_stretch);
 
     size_t count = 0;
     for (size_t i = 0; i < curve->count; i++)

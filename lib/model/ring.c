@@ -23,22 +23,28 @@ struct point *ring_at(const struct ring *ring, size_t index)
     return &ring->points[(ring->first + index) % ring->capacity];
 }
 
-/* The point whose loss changes the area under the curve least. */
+/* The point whose loss changes the area under the curve least, and lowers no peak. */
 static size_t least_telling(const struct ring *ring)
 {
-    size_t top_needed = 0, top_total = 0, least = 1;
-    for (size_t i = 1; i < ring->count; i++) {
-        if (ring_at(ring, i)->needed_bytes > ring_at(ring, top_needed)->needed_bytes)
-            top_needed = i;
-        if (ring_at(ring, i)->total_bytes > ring_at(ring, top_total)->total_bytes)
-            top_total = i;
+    size_t tops[POINT_MAX_PEAK_SERIES] = {0}, top_count = 0, least = 1;
+    EACH_FIELD (series, &point_shape) {
+        if (series->thin != THIN_PEAKS)
+            continue;
+        size_t *top = &tops[top_count++];
+        for (size_t i = 1; i < ring->count; i++)
+            if (field_number_of(series, ring_at(ring, i)) >
+                field_number_of(series, ring_at(ring, *top)))
+                *top = i;
     }
     double least_area = -1;
     for (size_t i = 1; i + 1 < ring->count; i++) {
         const struct point *before = ring_at(ring, i - 1), *point = ring_at(ring, i);
         double area = (double)(llabs(point->needed_bytes - before->needed_bytes) + 1) *
                       (double)(ring_at(ring, i + 1)->time_ms - before->time_ms);
-        if (i != top_needed && i != top_total && (least_area < 0 || area < least_area)) {
+        bool is_top = false;
+        for (size_t series = 0; series < top_count; series++)
+            is_top |= tops[series] == i;
+        if (!is_top && (least_area < 0 || area < least_area)) {
             least = i;
             least_area = area;
         }

@@ -98,7 +98,7 @@ static void apply_scope(struct sampler *sampler, struct oom_kill *kill, int64_t 
                         .peak_total_bytes = UNKNOWN};
     memcpy(step.name, kill->step, sizeof step.name);
     if (*step.name)
-        steps_record(&sampler->record, &step);
+        record_add_step(&sampler->record, &step);
 }
 
 static bool is_at(int64_t bytes, int64_t limit_bytes)

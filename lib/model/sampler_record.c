@@ -258,7 +258,7 @@ static void prepend_lists(struct sampler *sampler, const struct record *earlier)
         LIST_EACH (gap, &pieces[i]->gaps)
             record_add_gap(record, gap->start_ms, gap->end_ms);
         LIST_EACH (step, &pieces[i]->steps)
-            steps_record(record, step);
+            record_add_step(record, step);
         LIST_EACH (process, &pieces[i]->processes)
             process_list_offer(&record->processes, RECORD_MAX_PROCESSES, process);
         LIST_EACH (kill, &pieces[i]->oom_kills) {

@@ -94,36 +94,6 @@ void steps_credit(struct steps *steps, int32_t key, const struct peak_value *spi
     peak_raise(&step->peak, &share, UNKNOWN);
 }
 
-bool steps_record(struct record *record, const struct step *step)
-{
-    struct step *lowest = NULL;
-    LIST_EACH (old, &record->steps) {
-        if (text_equal(old->name, step->name)) {
-            struct step merged = *old;
-            merged.limit_bytes = known(step->limit_bytes) ? step->limit_bytes : old->limit_bytes;
-            merged.peak_needed_bytes = max_of(old->peak_needed_bytes, step->peak_needed_bytes);
-            merged.peak_total_bytes = max_of(old->peak_total_bytes, step->peak_total_bytes);
-            bool changed = merged.limit_bytes != old->limit_bytes ||
-                           merged.peak_needed_bytes != old->peak_needed_bytes;
-            *old = merged;
-            return changed;
-        }
-        /* The first step, usually the batch script, always stays. */
-        if (old != record->steps.items &&
-            (!lowest || old->peak_needed_bytes < lowest->peak_needed_bytes))
-            lowest = old;
-    }
-    if (lowest && record->steps.count >= RECORD_MAX_STEPS) {
-        if (step->peak_needed_bytes <= lowest->peak_needed_bytes)
-            return false;
-        LIST_REMOVE(&record->steps, (size_t)(lowest - record->steps.items));
-    }
-    struct step *added = LIST_ADD(&record->steps);
-    if (added)
-        *added = *step;
-    return added;
-}
-
 bool steps_summarize(const struct steps *steps, struct record *record)
 {
     bool changed = false;
@@ -132,7 +102,7 @@ bool steps_summarize(const struct steps *steps, struct record *record)
                             .peak_needed_bytes = live->peak.estimate.bytes,
                             .peak_total_bytes = live->peak_total_bytes};
         memcpy(step.name, live->source.name, sizeof step.name);
-        changed |= steps_record(record, &step);
+        changed |= record_add_step(record, &step);
     }
     return changed;
 }

@@ -33,6 +33,3 @@ struct live_step *steps_find(const struct steps *steps, const char *name);
 
 /* Copies the live steps' figures into the record. Says whether that changed it. */
 bool steps_summarize(const struct steps *steps, struct record *record);
-
-/* Merges one step into the record. Past the cap, the step with the lowest peak makes room. */
-bool steps_record(struct record *record, const struct step *step);

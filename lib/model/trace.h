@@ -10,7 +10,7 @@ struct trace {
     struct ring ring;
     struct point last;  /* the latest that was kept; its time is UNKNOWN before the first */
     struct point crest; /* the highest quick look since; likewise */
-    int64_t top_needed_bytes, top_total_bytes;
+    struct point top;   /* the highest value that was kept, of each series with peaks */
 };
 
 /* 512 KiB or 0.5%, whichever is more. */

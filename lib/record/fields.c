@@ -7,10 +7,6 @@
 #include "lib/base/number.h"
 #include "lib/base/text.h"
 
-#define EACH_FIELD(field, shape)                                                                   \
-    for (const struct field *(field) = (shape)->fields;                                            \
-         (field) < (shape)->fields + (shape)->field_count; (field)++)
-
 void fields_init(const struct shape *shape, void *object)
 {
     memset(object, 0, shape->struct_bytes);

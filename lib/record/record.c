@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "lib/base/text.h"
-#include "lib/record/record_json.h"
 
 void record_init(struct record *record)
 {
@@ -45,13 +44,96 @@ void record_add_alias(struct record *record, const char *alias)
         *added = clean;
 }
 
+void record_merge(struct record *record, const struct record *earlier)
+{
+    /* A request that only a limit has told has no form, and is still better than none. */
+    int64_t requested_bytes = max_of(record->requested_bytes, earlier->requested_bytes);
+    fields_merge(&record_shape, record, earlier);
+    if (!known(record->requested_bytes))
+        record->requested_bytes = requested_bytes;
+}
+
+static int compare_gaps(const void *a, const void *b)
+{
+    const struct gap *first = a, *second = b;
+    return (first->start_ms > second->start_ms) - (first->start_ms < second->start_ms);
+}
+
 void record_add_gap(struct record *record, int64_t start_ms, int64_t end_ms)
 {
-    struct gap *gap = record->gaps.count < RECORD_MAX_GAPS ? LIST_ADD(&record->gaps) : NULL;
-    if (gap)
-        *gap = (struct gap){start_ms, end_ms};
-    else if (record->gaps.count)
-        record->gaps.items[record->gaps.count - 1].end_ms = end_ms;
+    struct gap *added = LIST_ADD(&record->gaps);
+    if (!added)
+        return;
+    *added = (struct gap){start_ms, end_ms};
+    LIST_SORT(&record->gaps, compare_gaps);
+    while (record->gaps.count > 1) {
+        struct gap *gaps = record->gaps.items;
+        size_t closest = 1;
+        for (size_t i = 2; i < record->gaps.count; i++)
+            if (gaps[i].start_ms - gaps[i - 1].end_ms <=
+                gaps[closest].start_ms - gaps[closest - 1].end_ms)
+                closest = i;
+        if (gaps[closest].start_ms > gaps[closest - 1].end_ms &&
+            record->gaps.count <= RECORD_MAX_GAPS)
+            return;
+        gaps[closest - 1].end_ms = max_of(gaps[closest - 1].end_ms, gaps[closest].end_ms);
+        LIST_REMOVE(&record->gaps, closest);
+    }
+}
+
+/* Whether another kill in the list says all that this one does about what to ask for. */
+static bool is_outdone(const struct record *record, const struct oom_kill *kill)
+{
+    LIST_EACH (other, &record->oom_kills)
+        if (other != kill && other->scope == kill->scope && other->limit_bytes >= kill->limit_bytes)
+            return true;
+    return false;
+}
+
+void record_list_kill(struct record *record, const struct oom_kill *kill)
+{
+    struct oom_kill *copy = LIST_ADD(&record->oom_kills);
+    if (!copy)
+        return;
+    *copy = *kill;
+    copy->processes = (process_list){0};
+    LIST_EACH (process, &kill->processes)
+        process_list_offer(&copy->processes, KILL_MAX_PROCESSES, process);
+    for (size_t i = record->oom_kills.count; i-- && record->oom_kills.count > RECORD_MAX_KILLS;)
+        if (is_outdone(record, &record->oom_kills.items[i])) {
+            list_free(&record->oom_kills.items[i].processes);
+            LIST_REMOVE(&record->oom_kills, i);
+        }
+}
+
+bool record_add_step(struct record *record, const struct step *step)
+{
+    struct step *lowest = NULL;
+    LIST_EACH (old, &record->steps) {
+        if (text_equal(old->name, step->name)) {
+            struct step merged = *old;
+            merged.limit_bytes = known(step->limit_bytes) ? step->limit_bytes : old->limit_bytes;
+            merged.peak_needed_bytes = max_of(old->peak_needed_bytes, step->peak_needed_bytes);
+            merged.peak_total_bytes = max_of(old->peak_total_bytes, step->peak_total_bytes);
+            bool changed = merged.limit_bytes != old->limit_bytes ||
+                           merged.peak_needed_bytes != old->peak_needed_bytes;
+            *old = merged;
+            return changed;
+        }
+        /* The first step, usually the batch script, always stays. */
+        if (old != record->steps.items &&
+            (!lowest || old->peak_needed_bytes < lowest->peak_needed_bytes))
+            lowest = old;
+    }
+    if (lowest && record->steps.count >= RECORD_MAX_STEPS) {
+        if (step->peak_needed_bytes <= lowest->peak_needed_bytes)
+            return false;
+        LIST_REMOVE(&record->steps, (size_t)(lowest - record->steps.items));
+    }
+    struct step *added = LIST_ADD(&record->steps);
+    if (added)
+        *added = *step;
+    return added;
 }
 
 /* A process takes a new name at each exec. An earlier one matters only if it held more. */

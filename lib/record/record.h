@@ -5,6 +5,7 @@
 
 #include "lib/base/list.h"
 #include "lib/base/number.h"
+#include "lib/record/fields.h"
 
 enum {
     RECORD_SCHEMA = 1,
@@ -19,20 +20,45 @@ enum {
     RECORD_MAX_STEPS = 64,
     RECORD_MAX_PROCESSES = 10,
     KILL_MAX_PROCESSES = 5,
+
+    POINT_MAX_PEAK_SERIES = 4, /* with THIN_PEAKS; a test holds the table to it */
 };
 
 /* In each enumeration, zero is also what a value from a later release reads as. */
 enum job_state { STATE_ENDED, STATE_RUNNING };
 enum total_source { TOTAL_UNKNOWN, TOTAL_SAMPLED, TOTAL_KERNEL };
-enum kill_scope { SCOPE_UNKNOWN, SCOPE_STEP, SCOPE_JOB, SCOPE_NODE };
-enum kill_source { KILL_FROM_COUNTERS, KILL_FROM_KERNEL_LOG };
+enum kill_scope { SCOPE_UNKNOWN, SCOPE_STEP, SCOPE_JOB, SCOPE_NODE, SCOPE_NUMA, SCOPE_INNER };
+enum kill_source { KILL_FROM_COUNTERS, KILL_FROM_KERNEL_LOG, KILL_FROM_SCHEDULER };
 enum request_form { REQUEST_UNKNOWN, REQUEST_PER_NODE, REQUEST_PER_CPU, REQUEST_PER_GPU };
+
+/* How a run ended, apart from whether memory was the cause. */
+enum outcome {
+    OUTCOME_NONE, /* it is running, or the record is from a release that kept no outcome */
+    OUTCOME_UNKNOWN,
+    OUTCOME_COMPLETED,
+    OUTCOME_FAILED,
+    OUTCOME_TIMEOUT,
+    OUTCOME_INTERRUPTED,
+};
+
+/* What ended a run, where that is known and was not the OOM killer. */
+enum end_cause {
+    END_CAUSE_UNKNOWN,
+    END_NODE_DOWN,      /* it was running when last seen, and the node has started anew since */
+    END_TIME_LIMIT,     /* planned_end_ms had come */
+    END_ADDRESS_LIMIT,  /* it failed under a limit on address space: address_limit_bytes */
+    END_MEMORY_POLLING, /* the scheduler found it over its request by a measure of its own */
+};
+
+/* How a job that was not killed was held up by its limit. */
+enum starvation { STARVED_NOT, STARVED_THRASHING, STARVED_THROTTLED, STARVED_SWAPPING };
 
 enum verdict {
     VERDICT_UNKNOWN,
     VERDICT_NO_OOM,
     VERDICT_OOM_UNKNOWN,
     VERDICT_OOM_NODE,
+    VERDICT_OOM_NUMA,
     VERDICT_OOM_LIMIT,
 };
 
@@ -42,6 +68,7 @@ enum sizing {
     SIZING_OK,
     SIZING_TIGHT,
     SIZING_OVER_REQUEST,
+    SIZING_STARVED,
     SIZING_TOO_SMALL,
 };
 
@@ -106,6 +133,7 @@ struct oom_kill {
 
     /* The job and the node at the last sample before the kill. */
     int64_t needed_bytes, shmem_bytes, swap_bytes, kernel_bytes, cache_bytes;
+    int64_t dirty_bytes; /* the part of the cache that had yet to be written */
     int64_t node_available_bytes, other_job_count, other_jobs_needed_bytes;
     process_list processes;
 };
@@ -129,16 +157,25 @@ struct record {
     bool id_from_job;     /* the job could have forged its id, as in an HTCondor ad */
     bool seen_from_start; /* false if the job was already running when first sampled */
 
+    enum outcome outcome;
+    enum end_cause end_cause;
+    char died_command[WORD_SIZE]; /* the main program, if it did not end well, */
+    int64_t died_exit_code;       /* and how it ended: 128 + N for signal N */
+
     int64_t start_ms, end_ms, last_sample_ms, interval_ms, sample_count;
+    int64_t planned_end_ms; /* the scheduler's time limit */
 
     int64_t limit_bytes, requested_bytes;
+    int64_t address_limit_bytes; /* RLIMIT_AS of its largest process */
     enum request_form request_form;
     int64_t request_count; /* CPUs or GPUs on this node that the request was multiplied by */
     int64_t node_total_bytes, node_cap_bytes, node_available_bytes;
 
     int64_t needed_bytes, total_bytes, rss_bytes, cache_bytes, shmem_bytes, swap_bytes;
     int64_t mean_needed_bytes;
-    int64_t refault_bytes;        /* cache that was dropped and had to be read again, in all */
+    int64_t refault_bytes; /* cache that was dropped and had to be read again, in all */
+    int64_t stall_ms;      /* in which the whole job waited for memory */
+    enum starvation starvation;
     int64_t growth_bytes_per_min; /* whole KiB, so a fall is never taken for UNKNOWN */
     int64_t time_to_limit_ms;     /* known only while growth is steady */
 
@@ -149,6 +186,13 @@ struct record {
     int64_t peak_shmem_bytes, peak_swap_bytes; /* the parts of peak_needed_bytes */
     int64_t peak_cache_bytes, peak_total_bytes;
     enum total_source peak_total_source;
+    int64_t peak_mapped_bytes;   /* cache of its own that it had mapped */
+    int64_t peak_borrowed_bytes; /* files and shared memory that it mapped and another paid for */
+    int64_t peak_overlap_bytes;  /* the peak, had processes that ran together peaked together */
+
+    char runtime[WORD_SIZE]; /* one that manages a heap of its own, such as "jvm" */
+    int64_t
+        runtime_heap_bytes; /* the most that it was told to take; UNKNOWN: it goes by the limit */
     int64_t cgroup_version;
 
     struct advice_rules rules;
@@ -169,6 +213,12 @@ struct record {
 
 typedef LIST_OF(struct record) record_list;
 
+/* The tables in record_fields.c. */
+extern const struct shape record_shape, point_shape, oom_kill_shape;
+
+/* Lists of bare values: struct alias, and int64_t. */
+extern const struct shape alias_shape, number_shape;
+
 /* Makes every field unknown and the rules the defaults. */
 void record_init(struct record *record);
 void record_free(struct record *record);
@@ -181,8 +231,19 @@ void oom_kill_init(struct oom_kill *kill);
 /* Ignores an alias that is empty, already there, the id itself or one too many. */
 void record_add_alias(struct record *record, const char *alias);
 
-/* Past the cap the last gap grows to cover the new one. */
+/* Joins an earlier piece of the same run into `record`. */
+void record_merge(struct record *record, const struct record *earlier);
+
+/* Keeps the gaps in order and apart. Past the cap, the two that lie closest become one. */
 void record_add_gap(struct record *record, int64_t start_ms, int64_t end_ms);
+
+/* Copies a kill into the list; it does not count it. A full list keeps the first kills, and always
+ * the one at the highest limit of each scope, since advice rests on those. */
+void record_list_kill(struct record *record, const struct oom_kill *kill);
+
+/* Merges one step into the list. Past the cap, the step with the lowest peak makes room. Says
+ * whether that changed a limit or a need. */
+bool record_add_step(struct record *record, const struct step *step);
 
 /* Keeps `processes` to the `most` largest, largest first, with one entry for each pid and name.
  * Says whether the list changed. */
@@ -194,3 +255,11 @@ enum id_match record_match_id(const struct record *record, const char *id);
 
 /* From the start to the end, or to the latest sample of a running job. */
 int64_t record_duration_ms(const struct record *record);
+
+const char *verdict_name(enum verdict verdict);
+const char *sizing_name(enum sizing sizing);
+const char *job_state_name(enum job_state state);
+
+/* These give NULL for OUTCOME_NONE and SCOPE_UNKNOWN. */
+const char *outcome_name(enum outcome outcome);
+const char *kill_scope_name(enum kill_scope scope);
