@@ -1,4 +1,5 @@
 #include <errno.h>
+#include <fcntl.h>
 
 #include "lib/kernel/cgroup.h"
 #include "tests/unit/test.h"
@@ -73,4 +74,49 @@ TEST(v2_without_the_memory_controller_is_no_mount)
     test_write("memory/cgroup.procs", "1\n");
     struct cgroup_mount mount;
     ck_assert_int_eq(cgroup_mount_open(&mount, test_dir()), -ENOENT);
+}
+
+TEST(refaults_are_read_under_their_old_name_too)
+{
+    struct memory_parts parts;
+    cgroup_parse_stat(2, "anon 0\nfile 0\nworkingset_refault 7\n", UNKNOWN, &parts);
+    ck_assert_int_eq(parts.refault_pages, 7);
+    cgroup_parse_stat(2, "anon 0\nfile 0\nworkingset_refault_anon 1\nworkingset_refault_file 8\n",
+                      UNKNOWN, &parts);
+    ck_assert_int_eq(parts.refault_pages, 8);
+}
+
+TEST(without_swap_no_page_is_on_its_way_there)
+{
+    struct memory_parts parts;
+    cgroup_parse_stat(1, "total_rss 40\ntotal_cache 25\ntotal_swap 0\ntotal_inactive_anon 60\n", 0,
+                      &parts);
+    ck_assert(parts.swap_bytes == 0 && parts.cache_bytes == 25);
+}
+
+TEST(v2_has_a_peak_of_swap_alone_and_v1_one_of_both_together)
+{
+    test_write("memory.swap.peak", "30\n");
+    test_write("memory.memsw.max_usage_in_bytes", "120\n");
+    struct cgroup_mount mount = {.version = 2};
+    struct cgroup cgroup;
+    ck_assert_int_eq(cgroup_open(&cgroup, &mount, AT_FDCWD, test_dir(), 0), 0);
+    ck_assert_int_eq(cgroup_read_peak_with_swap(&cgroup, 100), 130);
+    ck_assert_int_eq(cgroup_read_peak_with_swap(&cgroup, UNKNOWN), UNKNOWN);
+    mount.version = 1;
+    ck_assert_int_eq(cgroup_read_peak_with_swap(&cgroup, 100), 120);
+    cgroup_close(&cgroup);
+}
+
+TEST(a_kernel_that_counts_no_kills_does_not_read_as_none)
+{
+    struct cgroup_mount mount = {.version = 1};
+    struct cgroup cgroup;
+    struct oom_counters counters;
+    ck_assert_int_eq(cgroup_open(&cgroup, &mount, AT_FDCWD, test_dir(), 0), 0);
+    test_write("memory.oom_control", "oom_kill_disable 0\nunder_oom 0\n");
+    ck_assert_int_eq(cgroup_read_oom(&cgroup, &counters), -ENOTSUP);
+    test_write("memory.oom_control", "oom_kill_disable 0\nunder_oom 0\noom_kill 0\n");
+    ck_assert_int_eq(cgroup_read_oom(&cgroup, &counters), 0);
+    cgroup_close(&cgroup);
 }

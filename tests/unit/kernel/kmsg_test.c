@@ -74,3 +74,14 @@ TEST(only_the_kernels_own_records_count)
     ck_assert(!feed(VICTIM("segfault in ", "5", "a")));
     ck_assert(!feed(" SUBSYSTEM=Killed process 5 (a) total-vm:1kB"));
 }
+
+TEST(a_victim_more_than_a_second_after_a_group_is_not_part_of_it)
+{
+    feed(CONTEXT("oom_memcg=/slot,task_memcg=/slot,task=a,pid=5,uid=1"));
+    feed(VICTIM(AT_LIMIT, "5", "a"));
+    feed("6,3,5001000,-;Tasks in /slot are going to be killed due to memory.oom.group set");
+    ck_assert(feed("3,4,6001000,-;" AT_LIMIT "Killed process 6 (b) total-vm:1kB") && kill.follower);
+    ck_assert(feed("3,5,7002000,-;" AT_LIMIT "Killed process 7 (c) total-vm:1kB") &&
+              !kill.follower);
+    ck_assert_str_eq(kill.victim_path, "");
+}

@@ -74,3 +74,12 @@ TEST(the_memory_controllers_line_gives_the_cgroup)
         ck_assert_str_eq(path, cases[i].path);
     }
 }
+
+TEST(faults_are_counted_past_a_name_that_imitates_fields)
+{
+    AUTO_CLOSE int proc = file_open(AT_FDCWD, test_dir());
+    test_write("7/stat", "7 (a) R 9 9 9) S 3 7 7 0 -1 4194304 100 2000 30 400 0 0\n");
+    struct process_faults faults = proc_read_faults(proc, 7);
+    ck_assert_int_eq(faults.own, 130);
+    ck_assert_int_eq(faults.of_children, 2400);
+}

@@ -83,3 +83,37 @@ TEST(a_full_ring_keeps_the_peaks_and_counts_what_it_lost)
     list_free(&curve);
     list_free(&kept);
 }
+
+TEST(a_full_ring_gives_up_the_point_that_says_least)
+{
+    static const int64_t needed_mib[] = {10, 90, 20, 60, 61, 30, 70, 40, 80};
+    struct ring ring;
+    ring_init(&ring, COUNT_OF(needed_mib) - 1);
+    for (size_t i = 0; i < COUNT_OF(needed_mib); i++)
+        ring_push(&ring,
+                  &(struct point){.time_ms = (int64_t)i, .needed_bytes = needed_mib[i] * MIB});
+    for (size_t i = 0; i < ring.count; i++)
+        ck_assert_int_eq(ring_at(&ring, i)->needed_bytes, needed_mib[i < 4 ? i : i + 1] * MIB);
+    ring_free(&ring);
+}
+
+TEST(the_window_before_a_kill_is_five_minutes)
+{
+    AUTO_RECORD struct record record;
+    record_init(&record);
+    LIST_ADD(&record.oom_kills)->time_ms = HOUR_MS;
+    ck_assert(!curve_precedes_kill(&record, 55 * MINUTE_MS - 1));
+    ck_assert(curve_precedes_kill(&record, 55 * MINUTE_MS));
+    ck_assert(curve_precedes_kill(&record, HOUR_MS));
+    ck_assert(!curve_precedes_kill(&record, HOUR_MS + 1));
+}
+
+TEST(a_point_holds_from_its_own_time_until_the_next)
+{
+    struct point points[] = {{.time_ms = 10}, {.time_ms = 20}};
+    point_list curve = {points, COUNT_OF(points), COUNT_OF(points)};
+    ck_assert_ptr_null(curve_at(&curve, 9));
+    ck_assert_ptr_eq(curve_at(&curve, 10), &points[0]);
+    ck_assert_ptr_eq(curve_at(&curve, 19), &points[0]);
+    ck_assert_ptr_eq(curve_at(&curve, 20), &points[1]);
+}
