@@ -9,7 +9,7 @@ void members_free(struct members *members)
     *members = (struct members){0};
 }
 
-/* Serves struct member too, which starts with its place. */
+/* This compares struct member too, whose first field is a struct source_process. */
 static int compare_pids(const void *a, const void *b)
 {
     const struct source_process *first = a, *second = b;
@@ -46,10 +46,12 @@ int members_list(struct members *members, struct source *source)
     }
     LIST_SORT(&places, compare_pids);
 
+    /* A process that is listed again keeps its status, and the sweep resumes at the same pid. */
     int32_t next_pid =
         members_sweeping(members) ? members->list.items[members->cursor].place.pid : 0;
     size_t count = 0, cursor = 0;
     LIST_EACH (place, &places) {
+        /* A process that moved while the directories were read is listed twice. */
         if (count && items[count - 1].place.pid == place->pid)
             continue;
         const struct member *old = members_find(members, place->pid);
@@ -75,6 +77,7 @@ void members_read(struct members *members, struct source *source, member_visitor
     for (size_t done = 0; done < MEMBERS_PER_LOOK && members_sweeping(members); done++) {
         struct member *member = &members->list.items[members->cursor++];
         struct process_status now, before = member->status;
+        /* The scheduler's process may have become the user's since it was last read. */
         member->place.scheduler_only &= !is_schedulers(members, member);
         member->read = source->read_process(source, member->place.pid, &now) == 0;
         member->status = member->read ? now : (struct process_status){0};
@@ -83,8 +86,10 @@ void members_read(struct members *members, struct source *source, member_visitor
             continue;
         }
         member->place.scheduler_only |= is_schedulers(members, member);
-        /* The high-water mark starts over with exec, and with a reused pid. */
-        if (now.peak_rss_bytes < before.peak_rss_bytes - MIB)
+        /* The high-water mark starts over with exec, and with a reused pid. It also wavers a little
+         * in one program, because the kernel derives it from counters that lag. */
+        enum { PEAK_WAVER_BYTES = MIB };
+        if (now.peak_rss_bytes < before.peak_rss_bytes - PEAK_WAVER_BYTES)
             before = (struct process_status){0};
         visit(context, member, &before);
     }
@@ -111,7 +116,8 @@ const struct member *members_leader(const struct members *members)
     LIST_EACH (member, &members->list) {
         if (!member_is_users(member))
             continue;
-        /* Climb past root too: sudo can stand between the user and another account. */
+        /* Climb past root too: sudo can stand between the user and another account. The climb is
+         * bounded, because parents that were read at different times can form a loop. */
         const struct member *leader = member, *above = member;
         for (size_t steps = 0; above && steps < members->list.count; steps++) {
             if (member_is_users(above))

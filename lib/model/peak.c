@@ -19,7 +19,9 @@ void peak_init(struct peak *peak)
 
 int64_t peak_slack_bytes(int64_t bytes)
 {
-    return max_of(4 * MIB, bytes / 50);
+    /* Each CPU charges in batches, and the lag of the counters grows with the job. */
+    enum { LEAST_SLACK_BYTES = 4 * MIB, SLACK_PARTS = 50 };
+    return max_of(LEAST_SLACK_BYTES, bytes / SLACK_PARTS);
 }
 
 void peak_raise(struct peak *peak, const struct peak_value *value, int64_t floor_bytes)
@@ -42,12 +44,20 @@ static double rise_of(int64_t from, int64_t to)
     return known(to) ? (double)max_of(to - or_zero(from), 0) : 0;
 }
 
+/* The fault counter lags, and is read at another instant than the sizes, so it may fall short. */
+static const double FAULTED_SHARE = 0.8;
+
+/* A file that can explain more than this share of a rise is the likelier cause of it. */
+static const double FILE_SHARE = 0.5;
+
 /* Whether the page faults between two readings can account for `bytes` of new memory. Writing a
  * file takes no faults, and mapping one takes a sixteenth as many. */
 static bool faults_cover(const struct reading *from, const struct reading *to, int64_t bytes)
 {
+    /* A huge page is what one page of page-table entries maps. */
     double page = (double)getpagesize(), huge_page = page * page / sizeof(uint64_t);
-    double faults = rise_of(from->parts.faults, to->parts.faults), wanted = 0.8 * (double)bytes;
+    double faults = rise_of(from->parts.faults, to->parts.faults);
+    double wanted = FAULTED_SHARE * (double)bytes;
     /* Cache that was pushed out may have made way for a mapping, whose faults are no evidence. */
     double churn =
         rise_of(from->parts.reclaimed_pages, to->parts.reclaimed_pages) * page / FAULT_AROUND_BYTES;
@@ -63,8 +73,8 @@ static bool faults_cover(const struct reading *from, const struct reading *to, i
     double charged_faults = charges < faults ? charges : faults;
     if (charged_faults * page >= wanted)
         return true;
-    bool written = (charges - charged_faults) * page > 0.5 * (double)bytes;
-    bool mapped = (faults - charged_faults) * FAULT_AROUND_BYTES > 0.5 * (double)bytes &&
+    bool written = (charges - charged_faults) * page > FILE_SHARE * (double)bytes;
+    bool mapped = (faults - charged_faults) * FAULT_AROUND_BYTES > FILE_SHARE * (double)bytes &&
                   faults - charged_faults > charged_faults;
     return !written && !mapped && charged_faults * huge_page >= wanted;
 }
@@ -81,6 +91,7 @@ static int64_t unlisted_of(const struct reading *reading)
         reading->total_bytes - parts_resident_bytes(&reading->parts) - droppable_of(reading), 0);
 }
 
+/* Shared memory and swap count only as far as they were there both before and after. */
 static struct peak_value spike_of(const struct reading *from, const struct reading *to,
                                   int64_t resident_bytes, enum peak_source source, int64_t time_ms)
 {
@@ -94,11 +105,18 @@ static bool stands_out(int64_t bytes, int64_t above_bytes)
     return bytes > above_bytes + peak_slack_bytes(above_bytes);
 }
 
+/* Without a kernel peak, any job that has a limit may have reached it. */
 static bool reached_limit(const struct reading *reading, int64_t limit_bytes)
 {
     int64_t highest = known(reading->kernel_peak_bytes) ? reading->kernel_peak_bytes : limit_bytes;
     return known(limit_bytes) && highest >= limit_bytes - peak_slack_bytes(limit_bytes);
 }
+
+/* Reclaim explains a fall of the cache if it took about as much as fell. If it took far more, files
+ * are streaming through the cache and make it waver, so only a fall of a large part of the limit
+ * counts. */
+static const double LEAST_RECLAIMED_SHARE = 0.8, MOST_RECLAIMED_SHARE = 1.5;
+enum { LARGE_FALL_PARTS = 5 };
 
 /* Whether the cache shrank because the job pressed against its limit, not because it deleted a
  * file. v1 does not count reclaim; there, deleting is taken to leave no cache behind. */
@@ -108,14 +126,13 @@ static bool cache_was_squeezed(const struct reading *from, const struct reading 
     int64_t fall = droppable_of(from) - droppable_of(to), slack = peak_slack_bytes(limit_bytes);
     if (fall <= slack || !reached_limit(to, limit_bytes))
         return false;
-    /* While files stream through the cache, reclaim makes it waver: then only a large fall counts.
-     */
-    bool large = fall > limit_bytes / 5;
+    bool large = fall > limit_bytes / LARGE_FALL_PARTS;
     if (!known(to->parts.reclaimed_pages))
         return large && to->parts.cache_bytes > slack;
     double reclaimed =
         rise_of(from->parts.reclaimed_pages, to->parts.reclaimed_pages) * getpagesize();
-    return reclaimed >= 0.8 * (double)fall && (large || reclaimed <= 1.5 * (double)fall);
+    return reclaimed >= LEAST_RECLAIMED_SHARE * (double)fall &&
+           (large || reclaimed <= MOST_RECLAIMED_SHARE * (double)fall);
 }
 
 /* The faults of a spike can be read one look before its top is, so two windows are tried. */
@@ -127,6 +144,8 @@ static bool recent_faults_cover(const struct peak *peak, const struct reading *n
                                        reading_needed_bytes(&peak->latest)));
 }
 
+/* Looks for a spike since the last reading: first in cache that was pushed out at the limit, then
+ * in a rise of the kernel's peak. Faults from a time that was not observed confirm neither. */
 static struct peak_value infer_spike(struct peak *peak, const struct reading *now,
                                      int64_t limit_bytes, int64_t time_ms)
 {
@@ -178,10 +197,12 @@ static int64_t rest_of_job(const struct reading *reading, const struct process_s
                   0);
 }
 
+/* Whether two witnesses agree. Each counts a little that the other misses, like page tables. */
 static bool is_close(int64_t bytes, int64_t other_bytes)
 {
+    enum { AGREEMENT_PARTS = 10 };
     int64_t difference = max_of(bytes, other_bytes) - min_of(bytes, other_bytes);
-    return difference <= max_of(peak_slack_bytes(bytes), bytes / 10);
+    return difference <= max_of(peak_slack_bytes(bytes), bytes / AGREEMENT_PARTS);
 }
 
 struct peak_value peak_observe_process(struct peak *peak, const struct peak_window *window,
@@ -209,8 +230,13 @@ struct peak_value peak_observe_process(struct peak *peak, const struct peak_wind
     if (!stands_out(spike.bytes, max_of(window->highest_bytes, reading_needed_bytes(end))))
         return no_spike;
 
-    /* What is mapped now, and more that was before it, has taken faults of its own. */
-    int64_t mapping_bytes = now->file_bytes > 2 * before->file_bytes ? file_bytes / 4 : 0;
+    /* A process whose mapped files grew this much took faults for them, and may have mapped more in
+     * between. So the faults must cover a part of those files as well as the spike. */
+    enum { MAPPING_GROWTH_FACTOR = 2, MAPPING_PARTS = 4 };
+    bool mapping = now->file_bytes > MAPPING_GROWTH_FACTOR * before->file_bytes;
+    int64_t mapping_bytes = mapping ? file_bytes / MAPPING_PARTS : 0;
+
+    /* Any one of these confirms it: the faults, the kernel's peak, or cache pushed out to match. */
     if (faults_cover(start, end, spike.bytes - reading_needed_bytes(start) + mapping_bytes) ||
         (known(peak->unexplained_bytes) && is_close(spike.bytes, peak->unexplained_bytes)) ||
         (cache_was_squeezed(start, end, limit_bytes) &&

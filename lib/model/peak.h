@@ -21,7 +21,7 @@ struct peak {
 
     struct reading latest, earlier; /* the last two that had fresh parts */
     int64_t kernel_peak_bytes;      /* as last seen */
-    int64_t unexplained_bytes;      /* a rise of it that waits for a process to account for it */
+    int64_t unexplained_bytes;      /* a rise of that peak which a VmHWM may yet confirm */
     bool blind;                     /* the time since `latest` was not observed */
 };
 
@@ -29,7 +29,7 @@ struct peak {
 struct peak_window {
     struct reading start;
     int64_t highest_bytes; /* of needed, as sampled or inferred */
-    bool blind;
+    bool blind;            /* part of it was not observed */
 };
 
 /* Starts from an empty cgroup. */

@@ -35,6 +35,7 @@ void steps_sync(struct steps *steps, const struct source *source, bool blind)
         if (present)
             continue;
         LIST_REMOVE(&steps->live, i);
+        /* The other steps can now grow while the job does not, so they must be read again. */
         steps->job_reading = (struct reading){0};
     }
     LIST_EACH (current, &source->steps) {
@@ -60,17 +61,20 @@ void steps_sync(struct steps *steps, const struct source *source, bool blind)
 
 void steps_read(struct steps *steps, struct source *source, const struct peak *job, int64_t time_ms)
 {
-    /* A lone step cannot reach a new peak unless the job rises. */
+    /* The only step left cannot reach a new peak unless the job rises. Half the slack is allowed,
+     * so that what goes unread stays well within the noise. */
+    int64_t unread_rise_bytes = peak_slack_bytes(0) / 2;
     const struct reading *now = &job->latest, *then = &steps->job_reading;
     if (!steps->sole && steps->live.count == 1 && known(steps->live.items->peak.estimate.bytes) &&
         !trace_differs(now->kernel_peak_bytes, then->kernel_peak_bytes) &&
-        reading_needed_bytes(now) <= reading_needed_bytes(then) + peak_slack_bytes(0) / 2)
+        reading_needed_bytes(now) <= reading_needed_bytes(then) + unread_rise_bytes)
         return;
     steps->job_reading = *now;
     LIST_EACH (step, &steps->live) {
         struct reading reading = job->latest;
         if (steps->sole) {
             peak_raise(&step->peak, &job->estimate, UNKNOWN);
+            /* Its own files go unread, so a later reading has nothing to be compared with. */
             step->peak.blind = true;
         } else if (source->read_step(source, step->source.key, &reading) == 0) {
             peak_observe(&step->peak, &reading, step->source.limit_bytes, time_ms);
