@@ -18,7 +18,9 @@ WARNINGS := -Wall -Wextra -Wshadow -Wconversion -Wformat=2 -Wstrict-prototypes \
 	-Wmissing-prototypes -Wwrite-strings -Wundef -Wvla -Wpointer-arith
 # Text is cut to its buffer on purpose, which gcc would warn of.
 WARNINGS += -Wno-format-truncation -Wno-unknown-warning-option
-PROJECT_FLAGS := -std=gnu11 -I. -D_GNU_SOURCE -DJOBMEM_VERSION='"$(VERSION)"' \
+# EL 8's headers lack this number. Headers that have it replace ours.
+SYSCALLS := -DSYS_pidfd_open=434
+PROJECT_FLAGS := -std=gnu11 -I. -D_GNU_SOURCE $(SYSCALLS) -DJOBMEM_VERSION='"$(VERSION)"' \
 	-DWITH_LIBCGROUP=$(WITH_LIBCGROUP) $(WARNINGS) $(if $(WERROR),-Werror)
 
 LIB_LIBS := -ljansson -linih -lm

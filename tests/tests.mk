@@ -18,7 +18,7 @@ $(BUILD)/memload: tests/node/lab/memload.c $(BUILD)/flags
 $(BUILD)/shim.so: tests/cli/shim.c $(BUILD)/flags
 	$(CC) $(PROJECT_FLAGS) -O1 -shared -fPIC -o $@ $< -ldl
 
-.PHONY: test test-unit test-cli test-tools test-node lint format
+.PHONY: test test-unit test-cli test-tools test-node check-includes lint format
 test: test-unit test-cli
 
 test-unit: $(BUILD)/unit-tests
@@ -36,6 +36,9 @@ test-node: all
 format:
 	clang-format -i $(C_FILES)
 
+check-includes:
+	scripts/check-includes
+
 lint:
 	clang-format --dry-run -Werror $(C_FILES)
 	shellcheck $(SHELL_FILES)
@@ -43,5 +46,6 @@ lint:
 	printf '%s\n' $(filter %.c,$(C_FILES)) | \
 		xargs -P $(shell nproc) -I{} clang-tidy --quiet {} -- $(PROJECT_FLAGS) $(ANALYZER_BUDGET)
 
+include tests/el8.mk
 include tests/fuzz/fuzz.mk
 include tests/bench/bench.mk

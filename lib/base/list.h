@@ -17,9 +17,11 @@
 
 #define LIST_SORT(list, compare) list_sort((list), sizeof *(list)->items, (compare))
 
+/* The sum drops the const of a constant list's pointer, so that `item` can move. */
 /* NOLINTBEGIN(bugprone-macro-parentheses) */
 #define LIST_EACH(item, list)                                                                      \
-    for (__auto_type item = (list)->items; item && item < (list)->items + (list)->count; item++)
+    for (__typeof__((list)->items + 0) item = (list)->items;                                       \
+         item && item < (list)->items + (list)->count; item++)
 /* NOLINTEND(bugprone-macro-parentheses) */
 
 void *list_add(void *list, size_t item_bytes);
