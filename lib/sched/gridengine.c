@@ -9,6 +9,7 @@
 
 #include "lib/base/text.h"
 #include "lib/sched/parse.h"
+#include "lib/sched/request.h"
 
 static bool match_id(const char *id, struct job_match *match)
 {

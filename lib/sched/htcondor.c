@@ -10,6 +10,7 @@
 
 #include "lib/base/text.h"
 #include "lib/sched/parse.h"
+#include "lib/sched/request.h"
 
 /* Nothing marks where the execute directory ends. A slot is "slot1", "slot1_2@host", or "host" on
  * a machine with one slot; a site may choose another word than "slot". */

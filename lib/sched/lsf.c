@@ -5,6 +5,7 @@
 
 #include "lib/base/text.h"
 #include "lib/sched/parse.h"
+#include "lib/sched/request.h"
 
 /* A reservation this many times below the limit was counted in a larger unit than we assumed. */
 enum { IMPLAUSIBLE_RATIO = 256 };

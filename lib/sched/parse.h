@@ -42,10 +42,3 @@ void hook_set_output(struct hook_facts *facts, const char *path);
 
 /* A wait status as a shell reports it: the exit code, or 128 plus the signal. */
 int64_t exit_code_of_status(int64_t wait_status);
-
-/* `prefix`, then the size rounded up to MiB, or in GiB if that is exact. */
-struct label request_label(const char *prefix, int64_t bytes, const char *mib_suffix,
-                           const char *gib_suffix);
-
-/* The share of `bytes` for each CPU or GPU that the record's request was multiplied by. */
-int64_t request_share(const struct record *record, int64_t bytes);

@@ -11,6 +11,7 @@
 #include "lib/base/text.h"
 #include "lib/sched/parse.h"
 #include "lib/sched/pbs_family.h"
+#include "lib/sched/request.h"
 
 /* "12\x5b3\x5d.srv\x2da" is 12[3].srv-a. */
 static struct path_name unescape(const char *text)

@@ -1,7 +1,7 @@
 #include "lib/sched/scheduler.h"
 
 #include "lib/base/text.h"
-#include "lib/sched/parse.h"
+#include "lib/sched/request.h"
 
 extern const struct scheduler slurm_scheduler, htcondor_scheduler, lsf_scheduler, pbs_scheduler,
     torque_scheduler, gridengine_scheduler, flux_scheduler, oar_scheduler;

@@ -9,6 +9,7 @@
 
 #include "lib/base/text.h"
 #include "lib/sched/parse.h"
+#include "lib/sched/request.h"
 
 /* After an OOM kill Slurm reports this in place of whatever the script returned. */
 enum { OOM_STATUS = 253 };

@@ -3,6 +3,7 @@
 #include "lib/base/text.h"
 #include "lib/sched/parse.h"
 #include "lib/sched/pbs_family.h"
+#include "lib/sched/request.h"
 
 static bool torque_match(const char *path, struct job_match *match)
 {
