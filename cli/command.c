@@ -1,5 +1,6 @@
 #include "cli/command.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -57,7 +58,7 @@ int command_next_option(int argc, char **argv)
             if (running->print_more_help)
                 running->print_more_help();
             fputs(shared_help, stdout);
-            exit(EXIT_OK);
+            command_exit(EXIT_OK);
         case ':':
             fail_usage("%s needs a value", argv[optind - 1]);
         case '?':
@@ -105,6 +106,13 @@ void fail_usage(const char *format, ...)
     va_end(arguments);
     fprintf(stderr, "Try 'jobmem %s%s--help'.\n", running ? running->name : "", running ? " " : "");
     exit(EXIT_USAGE);
+}
+
+void command_exit(int status)
+{
+    if ((fflush(stdout) != 0 || ferror(stdout)) && status == EXIT_OK)
+        fail(EXIT_FAILED, "cannot write the output: %s", strerror(errno));
+    exit(status);
 }
 
 void *allocated(void *pointer)

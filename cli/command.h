@@ -47,6 +47,9 @@ __attribute__((noreturn, format(printf, 2, 3))) void fail(enum exit_status statu
                                                           const char *format, ...);
 __attribute__((noreturn, format(printf, 1, 2))) void fail_usage(const char *format, ...);
 
+/* Exits with `status`, but fails if that is EXIT_OK and the output could not be written. */
+__attribute__((noreturn)) void command_exit(int status);
+
 /* Returns `pointer`, or exits if an allocation has failed. */
 __attribute__((returns_nonnull)) void *allocated(void *pointer);
 

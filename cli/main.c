@@ -1,10 +1,10 @@
 /* jobmem: picks the subcommand. */
-#include <errno.h>
 #include <locale.h>
 #include <stdio.h>
 #include <string.h>
 
 #include "cli/commands.h"
+#include "lib/base/standard_fds.h"
 #include "lib/base/text.h"
 
 #define COMMAND_ADDRESS(name) &name##_command,
@@ -52,9 +52,9 @@ static int dispatch(int argc, char **argv)
 
 int main(int argc, char **argv)
 {
+    int result = standard_fds_ensure();
+    if (result < 0)
+        fail(EXIT_FAILED, "cannot open /dev/null: %s", strerror(-result));
     setlocale(LC_CTYPE, "");
-    int status = dispatch(argc, argv);
-    if ((fflush(stdout) != 0 || ferror(stdout)) && status == EXIT_OK)
-        fail(EXIT_FAILED, "cannot write the output: %s", strerror(errno));
-    return status;
+    command_exit(dispatch(argc, argv));
 }

@@ -2,10 +2,12 @@
 #include <getopt.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "daemon/log.h"
 #include "daemon/reader/helper.h"
 #include "daemon/service.h"
+#include "lib/base/standard_fds.h"
 
 enum { EXIT_USAGE = 2 };
 
@@ -45,6 +47,11 @@ int main(int argc, char **argv)
         {"version", no_argument, NULL, 'V'},
         {0},
     };
+    int result = standard_fds_ensure();
+    if (result < 0) {
+        log_print(LOG_ERR, "cannot open /dev/null: %s", strerror(-result));
+        return EXIT_FAILURE;
+    }
     int option, index = 0;
     while ((option = getopt_long(argc, argv, "hV", long_options, &index)) == 0)
         if ((size_t)index < COUNT_OF(values))

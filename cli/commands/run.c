@@ -1,5 +1,6 @@
 /* jobmem run: measures one command, with no daemon, no root and no scheduler. */
 #include <fcntl.h>
+#include <signal.h>
 #include <string.h>
 
 #include "cli/commands.h"
@@ -18,6 +19,19 @@ static bool write_dump(int fd, struct record *record)
     /* Fails for a pipe or a terminal, which have nothing to cut. */
     bool emptied = ftruncate(fd, 0) == 0 || errno == EINVAL;
     return emptied && dprintf(fd, "%s\n", text) >= 0;
+}
+
+static void do_nothing(int signal_number)
+{
+    (void)signal_number;
+}
+
+/* A reader that has left must cost neither the dump nor the command's status. The command would
+ * inherit an ignored signal, but it does not inherit a handler. */
+static void survive_broken_pipes(void)
+{
+    if (signal(SIGPIPE, do_nothing) == SIG_IGN)
+        signal(SIGPIPE, SIG_IGN);
 }
 
 static int run(int argc, char **argv)
@@ -39,6 +53,7 @@ static int run(int argc, char **argv)
     if (output && fd < 0)
         fail(EXIT_FAILED, "cannot write %s: %s", output, strerror(errno));
 
+    survive_broken_pipes();
     AUTO_RECORD struct record record = {0};
     int status = follow_command(argv + optind, &record);
     record.rules = command_config()->rules;

@@ -1,11 +1,13 @@
 """`jobmem run` on real processes, and `jobmem limit`."""
 
 import json
+import os
 import signal
 import subprocess
 
 from tests.cli.harness import BUILD, Case
-from tests.cli.tree import GIB, MIB, write
+from tests.cli.layouts import ad_text
+from tests.cli.tree import GIB, MIB, Tree, write
 
 MEMLOAD = BUILD / "memload"
 
@@ -56,6 +58,43 @@ class Run(Case):
         self.jobmem("run", "-o", self.dir / "no/dump", "--", "touch", self.dir / "ran", status=1)
         self.assertFalse((self.dir / "ran").exists())
         self.jobmem("run", status=2)
+
+
+class Descriptors(Case):
+    def shell(self, script, **options):
+        return subprocess.run(["sh", "-c", f'exec "$0" {script}', BUILD / "jobmem"], cwd=self.dir, timeout=60,
+                              env=self.environment(), encoding="utf-8", **options)
+
+    def dumped_status(self):
+        return json.loads((self.dir / "dump").read_text())["exit_code"]
+
+    def test_the_dump_does_not_take_the_place_of_a_closed_descriptor(self):
+        for closed in "2>&-", ">&- 2>&-", "<&- >&- 2>&-":
+            self.assertEqual(self.shell(f"run -o dump sh -c 'exit 3' {closed}").returncode, 3)
+            self.assertEqual(self.dumped_status(), 3)
+
+    def test_the_daemon_works_and_stops_cleanly_without_them(self):
+        for job_id, last in (1, 0), (2, 2):
+            self.start(preexec_fn=lambda: os.closerange(0, last + 1))
+            self.tree.slurm_job(job_id)
+            self.record(job_id, name="solver")
+            self.stop()
+
+    def test_a_pipe_with_no_reader_costs_neither_the_dump_nor_the_status(self):
+        reader, writer = os.pipe()
+        os.close(reader)
+        self.addCleanup(os.close, writer)
+        # The command itself still dies of the signal, as it would on its own.
+        for command, status in ("exit 3", 3), ("true", 0), ("echo", 128 + signal.SIGPIPE):
+            done = self.shell(f"run -o dump sh -c '{command}'", stdout=writer, stderr=writer)
+            self.assertEqual((done.returncode, self.dumped_status()), (status, status))
+
+    def test_output_that_cannot_be_written_is_an_error(self):
+        for script in ("show --help >/dev/full", "--help >/dev/full", "limit >/dev/full", "limit >&-",
+                       "run -q -o /dev/full true"):
+            done = self.shell(script, stderr=subprocess.PIPE)
+            self.assertEqual(done.returncode, 1, script)
+            self.assertIn("cannot write", done.stderr)
 
 
 class Limit(Case):
