@@ -5,6 +5,7 @@
 
 struct own_limit {
     int64_t cgroup_bytes; /* the tightest on its cgroup and those above; UNKNOWN if there is none */
+    bool partly_hidden;   /* there may be cgroups above that cannot be seen, as in a container */
     struct meminfo node;
 };
 

@@ -4,8 +4,10 @@
 #include <sys/resource.h>
 
 #include "cli/commands.h"
+#include "cli/job_limit.h"
 #include "cli/own_limit.h"
 #include "lib/base/cleanup.h"
+#include "lib/base/text.h"
 #include "lib/base/units.h"
 
 enum { OPTION_PERCENT = FIRST_LONG_OPTION, OPTION_MIB, OPTION_HUMAN, OPTION_JSON, OPTION_SYSROOT };
@@ -28,6 +30,7 @@ static struct bound tightest_bound(const struct own_limit *own)
     const struct bound bounds[] = {
         {"node", own->node.total_bytes},
         {"cgroup", own->cgroup_bytes},
+        {"job", own->partly_hidden ? job_limit_bytes() : UNKNOWN},
         /* Some schedulers enforce a request with these, and not with a cgroup. */
         {"rlimit", min_known(resource_limit_bytes(RLIMIT_AS), resource_limit_bytes(RLIMIT_DATA))},
     };
@@ -69,6 +72,9 @@ static int run(int argc, char **argv)
     struct bound bound = tightest_bound(&own);
     if (!known(bound.bytes))
         fail(EXIT_FAILED, "there is no limit, and %s/proc/meminfo cannot be read", sysroot);
+    if (own.partly_hidden && text_equal(bound.source, "node"))
+        complain("this is the node's memory: the limit of a job, if there is one, cannot be seen "
+                 "from here; pass the scheduler's variables into the container");
     int64_t bytes = percent_of(bound.bytes, percent);
     if (format == OPTION_JSON)
         print_json(bytes, bound, &own);
@@ -85,7 +91,8 @@ const struct command limit_command = {
     .help = "Usage: jobmem limit [OPTION]...\n"
             "Prints the memory that the calling process may really use, so that a program\n"
             "can size itself to its job and not to the host. That is the least of its\n"
-            "cgroup's limits, its ulimit -v and -d, and the node's memory. It needs no daemon.\n\n"
+            "cgroup's limits, its ulimit -v and -d, and the node's memory. It needs no daemon.\n"
+            "In a container that hides the job's cgroup, the scheduler's variables stand in.\n\n"
             "      --percent N     print N% of it\n"
             "  -b, --bytes         in bytes (the default)\n"
             "      --mib           in whole MiB\n"

@@ -109,3 +109,48 @@ class Limit(Case):
         self.assertEqual(self.limit("--percent", 75, "--mib"), "1536")
         self.assertEqual(json.loads(self.limit("--json"))["source"], "cgroup")
         self.jobmem("limit", "--percent", 101, status=2)
+
+
+class LimitInContainer(Case):
+    """The container's root cgroup is the task's own, which has no limit."""
+
+    SLURM = {"SLURM_JOB_ID": "7", "SLURM_JOB_NAME": "fit"}
+
+    def setUp(self):
+        super().setUp()
+        self.container = Tree(self.dir / "container")
+        write(self.container.root / "proc/self/cgroup", "0::/\n")
+
+    def enter(self, namespace=4026532200):
+        link = self.container.root / "proc/self/ns/cgroup"
+        link.parent.mkdir()
+        link.symlink_to(f"cgroup:[{namespace}]")
+
+    def limit(self, **variables):
+        done = self.jobmem("limit", "--json", "--sysroot", self.container.root, env=variables)
+        answer = json.loads(done.stdout)
+        return answer["bytes"], answer["source"], "the node's memory" in done.stderr
+
+    def test_the_daemon_knows_the_limit_and_a_step_may_have_less(self):
+        self.enter()
+        self.start()
+        self.tree.slurm_job(7, uid=os.getuid(), limit=300 * MIB)
+        self.record(7, name="solver", limit_bytes=300 * MIB, uid=os.getuid())
+        self.assertEqual(self.limit(**self.SLURM), (300 * MIB, "job", False))
+        self.assertEqual(self.limit(**self.SLURM, SLURM_MEM_PER_NODE="100"), (100 * MIB, "job", False))
+
+    def test_without_a_daemon_the_request_stands_in(self):
+        write(self.container.mount / "memory.max", "max\n")
+        self.assertEqual(self.limit(**self.SLURM, SLURM_MEM_PER_CPU="100", SLURM_CPUS_ON_NODE="2"),
+                         (200 * MIB, "job", False))
+        write(self.dir / "ad", ad_text({"ClusterId": 10, "ProcId": 0, "RequestMemory": 2048}))
+        self.assertEqual(self.limit(_CONDOR_JOB_AD=str(self.dir / "ad")), (2 * GIB, "job", False))
+
+    def test_the_nodes_memory_comes_with_a_warning(self):
+        self.enter()
+        self.assertEqual(self.limit(), (64 * GIB, "node", True))
+        self.assertEqual(self.limit(**self.SLURM), (64 * GIB, "node", True))
+
+    def test_on_the_host_a_request_that_nothing_enforces_is_no_limit(self):
+        self.enter(namespace=4026531835)
+        self.assertEqual(self.limit(**self.SLURM, SLURM_MEM_PER_NODE="100"), (64 * GIB, "node", False))

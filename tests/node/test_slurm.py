@@ -2,7 +2,7 @@
 
 import re
 
-from tests.node.guest import MIB, NodeCase, only_on, record, run, run_json, submit, wait_for_slurm
+from tests.node.guest import CGROUP, MIB, NodeCase, only_on, record, run, run_json, submit, wait_for_slurm
 
 load_tests = only_on("bookworm-v1", "trixie-v2")
 
@@ -54,3 +54,9 @@ class Slurm(NodeCase):
                      "user1").split()
         self.assertEqual(output[:2], [str(200 * MIB), str(100 * MIB)])
         self.assertEqual(output[2], output[3])
+
+    def test_a_container_that_hides_the_jobs_cgroup_still_has_its_limit(self):
+        kind = "cgroup2" if CGROUP == "v2" else "tmpfs"
+        inside = f"mount -n -t {kind} none /mnt && mount -n --move /mnt /sys/fs/cgroup && jobmem limit"
+        output = run(f"srun --mem=200 unshare -UrCm sh -c '{inside}'", "user1")
+        self.assertEqual(int(output), 200 * MIB)
