@@ -32,8 +32,10 @@ bool deliver_wanted(const struct config *config, const struct record *record)
 {
     if (record->oom_kill_count > 0)
         return true;
+    /* A job that was found running may be older than anything that we know of it. */
     if (known(config->dump_min_duration_ms))
-        return or_zero(record_duration_ms(record)) >= config->dump_min_duration_ms;
+        return !record->seen_from_start ||
+               or_zero(record_duration_ms(record)) >= config->dump_min_duration_ms;
     return config->dump_keep == DUMP_KEEP_ALL;
 }
 

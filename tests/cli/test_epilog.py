@@ -57,6 +57,15 @@ class Hook(HookCase):
             self.assertEqual(self.epilog(1) + self.epilog(2), "")
             self.assertEqual(self.dumped_ids(), kept)
 
+    def test_a_job_whose_start_was_missed_is_not_taken_for_a_short_one(self):
+        found_running = self.tree.slurm_job(1, uid=OWNER)
+        self.start("dump_min_duration = 1h\n")
+        self.record(1, name="solver")
+        self.end(1, found_running)
+        self.ended_job(2)
+        self.assertEqual(self.epilog(1) + self.epilog(2), "")
+        self.assertEqual(self.dumped_ids(), ["1"])
+
     def test_a_symlink_in_the_users_tree_is_not_followed(self):
         self.start()
         name = f"wn-16.{self.ended_job(7)['start_ms']}.json"
