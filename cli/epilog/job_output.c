@@ -97,18 +97,11 @@ static void expand(FILE *out, const char *name, const struct pattern_values *val
     }
 }
 
-bool job_output_path(const struct hook_input *input, const struct hook_facts *facts,
-                     const struct record *record, const char *user_name, char *path, size_t size)
+static bool slurm_path(const char *directory, const char *name, const struct pattern_values *values,
+                       char *path, size_t size)
 {
-    const char *name = facts->output_path;
-    if (!text_equal(record->scheduler, "slurm"))
-        return *name == '/' && (size_t)snprintf(path, size, "%s", name) < size;
-
-    struct pattern_values values = {
-        record, user_name, input->variable("SLURMD_NODENAME") ?: record->host, array_task(record)};
     if (!*name)
-        name = values.task ? "slurm-%A_%a.out" : "slurm-%j.out";
-    const char *directory = input->variable("SLURM_JOB_WORK_DIR");
+        name = values->task ? "slurm-%A_%a.out" : "slurm-%j.out";
     if (*name != '/' && !directory)
         return false;
     AUTO_FREE char *expanded = NULL;
@@ -116,9 +109,28 @@ bool job_output_path(const struct hook_input *input, const struct hook_facts *fa
     FILE *out = allocated(open_memstream(&expanded, &length));
     if (*name != '/')
         fprintf(out, "%s/", directory);
-    expand(out, name, &values);
+    expand(out, name, values);
     fclose(out);
     return (size_t)snprintf(path, size, "%s", expanded) < size;
+}
+
+bool job_output_path(const struct hook_input *input, const struct hook_facts *facts,
+                     const struct record *record, const char *user_name, char *path, size_t size)
+{
+    const char *name = facts->output_path;
+    if (!text_equal(record->scheduler, "slurm"))
+        return *name == '/' && (size_t)snprintf(path, size, "%s", name) < size;
+
+    const char *directory = input->variable("SLURM_JOB_WORK_DIR"), *task = array_task(record);
+    struct pattern_values values = {record, user_name,
+                                    input->variable("SLURMD_NODENAME") ?: record->host, NULL};
+    /* A job that an array's task submitted inherits the array's variables, and looks like that
+     * task. But Slurm has named its file as for a job outside arrays. */
+    struct stat status;
+    if (task && slurm_path(directory, name, &values, path, size) && lstat(path, &status) == 0)
+        return true;
+    values.task = task;
+    return slurm_path(directory, name, &values, path, size);
 }
 
 /* Returns why not, or NULL. */
@@ -146,9 +158,8 @@ void job_output_append(const struct hook_input *input, const struct hook_facts *
 {
     supervisor_stage("looking up the owner of job %s: is the name service hung?", record->job_id);
     const struct passwd *account = getpwuid((uid_t)record->uid);
-    char path[PATH_MAX];
-    if (!job_output_path(input, facts, record, account ? account->pw_name : "", path, sizeof path))
-        return;
+    char user_name[ID_SIZE];
+    TEXT_SET(user_name, account ? account->pw_name : "");
 
     /* Written in one piece, so that the summaries of two nodes do not mix. */
     AUTO_FREE char *text = NULL;
@@ -158,14 +169,20 @@ void job_output_append(const struct hook_input *input, const struct hook_facts *
     summary_print(out, record);
     fclose(out);
 
-    supervisor_stage("adding the summary of job %s to %s: is that storage hung?", record->job_id,
-                     path);
-    /* A job started by srun or salloc has no output file, and its hook cannot tell. */
-    bool may_be_missing = !ran_batch_step(record);
     struct error error;
-    const char *problem = identity_assume(record->uid, facts->gid, &error) < 0
-                              ? error.text
-                              : append(path, text, may_be_missing);
+    char path[PATH_MAX];
+    const char *problem = NULL;
+    if (identity_assume(record->uid, facts->gid, &error) < 0) {
+        complain("no summary of job %s: %s", record->job_id, error.text);
+        return;
+    }
+    supervisor_stage("looking for the output of job %s: is that storage hung?", record->job_id);
+    if (job_output_path(input, facts, record, user_name, path, sizeof path)) {
+        supervisor_stage("adding the summary of job %s to %s: is that storage hung?",
+                         record->job_id, path);
+        /* A job started by srun or salloc has no output file, and its hook cannot tell. */
+        problem = append(path, text, !ran_batch_step(record));
+    }
     identity_restore();
     if (problem)
         complain("no summary of job %s in %s: %s", record->job_id, path, problem);

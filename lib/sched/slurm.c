@@ -51,7 +51,35 @@ static void slurm_classify(const char *path, struct job_part *part)
     part->task = prefixed_number(user ? third.text : second.text, "task_");
 }
 
-static void describe_request(const json_t *fields, struct record *record)
+/* What one of the SLURM_MEM_PER_ variables asks for. */
+struct request {
+    enum request_form form;
+    int64_t unit_bytes, count;
+};
+
+/* How well a request explains the allocation, which the job's soft limit tells. */
+enum fit {
+    FIT_NONE,
+    FIT_SMALLER,     /* a step's own request */
+    FIT_CAPPED,      /* an AllowedRAMSpace below 100, but not below 50, has lowered the limit */
+    FIT_WHOLE_UNITS, /* a step has only some of the job's CPUs or GPUs */
+    FIT_EXACT,
+};
+
+static enum fit request_fit(const struct request *request, int64_t allocated_bytes)
+{
+    int64_t bytes = request->unit_bytes * request->count;
+    if (!known(allocated_bytes) || bytes == allocated_bytes)
+        return FIT_EXACT;
+    if (bytes > allocated_bytes)
+        return bytes <= 2 * allocated_bytes ? FIT_CAPPED : FIT_NONE;
+    bool whole = request->form != REQUEST_PER_NODE && allocated_bytes % request->unit_bytes == 0;
+    return whole ? FIT_WHOLE_UNITS : FIT_SMALLER;
+}
+
+/* A job that another job submitted has that job's variables beside its own, and only the
+ * allocation tells them apart. */
+static enum fit find_own_request(const json_t *fields, int64_t allocated_bytes, struct request *own)
 {
     static const struct {
         enum request_form form;
@@ -61,21 +89,37 @@ static void describe_request(const json_t *fields, struct record *record)
         {REQUEST_PER_CPU, "SLURM_MEM_PER_CPU", "SLURM_CPUS_ON_NODE"},
         {REQUEST_PER_GPU, "SLURM_MEM_PER_GPU", "SLURM_GPUS_ON_NODE"},
     };
+    enum fit best = FIT_NONE;
     for (size_t i = 0; i < COUNT_OF(forms); i++) {
         int64_t mib = field_number(fields, forms[i].size_key);
         int64_t count = forms[i].count_key ? field_number(fields, forms[i].count_key) : 1;
         if (mib <= 0 || count <= 0 || mib > NUMBER_MAX / MIB / count)
             continue;
-        /* A step's variables give the step's share. The allocation, which the job's soft limit
-         * has already told, is then larger and is the job's request. */
-        int64_t allocated = record->requested_bytes, unit_bytes = mib * MIB;
-        if (allocated > unit_bytes * count && forms[i].count_key && allocated % unit_bytes == 0)
-            count = allocated / unit_bytes;
-        record->requested_bytes = max_of(unit_bytes * count, allocated);
-        record->request_form = forms[i].form;
-        record->request_count = forms[i].count_key ? count : UNKNOWN;
-        return;
+        struct request request = {forms[i].form, mib * MIB, count};
+        if (best != FIT_NONE && !known(allocated_bytes) &&
+            request.unit_bytes * count != own->unit_bytes * own->count)
+            return FIT_NONE;
+        enum fit fit = request_fit(&request, allocated_bytes);
+        if (fit > best) {
+            best = fit;
+            *own = request;
+        }
     }
+    return best;
+}
+
+static void describe_request(const json_t *fields, struct record *record)
+{
+    int64_t allocated_bytes = record->requested_bytes;
+    struct request own = {0};
+    enum fit fit = find_own_request(fields, allocated_bytes, &own);
+    if (fit == FIT_NONE)
+        return;
+    if (fit == FIT_WHOLE_UNITS)
+        own.count = allocated_bytes / own.unit_bytes;
+    record->requested_bytes = max_of(own.unit_bytes * own.count, allocated_bytes);
+    record->request_form = own.form;
+    record->request_count = own.form == REQUEST_PER_NODE ? UNKNOWN : own.count;
 }
 
 static bool slurm_describe(const json_t *fields, struct record *record)

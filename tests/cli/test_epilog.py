@@ -162,6 +162,18 @@ class Summary(HookCase):
                                          SLURM_JOB_WORK_DIR=str(self.dir)), "")
             self.assertRegex(path.read_text(), r"(?s)^the job's own words\n\n.*Job 7 .*--mem=")
 
+    def test_a_job_that_an_array_task_submitted_writes_to_its_own_file(self):
+        self.start("epilog_summary = yes\n")
+        for job_id in 815, 900:
+            self.ended_job(job_id, environ={"SLURM_ARRAY_JOB_ID": 812, "SLURM_ARRAY_TASK_ID": 3})
+        for pattern, of_task, of_heir in [("", "slurm-812_3.out", "slurm-900.out"),
+                                          ("%A.%a", "812.3", "900.4294967294")]:
+            paths = {815: self.output(of_task), 900: self.output(of_heir)}
+            for job_id in paths:
+                self.assertEqual(self.epilog(job_id, SLURM_JOB_STDOUT=pattern,
+                                             SLURM_JOB_WORK_DIR=str(self.dir)), "")
+            self.assertEqual([path.read_text().count("Job ") for path in paths.values()], [1, 1])
+
     def test_other_nodes_speak_only_of_a_kill(self):
         self.start()
         path = self.output("out")

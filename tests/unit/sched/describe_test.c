@@ -61,6 +61,43 @@ TEST(slurm_keeps_the_form_of_the_request)
     assert_advice(3 * GIB, "--mem-per-gpu=1536M");
 }
 
+static void expect_request(int64_t soft_limit_bytes, const char *variables, enum request_form form,
+                           int64_t bytes)
+{
+    char text[256];
+    snprintf(text, sizeof text, "SLURM_JOB_NAME=a\nSLURM_CPUS_ON_NODE=2\n%s", variables);
+    ck_assert(describe(SLURM, soft_limit_bytes, text));
+    ck_assert_int_eq(record.request_form, form);
+    ck_assert_int_eq(record.requested_bytes, bytes);
+}
+
+TEST(the_soft_limit_tells_a_slurm_request_from_an_inherited_one)
+{
+    const char *node_larger = "SLURM_MEM_PER_NODE=3072\nSLURM_MEM_PER_CPU=1024";
+    expect_request(2 * GIB, node_larger, REQUEST_PER_CPU, 2 * GIB);
+    expect_request(3 * GIB, node_larger, REQUEST_PER_NODE, 3 * GIB);
+    const char *node_smaller = "SLURM_MEM_PER_NODE=100\nSLURM_MEM_PER_CPU=1024";
+    expect_request(2 * GIB, node_smaller, REQUEST_PER_CPU, 2 * GIB);
+    expect_request(100 * MIB, node_smaller, REQUEST_PER_NODE, 100 * MIB);
+    /* In a step that has two of the job's eight CPUs. */
+    expect_request(8 * GIB, node_smaller, REQUEST_PER_CPU, 8 * GIB);
+    ck_assert_int_eq(record.request_count, 8);
+}
+
+TEST(a_slurm_request_far_above_the_soft_limit_is_not_the_jobs)
+{
+    expect_request(GIB, "SLURM_MEM_PER_NODE=2048", REQUEST_PER_NODE, 2 * GIB);
+    expect_request(GIB, "SLURM_MEM_PER_NODE=2049", REQUEST_UNKNOWN, GIB);
+}
+
+TEST(without_a_limit_slurm_requests_that_disagree_are_unknown)
+{
+    expect_request(UNKNOWN, "SLURM_MEM_PER_NODE=3072\nSLURM_MEM_PER_CPU=1024", REQUEST_UNKNOWN,
+                   UNKNOWN);
+    expect_request(UNKNOWN, "SLURM_MEM_PER_NODE=2048\nSLURM_MEM_PER_CPU=1024", REQUEST_PER_NODE,
+                   2 * GIB);
+}
+
 TEST(slurm_array_tasks_answer_to_the_array)
 {
     describe(SLURM, UNKNOWN, "SLURM_JOB_NAME=a\nSLURM_ARRAY_JOB_ID=812\nSLURM_ARRAY_TASK_ID=3");
