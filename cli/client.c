@@ -20,6 +20,7 @@ void client_close(struct client *client)
 {
     close_fd(&client->fd);
     record_list_free(&client->candidates);
+    list_free(&client->told_run_ids);
 }
 
 static int receive_line(int fd, int64_t deadline_ms, char **line)
@@ -104,6 +105,28 @@ static int explain_refusal(struct client *client, json_t *reply)
                      "%s", message);
 }
 
+static bool is_untold(struct client *client, int64_t run_id)
+{
+    LIST_EACH (told, &client->told_run_ids)
+        if (*told == run_id)
+            return false;
+    *(int64_t *)allocated(LIST_ADD(&client->told_run_ids)) = run_id;
+    return true;
+}
+
+static void tell_skipped(struct client *client, const json_t *skipped)
+{
+    for (size_t i = 0; i < json_array_size(skipped); i++) {
+        const char *id = "";
+        json_int_t run_id = UNKNOWN;
+        json_unpack(json_array_get(skipped, i), "{s?s s?I}", "job_id", &id, "run_id", &run_id);
+        char clean[ID_SIZE];
+        TEXT_SET(clean, id);
+        if (is_untold(client, run_id))
+            complain("skipping job %s (run %lld): its record is damaged", clean, (long long)run_id);
+    }
+}
+
 int client_call(struct client *client, const char *verb, const json_t *arguments, json_t **reply)
 {
     *client->error_code = '\0';
@@ -131,6 +154,7 @@ int client_call(struct client *client, const char *verb, const json_t *arguments
         return explain_damage(client, syntax.text);
     if (!json_is_true(json_object_get(answer, "ok")))
         return explain_refusal(client, answer);
+    tell_skipped(client, json_object_get(answer, "skipped"));
     *reply = json_incref(answer);
     return EXIT_OK;
 }
@@ -159,6 +183,7 @@ int client_get_curve(struct client *client, struct record *record)
     AUTO_JSON json_t *arguments =
         allocated(json_pack("{sI}", "run_id", (json_int_t)record->run_id));
     list_free(&record->curve);
+    client->curve_incomplete = false;
     for (bool more = true; more;) {
         AUTO_JSON json_t *reply = NULL;
         int status = client_call(client, "curve", arguments, &reply);
@@ -172,8 +197,12 @@ int client_get_curve(struct client *client, struct record *record)
             if (fields_from_json(&point_shape, point, json_array_get(points, i), &cause) < 0)
                 return explain_damage(client, cause.text);
         }
+        client->curve_incomplete |= json_is_true(json_object_get(reply, "incomplete"));
         more = turn_page(arguments, reply);
     }
+    if (client->curve_incomplete && is_untold(client, record->run_id))
+        complain("the curve of job %s is incomplete: the daemon cannot read its history",
+                 record->job_id);
     return EXIT_OK;
 }
 

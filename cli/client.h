@@ -1,5 +1,6 @@
-/* The connection to the daemon (docs/protocol.md). Nothing here exits or prints: each call returns
- * an enum exit_status, and `error` then says what happened and what to try. */
+/* The connection to the daemon (docs/protocol.md). Nothing here exits: each call returns
+ * an enum exit_status, and `error` then says what happened and what to try. Only what a successful
+ * reply left out is told on standard error, once. */
 #pragma once
 
 #include "cli/command.h"
@@ -15,6 +16,8 @@ struct client {
     struct error error;
     char error_code[WORD_SIZE]; /* the daemon's, if it was the daemon that refused */
     record_list candidates;     /* after "ambiguous" */
+    bool curve_incomplete;      /* the last curve lacks the points that are in the daemon's store */
+    LIST_OF(int64_t) told_run_ids; /* the runs whose loss has been told */
 };
 
 /* Connects at the first request, and again if the daemon has closed the connection. */

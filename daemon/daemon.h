@@ -1,13 +1,11 @@
-/* The daemon's state. All of it belongs to the event loop's thread, except `store`, which only
- * tasks on `store_worker` touch once the loop runs. */
+/* The daemon's state. All of it belongs to the event loop's thread. */
 #pragma once
 
 #include <uv.h>
 
 #include "daemon/reader/link.h"
 #include "daemon/settings.h"
-#include "daemon/store/store.h"
-#include "daemon/worker.h"
+#include "daemon/store/history.h"
 #include "lib/model/sampler.h"
 
 /* Deadlines are on the steady clock, and UNKNOWN while there is no call for them. */
@@ -15,7 +13,8 @@ struct ticker {
     uv_timer_t timer;
     int64_t tick_ms, quick_ms, eager_ms, rescan_ms;
     int64_t watchdog_ms; /* when it was last fed */
-    bool kills_wait;     /* for the kernel log to name them */
+    bool ready_sent;
+    bool kills_wait; /* for the kernel log to name them */
 };
 
 struct daemon {
@@ -48,10 +47,10 @@ struct daemon {
     struct reader_link reader;
     int64_t last_question_id;
 
-    struct store *store;
-    struct worker store_worker;
+    struct history *history;
     struct store_meta meta;
-    struct store_health store_health;
+    int64_t anew_count; /* that of the store when the runs were last saved */
+    bool past_loaded;
     bool flushing, flush_wanted;
     int64_t flushed_steady_ms;
     int64_t started_steady_ms, sampled_steady_ms;

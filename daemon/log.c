@@ -17,7 +17,7 @@
 
 #define KILL_MESSAGE_ID "6f1d3b0c8a5e4f27b9c4d2e7a1805c36"
 
-enum { MAX_BACKLOG = 256, MAX_FIELDS = 20, FIELD_SIZE = 1024 };
+enum { MAX_BACKLOG = 256, MAX_FIELDS = 20, FIELD_SIZE = 1024, PATIENCE_MS = 5000 };
 
 /* The first field is the message. */
 struct entry {
@@ -89,7 +89,7 @@ static void send_entry(struct entry *entry)
     if (!started)
         write_entry(&entry->task);
     else if (worker_backlog(&writer) < MAX_BACKLOG)
-        worker_submit(&writer, &entry->task, false);
+        worker_submit(&writer, &entry->task);
     else
         free_entry(entry);
 }
@@ -103,9 +103,9 @@ int log_start(void)
 
 void log_stop(void)
 {
-    if (started)
-        worker_stop(&writer);
-    started = false;
+    /* While the log hangs, messages must still go to the thread and not be written at once. */
+    if (started && worker_stop(&writer, PATIENCE_MS))
+        started = false;
 }
 
 void log_print(int priority, const char *format, ...)

@@ -4,7 +4,6 @@
 #include <malloc.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
-#include <systemd/sd-daemon.h>
 #include <utlist.h>
 
 #include "daemon/jobs/discovery.h"
@@ -12,10 +11,10 @@
 #include "daemon/jobs/identity.h"
 #include "daemon/jobs/kernel_log.h"
 #include "daemon/jobs/node.h"
-#include "daemon/jobs/resume.h"
 #include "daemon/jobs/ticker.h"
 #include "daemon/log.h"
 #include "daemon/mount.h"
+#include "daemon/notify.h"
 #include "daemon/poll.h"
 #include "daemon/server/server.h"
 #include "lib/base/cleanup.h"
@@ -124,13 +123,9 @@ static int open_node(struct daemon *daemon, struct error *error)
 
 static void take_up_jobs(struct daemon *daemon)
 {
-    struct store_meta previous;
-    store_read_meta(daemon->store, &previous);
-    daemon->meta = previous;
+    daemon->meta = STORE_META_EMPTY;
     proc_read_line(daemon->proc_fd, "sys/kernel/random/boot_id", daemon->meta.boot_id,
                    sizeof daemon->meta.boot_id);
-    if (!text_equal(previous.boot_id, daemon->meta.boot_id))
-        daemon->meta.log_sequence = UNKNOWN;
 
     daemon->reader = (struct reader_link){.loop = &daemon->loop,
                                           .sysroot = daemon->options.sysroot,
@@ -140,8 +135,8 @@ static void take_up_jobs(struct daemon *daemon)
     reader_link_connect(&daemon->reader);
     node_sample(daemon);
     discovery_start(daemon);
-    resume_all(daemon, &previous);
-    daemon->store_health = store_health(daemon->store);
+    flush_load_past(daemon);
+    history_wait(daemon->history);
     daemon->sampled_steady_ms = clock_steady_ms();
     discovery_probe_all(daemon);
     node_sample(daemon);
@@ -157,19 +152,19 @@ static void close_handle(uv_handle_t *handle, void *unused)
 
 static void shut_down(struct daemon *daemon)
 {
-    sd_notify(0, "STOPPING=1");
+    notify_send("STOPPING=1");
     kernel_log_read(daemon);
     daemon->sampled_steady_ms = clock_steady_ms();
     for (struct job_dir *dir = daemon->dirs; dir; dir = dir->hh.next)
         if (dir->job)
             job_look(dir->job, LOOK_TICK);
     daemon->stopping = true;
-    worker_stop(&daemon->store_worker);
+    history_wait(daemon->history);
     server_stop(daemon);
     jobs_tidy(daemon);
     node_mark_unobserved(daemon);
     flush_finally(daemon);
-    store_close(daemon->store);
+    history_close(daemon->history);
 
     discovery_stop(daemon);
     while (daemon->jobs)
@@ -187,11 +182,9 @@ static void shut_down(struct daemon *daemon)
     log_stop();
 }
 
-static int start_threads(struct daemon *daemon, struct error *error)
+static int start_log(struct error *error)
 {
     int result = log_start();
-    if (result == 0)
-        result = worker_start(&daemon->store_worker, &daemon->loop);
     return result < 0 ? error_set(error, result, "cannot start a thread: %s", uv_strerror(result))
                       : 0;
 }
@@ -212,9 +205,10 @@ int service_run(struct daemon *daemon)
     daemon->fd_limit = raise_fd_limit();
     daemon->status.started_ms = clock_wall_ms();
     daemon->started_steady_ms = clock_steady_ms();
-    if (uv_loop_init(&daemon->loop) < 0 || open_node(daemon, &error) < 0 ||
-        store_open(&daemon->store, daemon_config(daemon)->state_dir, &error) < 0 ||
-        server_start(daemon, &error) < 0 || start_threads(daemon, &error) < 0) {
+    if (uv_loop_init(&daemon->loop) < 0 || open_node(daemon, &error) < 0 || start_log(&error) < 0 ||
+        history_open(&daemon->history, &daemon->loop, daemon_config(daemon)->state_dir, &error) <
+            0 ||
+        server_start(daemon, &error) < 0) {
         log_stop();
         log_print(LOG_ERR, "%s", error.text);
         return EXIT_FAILURE;
@@ -231,7 +225,7 @@ int service_run(struct daemon *daemon)
         log_print(LOG_INFO, "sampling cgroup v%d at %s every %s; %zu jobs are running",
                   daemon->mount.version, daemon->mount.path,
                   duration_text(daemon_config(daemon)->interval_ms).text, daemon->running_count);
-    sd_notify(0, "READY=1");
+    daemon->ticker.ready_sent = notify_send("READY=1");
     uv_run(&daemon->loop, UV_RUN_DEFAULT);
     shut_down(daemon);
     return EXIT_SUCCESS;

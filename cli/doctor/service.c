@@ -10,6 +10,7 @@
 
 #include "cli/doctor/checks.h"
 #include "lib/base/cleanup.h"
+#include "lib/base/clock.h"
 #include "lib/base/text.h"
 #include "lib/base/units.h"
 
@@ -120,10 +121,17 @@ static void check_sampling(struct checkup *checkup, const struct daemon_status *
 
 static void check_store(struct checkup *checkup, const struct daemon_status *daemon)
 {
+    static const char *const remedies[] = {
+        [STORE_LOCKED] =
+            "Close the program that holds it, which fuser(1) names; the daemon keeps trying.",
+        [STORE_FULL] = "Make room on its disk, or raise max_size; the daemon keeps trying.",
+        [STORE_HUNG] = "See why its disk is frozen or stalled; the daemon goes on once it answers.",
+        [STORE_FAILING] = "Make room on its disk, or make it writable; the daemon keeps trying.",
+    };
     if (*daemon->store_error)
         checkup_add(checkup, "store", GRADE_PROBLEM,
-                    "Make room on its disk, or make it writable; the daemon keeps trying.",
-                    "%s cannot be written (%s). Ended jobs that wait in memory: %" PRId64 ".",
+                    remedies[daemon->store_state] ?: remedies[STORE_FAILING],
+                    "%s is out of order (%s). Ended jobs that wait in memory: %" PRId64 ".",
                     daemon->store_path, daemon->store_error, or_zero(daemon->unsaved_job_count));
     else
         checkup_add(checkup, "store", GRADE_OK, NULL, "%s takes %s of at most %s.%s",
@@ -139,6 +147,21 @@ static void check_store(struct checkup *checkup, const struct daemon_status *dae
         checkup_add(checkup, "store", GRADE_WARNING,
                     "Check the disk, then remove the old file from the state directory.",
                     "A corrupt database was set aside, and its history is no longer served.");
+    if (daemon->store_replaced_count > 0)
+        checkup_add(checkup, "store", GRADE_WARNING,
+                    "Stop the daemon before you touch its files. A restart clears this.",
+                    "The database was deleted or replaced while the daemon ran, and the history "
+                    "began anew.");
+    if (daemon->store_damaged_count > 0)
+        checkup_add(checkup, "store", GRADE_WARNING,
+                    "Check the disk; 'journalctl -u jobmemd' names the jobs.",
+                    "The daemon has skipped %" PRId64 " damaged record%s.",
+                    daemon->store_damaged_count, plural_s(daemon->store_damaged_count));
+    if (known(daemon->store_cut_until_ms))
+        checkup_add(
+            checkup, "store", GRADE_WARNING, "Raise max_size in jobmem.conf, or lower retention.",
+            "max_size, not retention, limits the history: it is whole only for the last %s.",
+            duration_text(max_of(clock_wall_ms() - daemon->store_cut_until_ms, 0)).text);
 }
 
 /* The two reasons of the disk's for which a daemon fails to start. */

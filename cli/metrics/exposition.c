@@ -99,7 +99,10 @@ static void print_health(FILE *out, const struct daemon_status *status)
                  "Running jobs that are not sampled.");
     print_series(out, "reader_up", status->reader_connected, "Whether the reader helper answers.");
     print_series(out, "kernel_log_up", status->kernel_log, "Whether the kernel log is read.");
-    print_series(out, "store_up", !*status->store_error, "Whether the last write succeeded.");
+    print_series(out, "store_up", !*status->store_error,
+                 "Whether the store can be read and written.");
+    print_series(out, "store_damaged_records", status->store_damaged_count,
+                 "Stored records that could not be read.");
     print_series(out, "store_bytes", status->store_bytes, "Size of the database.");
     print_series(out, "store_max_bytes", status->store_max_bytes, "Its largest allowed size.");
     print_series(out, "lost_points_total", status->lost_point_count, "Samples never stored.");

@@ -5,22 +5,14 @@
 #include "daemon/jobs/job.h"
 #include "daemon/jobs/resume.h"
 #include "daemon/jobs/ticker.h"
-#include "daemon/log.h"
 #include "lib/base/clock.h"
+#include "lib/base/text.h"
 
 enum {
     RESAVE_MS =
         5 * 60 * 1000, /* of a running record without news, for its mean and latest sample */
     IDLE_FLUSH_MS = 10 * 60 * 1000,
     POINTS_BETWEEN_THINNINGS = 4096,
-};
-
-struct flush {
-    struct task task;
-    struct daemon *daemon;
-    struct store_batch batch;
-    enum store_outcome outcome;
-    struct store_health health;
 };
 
 void flush_soon(struct daemon *daemon)
@@ -58,17 +50,9 @@ static int64_t retention_now_ms(const struct daemon *daemon)
                                        daemon->started_steady_ms + HOUR_MS);
 }
 
-static void run_flush(struct task *task)
-{
-    struct flush *flush = (struct flush *)task;
-    flush->outcome = store_write(flush->daemon->store, &flush->batch);
-    flush->health = store_health(flush->daemon->store);
-}
-
-static void prepare(struct flush *flush, struct daemon *daemon)
+static void prepare(struct store_batch *batch, struct daemon *daemon)
 {
     const struct config *config = daemon_config(daemon);
-    struct store_batch *batch = &flush->batch;
     int64_t steady_ms = clock_steady_ms();
     daemon->flush_wanted = false;
     daemon->flushed_steady_ms = steady_ms;
@@ -92,17 +76,6 @@ static void prepare(struct flush *flush, struct daemon *daemon)
     batch->max_size_bytes = config->max_size_bytes;
 }
 
-static void report_health(struct daemon *daemon, const struct store_health *health)
-{
-    const char *before = daemon->store_health.error.text, *now = health->error.text;
-    if (*now && !*before)
-        log_print(LOG_ERR, "cannot write the history (%s): answering from memory, and trying again",
-                  now);
-    else if (*before && !*now)
-        log_print(LOG_INFO, "the history is being written again");
-    daemon->store_health = *health;
-}
-
 static void settle_job(struct job *job, enum store_outcome outcome)
 {
     struct ring *ring = &job->sampler.trace.ring;
@@ -117,67 +90,109 @@ static void settle_job(struct job *job, enum store_outcome outcome)
     job->points_since_thinning += count - ring->count;
 }
 
-static void finish(struct flush *flush)
+static void on_flushed(void *context, const struct store_batch *batch, enum store_outcome outcome)
 {
-    struct daemon *daemon = flush->daemon;
-    bool begun_anew = flush->health.set_aside_count != daemon->store_health.set_aside_count;
-    report_health(daemon, &flush->health);
+    struct daemon *daemon = context;
     struct job *job;
-    DL_FOREACH (daemon->jobs, job) {
+    DL_FOREACH (daemon->jobs, job)
         if (job->in_flush)
-            settle_job(job, flush->outcome);
-        job->sampler.changed |= begun_anew;
-    }
-    if (flush->outcome == STORE_WROTE_ALL)
-        for (size_t i = 0; i < flush->batch.node_points.count && daemon->node_points.count; i++)
+            settle_job(job, outcome);
+    if (outcome == STORE_WROTE_ALL)
+        for (size_t i = 0; i < batch->node_points.count && daemon->node_points.count; i++)
             LIST_REMOVE(&daemon->node_points, 0);
-    store_batch_free(&flush->batch);
-}
-
-static void on_flushed(struct task *task)
-{
-    struct flush *flush = (struct flush *)task;
-    struct daemon *daemon = flush->daemon;
-    finish(flush);
-    free(flush);
     daemon->flushing = false;
-    if (!daemon->stopping)
-        ticker_schedule(daemon);
+    ticker_schedule(daemon);
 }
 
-static bool has_news(const struct daemon *daemon)
+static void start_flush(struct daemon *daemon)
+{
+    struct store_batch batch = {0};
+    prepare(&batch, daemon);
+    daemon->flushing = history_write(daemon->history, &batch, on_flushed, daemon) == 0;
+    struct job *job;
+    DL_FOREACH (daemon->jobs, job)
+        if (job->in_flush && !daemon->flushing)
+            settle_job(job, STORE_WROTE_NOTHING);
+}
+
+/* What was counted while the store could not be read is added to what it holds. */
+static void on_loaded(void *context, const struct store_past *past)
+{
+    struct daemon *daemon = context;
+    daemon->flushing = false;
+    if (!past)
+        return;
+    struct store_meta *meta = &daemon->meta;
+    if (text_equal(meta->boot_id, past->meta.boot_id))
+        meta->log_sequence = max_of(meta->log_sequence, past->meta.log_sequence);
+    meta->last_run_id = max_of(meta->last_run_id, past->meta.last_run_id);
+    meta->job_total += past->meta.job_total;
+    meta->oom_kill_total += past->meta.oom_kill_total;
+    meta->oom_limit_kill_total += past->meta.oom_limit_kill_total;
+    meta->oom_node_kill_total += past->meta.oom_node_kill_total;
+    resume_all(daemon, past);
+    daemon->past_loaded = true;
+    flush_soon(daemon);
+}
+
+void flush_load_past(struct daemon *daemon)
+{
+    daemon->flushed_steady_ms = clock_steady_ms();
+    daemon->flushing = history_load(daemon->history, on_loaded, daemon) == 0;
+}
+
+/* A database that has been begun anew lacks the runs that were saved in the old one. */
+static void notice_new_database(struct daemon *daemon, const struct store_health *health)
+{
+    if (daemon->anew_count == health->anew_count)
+        return;
+    daemon->anew_count = health->anew_count;
+    struct job *job;
+    DL_FOREACH (daemon->jobs, job)
+        job->sampler.changed = true;
+    flush_soon(daemon);
+}
+
+static bool has_news(const struct daemon *daemon, const struct store_health *health)
 {
     const struct job *job;
     DL_FOREACH (daemon->jobs, job)
         if (job->dir || job->sampler.changed || job->sampler.trace.ring.count)
             return true;
-    return daemon->node_points.count || daemon->store_health.has_chores ||
-           *daemon->store_health.error.text;
+    return daemon->node_points.count || health->has_chores || health->state != STORE_OK ||
+           !daemon->past_loaded;
 }
 
 void flush_if_due(struct daemon *daemon)
 {
     const struct config *config = daemon_config(daemon);
+    const struct store_health *health = history_health(daemon->history);
+    notice_new_database(daemon, health);
     /* Flushes follow ticks, so one that falls due before the next tick is made now. */
     int64_t waited_ms = clock_steady_ms() - daemon->flushed_steady_ms;
     bool due = waited_ms + min_of(config->interval_ms, config->flush_interval_ms) / 2 >=
                config->flush_interval_ms;
-    bool urgent = daemon->flush_wanted && !*daemon->store_health.error.text;
-    if (daemon->flushing || !(urgent || (due && (waited_ms > IDLE_FLUSH_MS || has_news(daemon)))))
+    bool urgent = daemon->flush_wanted && health->state == STORE_OK;
+    if (daemon->flushing ||
+        !(urgent || (due && (waited_ms > IDLE_FLUSH_MS || has_news(daemon, health)))))
         return;
-    struct flush *flush = malloc(sizeof *flush);
-    if (!flush)
-        return;
-    *flush = (struct flush){.task = {run_flush, on_flushed, NULL, NULL}, .daemon = daemon};
-    prepare(flush, daemon);
-    daemon->flushing = true;
-    worker_submit(&daemon->store_worker, &flush->task, true);
+    if (daemon->past_loaded)
+        start_flush(daemon);
+    else
+        flush_load_past(daemon);
 }
 
 void flush_finally(struct daemon *daemon)
 {
-    struct flush flush = {.daemon = daemon};
-    prepare(&flush, daemon);
-    run_flush(&flush.task);
-    finish(&flush);
+    if (!daemon->flushing && !daemon->past_loaded) {
+        flush_load_past(daemon);
+        history_wait(daemon->history);
+    }
+    /* The first write may find the database gone, and the second then saves all the runs. */
+    flush_soon(daemon);
+    for (int try = 0; try < 2 && daemon->flush_wanted && !daemon->flushing; try++) {
+        start_flush(daemon);
+        history_wait(daemon->history);
+        notice_new_database(daemon, history_health(daemon->history));
+    }
 }

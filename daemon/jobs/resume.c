@@ -89,27 +89,21 @@ static void close_unseen(struct job *job, bool same_boot)
     job->may_return = same_boot && resume_outlives_cgroup(job);
 }
 
-struct resumption {
-    struct daemon *daemon;
-    const struct store_meta *previous;
-};
-
-static void resume_run(void *context, const struct record *stored, const json_t *json)
+static void resume_run(struct daemon *daemon, const struct store_meta *previous,
+                       const struct record *stored, const json_t *json)
 {
-    const struct resumption *resumption = context;
-    struct daemon *daemon = resumption->daemon;
     struct notes notes;
     struct error ignored;
     fields_init(&notes_shape, &notes);
     bool same_boot = fields_from_json(&notes_shape, &notes, json, &ignored) == 0 &&
-                     text_equal(resumption->previous->boot_id, daemon->meta.boot_id);
+                     text_equal(previous->boot_id, daemon->meta.boot_id);
 
     /* A record is saved only when it has news. Every flush since vouches that it had none. */
     struct record record = *stored;
     bool running = record.state == STATE_RUNNING;
     if (running && known(record.last_sample_ms))
-        record.last_sample_ms = max_of(
-            record.last_sample_ms, resumption->previous->alive_steady_ms + notes.clock_offset_ms);
+        record.last_sample_ms =
+            max_of(record.last_sample_ms, previous->alive_steady_ms + notes.clock_offset_ms);
 
     struct job_dir *dir = same_boot ? discovery_find(daemon, notes.path) : NULL;
     dir = dir && dir->inode == notes.inode && !dir->job ? dir : NULL;
@@ -138,9 +132,10 @@ static void resume_run(void *context, const struct record *stored, const json_t 
         close_unseen(job, same_boot);
 }
 
-void resume_all(struct daemon *daemon, const struct store_meta *previous)
+void resume_all(struct daemon *daemon, const struct store_past *past)
 {
-    store_read_resumable(daemon->store, resume_run, &(struct resumption){daemon, previous});
+    LIST_EACH (run, &past->runs)
+        resume_run(daemon, &past->meta, &run->record, run->resume);
 }
 
 struct job *resume_find_earlier(const struct daemon *daemon, const char *path,

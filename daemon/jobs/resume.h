@@ -10,9 +10,8 @@
 /* What the store keeps beside the record of a run that may go on; NULL for one that cannot. */
 json_t *resume_notes(const struct job *job);
 
-/* At the start, after the directories have been found and before any run has begun: resumes the
- * runs whose cgroups are still there and closes the others. `previous` is the stored meta. */
-void resume_all(struct daemon *daemon, const struct store_meta *previous);
+/* Resumes the stored runs whose cgroups are still there and have no run, and closes the others. */
+void resume_all(struct daemon *daemon, const struct store_past *past);
 
 /* Takes a stored run that has ended back into memory, so that it can be changed. */
 struct job *resume_adopt(struct daemon *daemon, const struct record *record);

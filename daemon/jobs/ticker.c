@@ -1,13 +1,12 @@
 #include "daemon/jobs/ticker.h"
 
-#include <systemd/sd-daemon.h>
-
 #include "daemon/jobs/discovery.h"
 #include "daemon/jobs/flush.h"
 #include "daemon/jobs/identity.h"
 #include "daemon/jobs/job.h"
 #include "daemon/jobs/kernel_log.h"
 #include "daemon/jobs/node.h"
+#include "daemon/notify.h"
 #include "lib/base/clock.h"
 
 enum {
@@ -106,10 +105,10 @@ static void on_timer(uv_timer_t *timer)
         jobs_tidy(daemon);
 
     /* Only here, with a pass finished: a loop that spins or hangs elsewhere is restarted. */
-    if ((full_pass || rescan) && steady_ms - ticker->watchdog_ms >= WATCHDOG_EVERY_MS) {
+    if ((full_pass || rescan) && steady_ms - ticker->watchdog_ms >= WATCHDOG_EVERY_MS &&
+        notify_send("WATCHDOG=1"))
         ticker->watchdog_ms = steady_ms;
-        sd_notify(0, "WATCHDOG=1");
-    }
+    ticker->ready_sent = ticker->ready_sent || notify_send("READY=1");
     ticker->eager_ms = UNKNOWN;
     ticker_schedule(daemon);
 }
@@ -133,7 +132,7 @@ void ticker_schedule(struct daemon *daemon)
 
     int64_t steady_ms = clock_steady_ms();
     bool quick = false, eager = false,
-         busy = daemon->running_count || daemon->store_health.has_chores;
+         busy = daemon->running_count || history_health(daemon->history)->has_chores;
     ticker->kills_wait = false;
     for (struct job *job = daemon->restless, *next; job; job = next) {
         next = job->restless_next;

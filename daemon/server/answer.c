@@ -35,8 +35,54 @@ json_t *reply_error(const char *code, const char *format, ...)
                      "message", message);
 }
 
+json_t *reply_store_failed(const struct answer *answer)
+{
+    const struct store_health *health = history_health(answer->daemon->history);
+    if (answer->store_result != -EIO)
+        return reply_error("busy", "the query took too long: narrow it, or try again");
+    return reply_error("store_unavailable",
+                       "the history on %s cannot be read (%s); try again, or see 'jobmem doctor'",
+                       answer->daemon->host, health->error.text);
+}
+
+static bool is_missed(const struct answer *answer, const struct record *damaged)
+{
+    return caller_sees(&answer->caller, damaged) && !jobs_find_run(answer->daemon, damaged->run_id);
+}
+
+const struct record *answer_damaged_after(const struct answer *answer, int64_t run_id)
+{
+    const struct record *latest = NULL;
+    LIST_EACH (record, &answer->stored.damaged)
+        if (record->run_id > (latest ? latest->run_id : run_id) && is_missed(answer, record))
+            latest = record;
+    return latest;
+}
+
+json_t *reply_add_skipped(json_t *reply, const struct answer *answer, const struct run_key *last)
+{
+    json_t *skipped = json_array();
+    LIST_EACH (record, &answer->stored.damaged) {
+        struct run_key key = {record->start_ms, record->run_id};
+        if (is_missed(answer, record) && (!last || run_key_compare(&key, last) <= 0))
+            json_array_append_new(skipped,
+                                  json_pack("{ss ss sI}", "scheduler", record->scheduler, "job_id",
+                                            record->job_id, "run_id", (json_int_t)record->run_id));
+    }
+    if (json_array_size(skipped))
+        json_object_set(reply, "skipped", skipped);
+    json_decref(skipped);
+    return reply;
+}
+
 json_t *reply_no_such_job(const struct answer *answer)
 {
+    if (answer->store_result < 0)
+        return reply_store_failed(answer);
+    const struct record *damaged = answer_damaged_after(answer, UNKNOWN);
+    if (damaged)
+        return reply_error("damaged", "the record of job %s (run %lld) on %s is damaged",
+                           damaged->job_id, (long long)damaged->run_id, answer->daemon->host);
     const char *id = answer->request.job_id, *host = answer->daemon->host;
     if (!*id)
         return reply_error("no_such_job", "no such job on %s", host);
@@ -60,7 +106,7 @@ candidate_list answer_candidates(struct answer *answer,
         if (!job->provisional && caller_sees(&answer->caller, job_record(job)) &&
             keep(answer, job_record(job)))
             add_candidate(&candidates, job_record(job), job);
-    LIST_EACH (record, &answer->stored)
+    LIST_EACH (record, &answer->stored.records)
         if (caller_sees(&answer->caller, record) && keep(answer, record) &&
             !jobs_find_run(answer->daemon, record->run_id))
             add_candidate(&candidates, record, NULL);

@@ -1,5 +1,7 @@
 /* Answering a request. Each verb has up to three stages: it tries memory, then looks in the store
- * on the store's thread, then joins the two back on the loop. Memory is the newer, and wins. */
+ * on the store's thread, then joins the two back on the loop. Memory is the newer, and wins.
+ * If the store fails, the join is still made: it answers what memory can, and else gives the error.
+ */
 #pragma once
 
 #include "daemon/jobs/job.h"
@@ -15,16 +17,16 @@ struct answer {
     struct caller caller;
     struct request request;
 
-    /* What the store's thread found. */
+    /* What the store's thread found: valid during the join, and empty after a failure. */
     int store_result;
-    record_list stored;
-    struct node_point stored_node;
+    struct store_found stored;
 };
 
-/* `start` returns the reply, or NULL to go on to `search` and `join`. */
+/* `start` returns the reply, or NULL to go on to `search` and `join`. `search` gets a copy of the
+ * caller and the request, and no daemon. */
 struct verb_handler {
     json_t *(*start)(struct answer *answer);
-    int (*search)(struct store *store, struct answer *answer);
+    int (*search)(struct store *store, const struct answer *answer, struct store_found *found);
     json_t *(*join)(struct answer *answer);
 };
 
@@ -38,7 +40,17 @@ bool caller_sees(const struct caller *caller, const struct record *record);
 json_t *reply_ok(json_t *members);
 __attribute__((format(printf, 2, 3))) json_t *reply_error(const char *code, const char *format,
                                                           ...);
+json_t *reply_store_failed(const struct answer *answer);
+
+/* Says so only if the store was read and holds no damaged record that could be the job's. */
 json_t *reply_no_such_job(const struct answer *answer);
+
+/* The latest of the damaged records that were found, if the caller may see it and it is later than
+ * the run `run_id`. One that is in memory does not count, since memory has it whole. */
+const struct record *answer_damaged_after(const struct answer *answer, int64_t run_id);
+
+/* Names the damaged records in `reply`, up to the place `last` if that is not NULL. */
+json_t *reply_add_skipped(json_t *reply, const struct answer *answer, const struct run_key *last);
 
 /* A run that an answer may hold: `job` is NULL for one from the store. */
 struct candidate {

@@ -1,5 +1,7 @@
 #include "daemon/server/request.h"
 
+#include <string.h>
+
 #include "lib/base/cleanup.h"
 #include "lib/base/text.h"
 #include "lib/record/record_json.h"
@@ -102,4 +104,25 @@ int request_parse(struct request *request, const char *line, size_t length, stru
 void request_free(struct request *request)
 {
     fields_free(&argument_shape, request);
+}
+
+static bool copy_list(struct any_list *list, size_t item_bytes)
+{
+    char *items = list->count ? malloc(list->count * item_bytes) : NULL;
+    if (items)
+        memcpy(items, list->items, list->count * item_bytes);
+    list->items = items;
+    list->capacity = list->count;
+    return items || !list->count;
+}
+
+int request_copy(struct request *copy, const struct request *request)
+{
+    *copy = *request;
+    bool has_ids = copy_list((struct any_list *)&copy->filter.ids, sizeof(struct alias));
+    if (copy_list((struct any_list *)&copy->filter.uids, sizeof(int64_t)) && has_ids)
+        return 0;
+    list_free(&copy->filter.ids);
+    list_free(&copy->filter.uids);
+    return -ENOMEM;
 }

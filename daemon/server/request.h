@@ -22,3 +22,6 @@ struct request {
 /* Returns 0, -EPROTONOSUPPORT for another protocol version, or -EINVAL. Free it either way. */
 int request_parse(struct request *request, const char *line, size_t length, struct error *error);
 void request_free(struct request *request);
+
+/* After a failure there is nothing to free. */
+int request_copy(struct request *copy, const struct request *request);

@@ -22,7 +22,6 @@ enum {
 enum connection_state { READING, WAITING, SEARCHING, WRITING };
 
 struct connection {
-    struct task task; /* while SEARCHING */
     struct server *server;
     uv_poll_t *poll; /* NULL once it is closed */
     int fd;
@@ -130,7 +129,8 @@ static void send_reply(struct connection *connection, json_t *reply)
 {
     struct answer *answer = &connection->answer;
     request_free(&answer->request);
-    record_list_free(&answer->stored);
+    answer->stored = (struct store_found){0};
+    answer->store_result = 0;
     size_t length;
     char *line = line_of(reply, &length);
     if (length > PROTOCOL_MAX_REPLY_BYTES) {
@@ -146,23 +146,49 @@ static void send_reply(struct connection *connection, json_t *reply)
         hang_up(connection);
 }
 
-static void run_search(struct task *task)
+static int run_search(struct store *store, const void *question, struct store_found *found)
 {
-    struct answer *answer = &((struct connection *)task)->answer;
-    answer->store_result = handlers[answer->request.verb]->search(answer->daemon->store, answer);
+    const struct answer *copy = question;
+    return handlers[copy->request.verb]->search(store, copy, found);
 }
 
-static void on_searched(struct task *task)
+static void free_question(void *question)
 {
-    struct connection *connection = (struct connection *)task;
+    request_free(&((struct answer *)question)->request);
+    free(question);
+}
+
+static void on_searched(void *context, int result, struct store_found *found)
+{
+    struct connection *connection = context;
     struct answer *answer = &connection->answer;
     uv_idle_start(&connection->server->turn, on_turn);
     connection->state = WAITING;
-    if (answer->store_result == -ETIMEDOUT)
-        send_reply(connection,
-                   reply_error("busy", "the query took too long: narrow it, or try again"));
-    else
-        send_reply(connection, handlers[answer->request.verb]->join(answer));
+    answer->store_result = result;
+    answer->stored = *found;
+    json_t *reply = handlers[answer->request.verb]->join(answer);
+    *found = answer->stored;
+    send_reply(connection, reply);
+}
+
+/* The store's thread gets a copy, since it may hang and outlive the connection. */
+static int start_search(struct connection *connection)
+{
+    const struct answer *answer = &connection->answer;
+    struct answer *copy = calloc(1, sizeof *copy);
+    if (!copy || request_copy(&copy->request, &answer->request) < 0) {
+        free(copy);
+        return -ENOMEM;
+    }
+    copy->caller = answer->caller;
+    connection->state = SEARCHING;
+    return history_query(answer->daemon->history,
+                         &(struct history_query){.search = run_search,
+                                                 .question = copy,
+                                                 .free_question = free_question,
+                                                 .done = on_searched,
+                                                 .context = connection,
+                                                 .urgent = answer->caller.uid == 0});
 }
 
 static bool in_group(int fd, gid_t primary, int64_t wanted)
@@ -216,9 +242,9 @@ static void serve(struct connection *connection)
         send_reply(connection, reply);
         return;
     }
-    connection->state = SEARCHING;
-    connection->task = (struct task){.run = run_search, .done = on_searched};
-    worker_submit(&answer->daemon->store_worker, &connection->task, answer->caller.uid == 0);
+    result = start_search(connection);
+    if (result < 0)
+        on_searched(connection, result, &(struct store_found){0});
 }
 
 /* Whether the user has a query in the store, or is behind with reading replies. */

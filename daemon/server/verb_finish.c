@@ -74,9 +74,15 @@ static struct job *find_job(struct answer *answer)
         if (candidate->key.run_id > latest.key.run_id)
             latest = *candidate;
     list_free(&candidates);
+    if (answer_damaged_after(answer, latest.key.run_id))
+        return NULL;
     if (latest.record && !is_earlier_run(&answer->request, &latest))
         return latest.job ? latest.job : resume_adopt(daemon, latest.record);
-    return is_trusted(answer) && known(answer->request.uid) ? record_never_seen(answer) : NULL;
+    /* A store that cannot be read may hold the job, which would then have two records. */
+    bool never_seen = answer->store_result == 0;
+    return never_seen && is_trusted(answer) && known(answer->request.uid)
+               ? record_never_seen(answer)
+               : NULL;
 }
 
 static void take_number(int64_t *field, int64_t value)
@@ -135,15 +141,13 @@ static json_t *start(struct answer *answer)
     return NULL;
 }
 
-static int search(struct store *store, struct answer *answer)
+static int search(struct store *store, const struct answer *answer, struct store_found *found)
 {
     const struct request *request = &answer->request;
     int64_t uid = is_trusted(answer) ? UNKNOWN : answer->caller.uid;
-    int result =
-        store_find_named(store, request->job_id, request->filter.scheduler, uid, &answer->stored);
-    if (result == 0 && *request->alias && !answer->stored.count)
-        result = store_find_named(store, request->alias, request->filter.scheduler, uid,
-                                  &answer->stored);
+    int result = store_find_named(store, request->job_id, request->filter.scheduler, uid, found);
+    if (result == 0 && *request->alias && !found->records.count)
+        result = store_find_named(store, request->alias, request->filter.scheduler, uid, found);
     return result;
 }
 

@@ -49,13 +49,12 @@ static json_t *start_job(struct answer *answer)
     return NULL;
 }
 
-static int search_job(struct store *store, struct answer *answer)
+static int search_job(struct store *store, const struct answer *answer, struct store_found *found)
 {
     const struct request *request = &answer->request;
     if (known(request->run_id))
-        return store_read_run(store, request->run_id, UNKNOWN, 0, &answer->stored);
-    return store_find_named(store, request->job_id, request->filter.scheduler, request->uid,
-                            &answer->stored);
+        return store_read_run(store, request->run_id, UNKNOWN, 0, found);
+    return store_find_named(store, request->job_id, request->filter.scheduler, request->uid, found);
 }
 
 /* Slurm reuses an id for another user only after it has wrapped, and the latest run is then the one
@@ -105,8 +104,10 @@ static json_t *join_job(struct answer *answer)
         LIST_EACH (candidate, &candidates)
             json_array_append_new(records, candidate_to_json(answer, candidate, FIELDS_SUMMARY));
         json_object_set_new(reply, "candidates", records);
+    } else if (candidates.count && !answer_damaged_after(answer, candidates.items->key.run_id)) {
+        reply = reply_with(answer, candidates.items);
     } else {
-        reply = candidates.count ? reply_with(answer, candidates.items) : reply_no_such_job(answer);
+        reply = reply_no_such_job(answer);
     }
     list_free(&candidates);
     return reply;
@@ -114,16 +115,16 @@ static json_t *join_job(struct answer *answer)
 
 const struct verb_handler job_handler = {start_job, search_job, join_job};
 
-static int search_curve(struct store *store, struct answer *answer)
+static int search_curve(struct store *store, const struct answer *answer, struct store_found *found)
 {
     return store_read_run(store, answer->request.run_id, answer->request.after_ms,
-                          PROTOCOL_PAGE_POINTS + 1, &answer->stored);
+                          PROTOCOL_PAGE_POINTS + 1, found);
 }
 
 static json_t *join_curve(struct answer *answer)
 {
     struct job *job = jobs_find_run(answer->daemon, answer->request.run_id);
-    struct record *stored = answer->stored.count ? answer->stored.items : NULL;
+    struct record *stored = answer->stored.records.count ? answer->stored.records.items : NULL;
     const struct record *record = job ? job_record(job) : stored;
     if (!record || !caller_sees(&answer->caller, record))
         return reply_no_such_job(answer);
@@ -138,7 +139,9 @@ static json_t *join_curve(struct answer *answer)
     if (curve->count > PROTOCOL_PAGE_POINTS)
         next = json_integer(curve->items[PROTOCOL_PAGE_POINTS - 1].time_ms);
     list_free(&unstored);
-    return reply_ok(json_pack("{so so}", "curve", points, "next", next));
+    bool incomplete = answer->store_result < 0 || answer->stored.damaged.count;
+    return reply_ok(
+        json_pack("{so so sb}", "curve", points, "next", next, "incomplete", incomplete));
 }
 
 const struct verb_handler curve_handler = {NULL, search_curve, join_curve};

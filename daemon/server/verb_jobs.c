@@ -28,20 +28,32 @@ static size_t page_size(const struct request *request)
 static json_t *join(struct answer *answer)
 {
     const struct request *request = &answer->request;
+    if (answer->store_result < 0)
+        return reply_store_failed(answer);
     candidate_list candidates = answer_candidates(answer, passes);
+    /* A damaged record keeps its place, or a short page would be taken for the last. */
+    LIST_EACH (record, &answer->stored.damaged) {
+        struct candidate *place =
+            jobs_find_run(answer->daemon, record->run_id) ? NULL : LIST_ADD(&candidates);
+        if (place)
+            place->key = (struct run_key){record->start_ms, record->run_id};
+    }
     LIST_SORT(&candidates, run_key_compare);
     unsigned groups = (request->lists ? FIELDS_LISTS : 0) | (request->recent ? FIELDS_RECENT : 0);
     json_t *jobs = json_array();
     size_t count = 0;
     for (; count < candidates.count && count < page_size(request); count++)
-        json_array_append_new(jobs, candidate_to_json(answer, &candidates.items[count], groups));
-    json_t *next = json_null();
-    if (count && count < candidates.count) {
-        const struct run_key *last = &candidates.items[count - 1].key;
-        next = json_pack("[II]", (json_int_t)last->start_ms, (json_int_t)last->run_id);
-    }
+        if (candidates.items[count].record)
+            json_array_append_new(jobs,
+                                  candidate_to_json(answer, &candidates.items[count], groups));
+    const struct run_key *last =
+        count && count < candidates.count ? &candidates.items[count - 1].key : NULL;
+    json_t *next = last ? json_pack("[II]", (json_int_t)last->start_ms, (json_int_t)last->run_id)
+                        : json_null();
+    json_t *reply =
+        reply_add_skipped(reply_ok(json_pack("{so so}", "jobs", jobs, "next", next)), answer, last);
     list_free(&candidates);
-    return reply_ok(json_pack("{so so}", "jobs", jobs, "next", next));
+    return reply;
 }
 
 static json_t *start(struct answer *answer)
@@ -66,10 +78,9 @@ static json_t *start(struct answer *answer)
 }
 
 /* One more than the page, to learn whether there is another. */
-static int search(struct store *store, struct answer *answer)
+static int search(struct store *store, const struct answer *answer, struct store_found *found)
 {
-    return store_find_ended(store, &answer->request.filter, page_size(&answer->request) + 1,
-                            &answer->stored);
+    return store_find_ended(store, &answer->request.filter, page_size(&answer->request) + 1, found);
 }
 
 const struct verb_handler jobs_handler = {start, search, join};

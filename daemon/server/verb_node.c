@@ -102,9 +102,9 @@ static json_t *start(struct answer *answer)
     return reply_with(&node);
 }
 
-static int search(struct store *store, struct answer *answer)
+static int search(struct store *store, const struct answer *answer, struct store_found *found)
 {
-    return store_read_moment(store, answer->request.at_ms, &answer->stored_node, &answer->stored);
+    return store_read_moment(store, answer->request.at_ms, found);
 }
 
 static void add_job_at(const struct answer *answer, struct node_state *node,
@@ -125,9 +125,11 @@ static void add_job_at(const struct answer *answer, struct node_state *node,
 
 static json_t *join(struct answer *answer)
 {
+    if (answer->store_result < 0)
+        return reply_store_failed(answer);
     struct daemon *daemon = answer->daemon;
     int64_t at_ms = answer->request.at_ms;
-    struct node_point point = answer->stored_node;
+    struct node_point point = answer->stored.node;
     LIST_EACH (queued, &daemon->node_points)
         if (queued->time_ms <= at_ms && queued->time_ms > point.time_ms)
             point = *queued;
@@ -138,7 +140,7 @@ static json_t *join(struct answer *answer)
                            daemon->host);
 
     struct node_state node = new_state(answer, &point, at_ms);
-    LIST_EACH (record, &answer->stored) {
+    LIST_EACH (record, &answer->stored.records) {
         struct job *job = jobs_find_run(daemon, record->run_id);
         if (job)
             sampler_copy_curve(&job->sampler, UNKNOWN, &record->curve);
@@ -147,14 +149,14 @@ static json_t *join(struct answer *answer)
     struct job *job;
     DL_FOREACH (daemon->jobs, job) {
         bool stored = job->provisional;
-        LIST_EACH (record, &answer->stored)
+        LIST_EACH (record, &answer->stored.records)
             stored |= record->run_id == job_record(job)->run_id;
         point_list curve = {0};
         if (!stored && sampler_copy_curve(&job->sampler, UNKNOWN, &curve) == 0)
             add_job_at(answer, &node, job_record(job), &curve);
         list_free(&curve);
     }
-    return reply_with(&node);
+    return reply_add_skipped(reply_with(&node), answer, NULL);
 }
 
 const struct verb_handler node_handler = {start, search, join};

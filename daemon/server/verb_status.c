@@ -38,11 +38,18 @@ static void count_jobs(struct daemon *daemon, struct daemon_status *status)
     }
 }
 
-static json_t *start(struct answer *answer)
+/* An idle daemon seldom touches its store, and would not know that it is locked or gone. */
+static int search(struct store *store, const struct answer *answer, struct store_found *found)
+{
+    (void)answer, (void)found;
+    return store_check(store);
+}
+
+static json_t *join(struct answer *answer)
 {
     struct daemon *daemon = answer->daemon;
     const struct config *config = daemon_config(daemon);
-    const struct store_health *health = &daemon->store_health;
+    const struct store_health *health = history_health(daemon->history);
     struct daemon_status status = daemon->status;
     count_jobs(daemon, &status);
     TEXT_SET(status.version, JOBMEM_VERSION);
@@ -64,12 +71,20 @@ static json_t *start(struct answer *answer)
     status.store_bytes = health->bytes;
     status.store_max_bytes = health->max_bytes;
     status.store_set_aside_count = health->set_aside_count;
+    status.store_state = health->state;
+    status.store_replaced_count = health->replaced_count;
+    status.store_damaged_count = health->damaged_count;
+    status.store_cut_until_ms = health->cut_until_ms;
     status.job_total = daemon->meta.job_total;
     status.oom_kill_total = daemon->meta.oom_kill_total;
     status.oom_limit_kill_total = daemon->meta.oom_limit_kill_total;
     status.oom_node_kill_total = daemon->meta.oom_node_kill_total;
+    /* Until the stored totals have been read, these would seem to have fallen. */
+    if (!daemon->past_loaded)
+        status.job_total = status.oom_kill_total = status.oom_limit_kill_total =
+            status.oom_node_kill_total = UNKNOWN;
     return reply_ok(
         json_pack("{so}", "status", fields_to_json(&daemon_status_shape, &status, FIELDS_SUMMARY)));
 }
 
-const struct verb_handler status_handler = {start, NULL, NULL};
+const struct verb_handler status_handler = {NULL, search, join};

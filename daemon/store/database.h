@@ -13,9 +13,7 @@
 /* How far a run's curve has been thinned. */
 enum curve_stage { CURVE_FRESH, CURVE_THINNED, CURVE_PEAKS_ONLY };
 
-#define POINT_COLUMNS                                                                              \
-    "time_ms, needed_bytes, total_bytes, peak_total_bytes, cache_bytes, shmem_bytes, "             \
-    "swap_bytes, rss_bytes, limit_bytes, inferred"
+extern const struct shape store_meta_shape, node_point_shape;
 
 struct kept_statement {
     const char *sql;
@@ -25,7 +23,9 @@ struct kept_statement {
 struct store {
     sqlite3 *db; /* NULL while it cannot be opened */
     int dir_fd;
-    char path[PATH_MAX];
+    char directory[PATH_MAX], path[PATH_MAX];
+    int64_t file_inode, wal_inode; /* of the files last opened; UNKNOWN before that */
+    LIST_OF(int64_t) damaged_ids;  /* the runs that have been logged as damaged */
     LIST_OF(struct kept_statement) statements;
     int failure; /* an SQLite code */
     struct error reason;
@@ -37,16 +37,29 @@ struct store {
     struct store_health health;
 };
 
-/* Starts a piece of work, opening the database if it is closed. False if there is none to work on.
- */
-bool database_begin(struct store *store, int64_t timeout_ms);
+/* Starts a piece of work, opening the database if it is closed. If it cannot be, the work has
+ * failed. */
+void database_begin(struct store *store, int64_t timeout_ms);
 
 /* Ends it: rolls back and deals with a failure. Returns 0, -ETIMEDOUT, -ENOSPC or -EIO. */
 int database_end(struct store *store);
 
+/* Sets the health from the work that has just ended. */
+void database_set_health(struct store *store, bool after_write);
+
 /* Prepares `sql`, a string literal, once, and binds one argument for each letter of `types`: i for
- * an int64_t, with UNKNOWN as NULL, and s for a string. NULL after a failure. */
-sqlite3_stmt *database_bind(struct store *store, const char *sql, const char *types, ...);
+ * an int64_t, with UNKNOWN as NULL, and s for a string. NULL after a failure.
+ *
+ * With a `shape`, the first %s in `sql` stands for the names of its fields, and the second for a
+ * parameter for each, which database_bind_fields() fills. */
+sqlite3_stmt *database_bind_shape(struct store *store, const struct shape *shape, const char *sql,
+                                  const char *types, ...);
+#define database_bind(store, ...) database_bind_shape((store), NULL, __VA_ARGS__)
+
+/* The fields of `object` go to the statement's last parameters, and come from its first columns. */
+sqlite3_stmt *database_bind_fields(sqlite3_stmt *statement, const struct shape *shape,
+                                   const void *object);
+void database_read_fields(sqlite3_stmt *statement, const struct shape *shape, void *object);
 
 /* Whether there is another row. A statement must be stepped until there is not. */
 bool database_step(struct store *store, sqlite3_stmt *statement);
@@ -60,6 +73,7 @@ sqlite3_stmt *database_prepare(struct store *store, const char *sql);
 void database_pragma(struct store *store, const char *name, int64_t value);
 
 int64_t database_number(sqlite3_stmt *statement, int column);
+void database_check(struct store *store, int code);
 void database_fail(struct store *store, int code, const char *reason);
 
 /* The size cap is shared out: one allowance for the reserve, two for the WAL, which overshoots its
@@ -67,8 +81,8 @@ void database_fail(struct store *store, int code, const char *reason);
 int64_t database_wal_allowance_bytes(const struct store *store);
 int64_t database_most_pages(const struct store *store);
 
-/* Appends a run with no curve. False if it is missing or its JSON is damaged. */
-bool runs_load(struct store *store, int64_t run_id, record_list *records);
+/* Appends a run with no curve. False if it is missing or damaged. */
+bool runs_load(struct store *store, int64_t run_id, struct store_found *found);
 void points_load(struct store *store, int64_t run_id, int64_t after_ms, int64_t most,
                  point_list *curve);
 void points_insert(struct store *store, int64_t run_id, const point_list *points);

@@ -1,5 +1,6 @@
 /* Retention. Curves are thinned with age and go first when space is short; a run's record goes
- * last, and one with a kill last of all. Thinning keeps the peaks and the minutes before a kill. */
+ * last, and one with a kill outlasts the others. Thinning keeps the peaks and the minutes before a
+ * kill. */
 #include <stdlib.h>
 
 #include "daemon/store/database.h"
@@ -27,9 +28,9 @@ void prune_thin(struct store *store, int64_t run_id, int64_t until_ms, size_t mo
     until_ms = max_of(until_ms, 0);
     int64_t count = DATABASE_RUN(store, "SELECT count(*) FROM points WHERE run = ? AND time_ms < ?",
                                  "ii", run_id, until_ms);
-    record_list runs = {0};
-    if (count <= (int64_t)most || !runs_load(store, run_id, &runs)) {
-        record_list_free(&runs);
+    struct store_found found = {0};
+    if (count <= (int64_t)most || !runs_load(store, run_id, &found)) {
+        store_found_free(&found);
         return;
     }
     point_list loose = {0}, kept = {0};
@@ -37,13 +38,13 @@ void prune_thin(struct store *store, int64_t run_id, int64_t until_ms, size_t mo
     size_t loose_count = 0;
     LIST_EACH (point, &loose) {
         struct point *protected =
-            curve_precedes_kill(runs.items, point->time_ms) ? LIST_ADD(&kept) : NULL;
+            curve_precedes_kill(found.records.items, point->time_ms) ? LIST_ADD(&kept) : NULL;
         *(protected ? protected : &loose.items[loose_count++]) = *point;
     }
     loose.count = loose_count;
 
     /* Written anew, because deleting the others would leave half-empty pages. */
-    if (loose.count > most && curve_thin(&loose, most, runs.items) == 0) {
+    if (loose.count > most && curve_thin(&loose, most, found.records.items) == 0) {
         DATABASE_RUN(store, "DELETE FROM points WHERE run = ? AND time_ms < ?", "ii", run_id,
                      until_ms);
         points_insert(store, run_id, &loose);
@@ -51,7 +52,7 @@ void prune_thin(struct store *store, int64_t run_id, int64_t until_ms, size_t mo
     }
     list_free(&loose);
     list_free(&kept);
-    record_list_free(&runs);
+    store_found_free(&found);
 }
 
 static id_list collect_ids(struct store *store, sqlite3_stmt *statement)
@@ -80,10 +81,8 @@ static id_list oldest_runs(struct store *store, enum curve_stage stage, int64_t 
 
 /* Each of the following does one round of its work, and says whether there was any. */
 
-static bool delete_runs(struct store *store, enum curve_stage stage, int64_t before_ms,
-                        bool spare_kills)
+static bool delete_runs(struct store *store, id_list ids)
 {
-    id_list ids = oldest_runs(store, stage, before_ms, spare_kills);
     LIST_EACH (id, &ids) {
         DATABASE_RUN(store, "DELETE FROM points WHERE run = ?", "i", *id);
         DATABASE_RUN(store, "DELETE FROM names WHERE run = ?", "i", *id);
@@ -137,6 +136,8 @@ static bool squeeze_running_curves(struct store *store, int64_t now_ms)
                       "  AND (SELECT count(*) FROM points WHERE run = id AND time_ms < ?) > ?"
                       "  ORDER BY kills > 0 LIMIT ?",
                       "iii", until_ms, (int64_t)2 * SQUEEZED_POINTS, (int64_t)RUNS_PER_ROUND));
+    if (!ids.count)
+        return false;
     int changes = sqlite3_total_changes(store->db);
     LIST_EACH (id, &ids)
         prune_thin(store, *id, until_ms, SQUEEZED_POINTS);
@@ -155,22 +156,53 @@ static bool drop_fresh_detail(struct store *store, int64_t now_ms)
     return drop_curves(store, NUMBER_MAX) || squeeze_running_curves(store, now_ms);
 }
 
+/* Whether the runs with a kill that have outlived all others are the greater part of the history.
+ * Sparing them any further would leave no room for today's jobs. Neither count goes past theirs. */
+static bool kills_crowd_out(struct store *store, int64_t before_ms)
+{
+    int64_t edge_ms =
+        DATABASE_RUN(store,
+                     "SELECT end_ms FROM runs INDEXED BY runs_by_stage"
+                     "  WHERE stage = ? AND end_ms < ? AND kills = 0 ORDER BY end_ms LIMIT 1",
+                     "ii", (int64_t)CURVE_PEAKS_ONLY, before_ms);
+    edge_ms = known(edge_ms) ? edge_ms : before_ms;
+    int64_t spared = DATABASE_RUN(
+        store, "SELECT count(*) FROM runs INDEXED BY runs_by_stage WHERE stage = ? AND end_ms < ?",
+        "ii", (int64_t)CURVE_PEAKS_ONLY, edge_ms);
+    return spared > DATABASE_RUN(store,
+                                 "SELECT count(*) FROM (SELECT 1 FROM runs INDEXED BY runs_by_stage"
+                                 "  WHERE stage IN (0, 1, 2) AND end_ms >= ? LIMIT ?)",
+                                 "ii", edge_ms, spared);
+}
+
+/* Notes how far the history has been cut, for `jobmem doctor`. */
+static bool cut_records(struct store *store, int64_t before_ms)
+{
+    before_ms = max_of(before_ms, 0);
+    id_list ids =
+        oldest_runs(store, CURVE_PEAKS_ONLY, before_ms, !kills_crowd_out(store, before_ms));
+    if (ids.count)
+        DATABASE_RUN(store,
+                     "INSERT OR REPLACE INTO meta (name, value) SELECT 'cut_until_ms', max(end_ms,"
+                     "  coalesce((SELECT value FROM meta WHERE name = 'cut_until_ms'), 0))"
+                     "  FROM runs WHERE id = ?",
+                     "i", ids.items[ids.count - 1]);
+    return delete_runs(store, ids);
+}
+
 /* Records of more than a day ago go before the curves of the last hour. Otherwise a store that has
  * filled up with records would never again keep a curve. */
 static bool shrink(struct store *store, int64_t now_ms)
 {
-    return drop_old_detail(store, now_ms) ||
-           delete_runs(store, CURVE_PEAKS_ONLY, now_ms - DAY_MS, true) ||
-           drop_fresh_detail(store, now_ms) ||
-           delete_runs(store, CURVE_PEAKS_ONLY, NUMBER_MAX, true) ||
-           delete_runs(store, CURVE_PEAKS_ONLY, NUMBER_MAX, false);
+    return drop_old_detail(store, now_ms) || cut_records(store, now_ms - DAY_MS) ||
+           drop_fresh_detail(store, now_ms) || cut_records(store, NUMBER_MAX);
 }
 
 static bool age(struct store *store, const struct store_batch *batch)
 {
     int64_t expired_ms = batch->now_ms - batch->retention_ms;
     for (enum curve_stage stage = CURVE_FRESH; stage <= CURVE_PEAKS_ONLY; stage++)
-        if (delete_runs(store, stage, expired_ms, false))
+        if (delete_runs(store, oldest_runs(store, stage, expired_ms, false)))
             return true;
     return delete_node_points(store, expired_ms) ||
            advance_curves(store, CURVE_FRESH, CURVE_THINNED, batch->now_ms - HOUR_MS);
@@ -203,16 +235,19 @@ void prune_routinely(struct store *store, const struct store_batch *batch)
         store->health.has_chores || llabs(batch->now_ms - store->chores_ms) >= CHORES_EVERY_MS;
     if (with_age)
         store->chores_ms = batch->now_ms;
-    bool more = database_begin(store, UNKNOWN);
+    database_begin(store, UNKNOWN);
+    bool more = !store->failure;
     while (more && clock_steady_ms() - start_ms < TIME_PER_CALL_MS)
         more = do_round(store, batch, with_age) && !store->failure;
+    store->health.cut_until_ms =
+        DATABASE_RUN(store, "SELECT value FROM meta WHERE name = 'cut_until_ms' AND value > ?", "i",
+                     max_of(batch->now_ms - batch->retention_ms, 0));
     store->health.has_chores = database_end(store) == 0 && more;
 }
 
 void prune_for_room(struct store *store, const struct store_batch *batch)
 {
-    if (!database_begin(store, UNKNOWN))
-        return;
+    database_begin(store, UNKNOWN);
     DATABASE_RUN(store, "BEGIN IMMEDIATE", "");
     if (!drop_old_detail(store, batch->now_ms))
         drop_fresh_detail(store, batch->now_ms);

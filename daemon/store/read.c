@@ -4,12 +4,13 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "daemon/log.h"
 #include "daemon/store/database.h"
 #include "lib/base/cleanup.h"
 #include "lib/base/text.h"
 #include "lib/record/record_json.h"
 
-enum { QUERY_MS = 1000, MOST_CANDIDATES = 32, MOST_ALIVE = 8192 };
+enum { QUERY_MS = 1000, MOST_CANDIDATES = 32, MOST_ALIVE = 8192, MOST_DAMAGED = 4096 };
 
 /* Finds the runs that started before ?1 and were still alive then. */
 #define ALIVE_AT_1                                                                                 \
@@ -19,11 +20,18 @@ enum { QUERY_MS = 1000, MOST_CANDIDATES = 32, MOST_ALIVE = 8192 };
 
 typedef LIST_OF(struct run_key) key_list;
 
-/* With the database set aside or out of reach, there is simply nothing to find. */
 static int end_read(struct store *store)
 {
     int result = database_end(store);
-    return result == 0 || !store->db ? 0 : result == -ETIMEDOUT ? result : -EIO;
+    database_set_health(store, false);
+    return result == -ENOSPC ? -EIO : result;
+}
+
+static void *added(struct store *store, void *item)
+{
+    if (!item)
+        database_fail(store, SQLITE_NOMEM, "out of memory");
+    return item;
 }
 
 static json_t *json_column(sqlite3_stmt *statement, int column)
@@ -32,41 +40,62 @@ static json_t *json_column(sqlite3_stmt *statement, int column)
     return text ? json_loads(text, 0, NULL) : NULL;
 }
 
-static bool add_record(sqlite3_stmt *statement, record_list *records)
+static void note_damaged(struct store *store, const struct record *record, const char *reason)
 {
-    AUTO_JSON json_t *json = json_column(statement, 0);
-    struct record *record = LIST_ADD(records);
-    struct error ignored;
-    if (record && record_from_json(record, json, &ignored) == 0)
-        return true;
-    records->count -= record != NULL;
-    return false;
+    LIST_EACH (id, &store->damaged_ids)
+        if (*id == record->run_id)
+            return;
+    int64_t *id = store->damaged_ids.count < MOST_DAMAGED ? LIST_ADD(&store->damaged_ids) : NULL;
+    if (!id)
+        return;
+    *id = record->run_id;
+    log_print(LOG_WARNING,
+              "the record of %s job %s (run %lld) in %s is damaged, and is skipped: %s",
+              record->scheduler, record->job_id, (long long)*id, store->path, reason);
 }
 
-bool runs_load(struct store *store, int64_t run_id, record_list *records)
+bool runs_load(struct store *store, int64_t run_id, struct store_found *found)
 {
-    bool found = false;
-    sqlite3_stmt *statement =
-        database_bind(store, "SELECT record FROM runs WHERE id = ?", "i", run_id);
-    while (database_step(store, statement))
-        found = add_record(statement, records);
-    return found;
+    bool whole = false;
+    sqlite3_stmt *row = database_bind(
+        store, "SELECT record, start_ms, uid, scheduler, job_id FROM runs WHERE id = ?", "i",
+        run_id);
+    while (database_step(store, row)) {
+        AUTO_JSON json_t *json = json_column(row, 0);
+        struct record record;
+        struct error error;
+        whole = record_from_json(&record, json, &error) == 0;
+        /* Pages are turned by these two columns, so a record must not contradict them. */
+        record.run_id = run_id;
+        record.start_ms = database_number(row, 1);
+        if (!whole) {
+            record.uid = database_number(row, 2);
+            TEXT_SET(record.scheduler, (const char *)sqlite3_column_text(row, 3) ?: "");
+            TEXT_SET(record.job_id, (const char *)sqlite3_column_text(row, 4) ?: "");
+            note_damaged(store, &record, json ? error.text : "it is not JSON");
+        }
+        record_list *list = whole ? &found->records : &found->damaged;
+        struct record *place = added(store, LIST_ADD(list));
+        if (place)
+            *place = record;
+        else
+            record_free(&record);
+    }
+    return whole && !store->failure;
+}
+
+void store_found_free(struct store_found *found)
+{
+    record_list_free(&found->records);
+    record_list_free(&found->damaged);
 }
 
 static void add_points(struct store *store, sqlite3_stmt *statement, point_list *curve)
 {
     while (database_step(store, statement)) {
-        struct point *point = LIST_ADD(curve);
-        if (!point) {
-            database_fail(store, SQLITE_NOMEM, "out of memory");
-            continue;
-        }
-        int64_t *columns[] = {&point->time_ms,          &point->needed_bytes, &point->total_bytes,
-                              &point->peak_total_bytes, &point->cache_bytes,  &point->shmem_bytes,
-                              &point->swap_bytes,       &point->rss_bytes,    &point->limit_bytes};
-        for (size_t i = 0; i < COUNT_OF(columns); i++)
-            *columns[i] = database_number(statement, (int)i);
-        point->inferred = sqlite3_column_int(statement, (int)COUNT_OF(columns));
+        struct point *point = added(store, LIST_ADD(curve));
+        if (point)
+            database_read_fields(statement, &point_shape, point);
     }
 }
 
@@ -74,56 +103,82 @@ void points_load(struct store *store, int64_t run_id, int64_t after_ms, int64_t 
                  point_list *curve)
 {
     add_points(store,
-               database_bind(store,
-                             "SELECT " POINT_COLUMNS " FROM points WHERE run = ? AND time_ms >= ?"
-                             "  ORDER BY time_ms LIMIT ?",
-                             "iii", run_id, after_ms + 1, most),
+               database_bind_shape(store, &point_shape,
+                                   "SELECT %s FROM points WHERE run = ? AND time_ms >= ?"
+                                   "  ORDER BY time_ms LIMIT ?",
+                                   "iii", run_id, after_ms + 1, most),
                curve);
 }
 
-void store_read_meta(struct store *store, struct store_meta *meta)
+int store_check(struct store *store)
 {
-    *meta = (struct store_meta){.log_sequence = UNKNOWN};
-    const struct {
-        const char *name;
-        int64_t *value;
-    } numbers[] = {
-        {"alive_steady_ms", &meta->alive_steady_ms},
-        {"log_sequence", &meta->log_sequence},
-        {"last_run_id", &meta->last_run_id},
-        {"job_total", &meta->job_total},
-        {"oom_kill_total", &meta->oom_kill_total},
-        {"oom_limit_kill_total", &meta->oom_limit_kill_total},
-        {"oom_node_kill_total", &meta->oom_node_kill_total},
-    };
-    if (!database_begin(store, UNKNOWN))
-        return;
-    for (size_t i = 0; i < COUNT_OF(numbers); i++)
-        *numbers[i].value =
-            max_of(*numbers[i].value, DATABASE_RUN(store, "SELECT value FROM meta WHERE name = ?",
-                                                   "s", numbers[i].name));
-    sqlite3_stmt *statement =
-        database_bind(store, "SELECT coalesce(value, '') FROM meta WHERE name = 'boot_id'", "");
-    while (database_step(store, statement))
-        TEXT_SET(meta->boot_id, (const char *)sqlite3_column_text(statement, 0));
-    database_end(store);
+    database_begin(store, QUERY_MS);
+    DATABASE_RUN(store, "SELECT max(id) FROM runs", "");
+    return end_read(store);
 }
 
-int store_read_resumable(struct store *store, store_resume_visitor *visit, void *context)
+static void read_meta(struct store *store, struct store_meta *meta)
 {
-    if (!database_begin(store, UNKNOWN))
-        return 0;
-    sqlite3_stmt *statement = database_bind(
-        store, "SELECT record, resume FROM runs INDEXED BY runs_to_resume WHERE resume IS NOT NULL",
+    *meta = STORE_META_EMPTY;
+    for (size_t i = 0; i < store_meta_shape.field_count; i++) {
+        struct shape one = {.fields = &store_meta_shape.fields[i], .field_count = 1};
+        sqlite3_stmt *row = database_bind(
+            store, "SELECT value FROM meta WHERE name = ? AND value >= 0", "s", one.fields->name);
+        while (database_step(store, row))
+            database_read_fields(row, &one, meta);
+    }
+}
+
+static int read_past(struct store *store, struct store_past *past, struct store_found *found)
+{
+    store_past_free(past);
+    store_found_free(found);
+    database_begin(store, UNKNOWN);
+    read_meta(store, &past->meta);
+    sqlite3_stmt *row = database_bind(
+        store, "SELECT id, resume FROM runs INDEXED BY runs_to_resume WHERE resume IS NOT NULL",
         "");
-    while (database_step(store, statement)) {
-        record_list one = {0};
-        AUTO_JSON json_t *resume = json_column(statement, 1);
-        if (add_record(statement, &one))
-            visit(context, one.items, resume);
-        record_list_free(&one);
+    while (database_step(store, row)) {
+        struct resumable_run *run = runs_load(store, database_number(row, 0), found)
+                                        ? added(store, LIST_ADD(&past->runs))
+                                        : NULL;
+        if (run)
+            *run = (struct resumable_run){found->records.items[--found->records.count],
+                                          json_column(row, 1)};
     }
     return end_read(store);
+}
+
+int store_read_past(struct store *store, struct store_past *past)
+{
+    struct store_found found = {0};
+    int64_t anew_count = store->health.anew_count;
+    int result = read_past(store, past, &found);
+    if (result < 0 && store->health.anew_count != anew_count)
+        result = read_past(store, past, &found);
+
+    /* Nothing else will end a damaged run, and until it has ended it is neither listed nor pruned.
+     */
+    if (result == 0) {
+        LIST_EACH (run, &found.damaged)
+            DATABASE_RUN(
+                store,
+                "UPDATE runs SET end_ms = coalesce(end_ms, start_ms), span = coalesce(span, 1),"
+                "  resume = NULL WHERE id = ?",
+                "i", run->run_id);
+        database_end(store);
+    }
+    store_found_free(&found);
+    return result;
+}
+
+void store_past_free(struct store_past *past)
+{
+    LIST_EACH (run, &past->runs) {
+        record_free(&run->record);
+        json_decref(run->resume);
+    }
+    list_free(&past->runs);
 }
 
 int run_key_compare(const void *a, const void *b)
@@ -137,18 +192,18 @@ int run_key_compare(const void *a, const void *b)
 static void add_keys(struct store *store, sqlite3_stmt *statement, key_list *keys)
 {
     while (database_step(store, statement)) {
-        struct run_key *key = LIST_ADD(keys);
+        struct run_key *key = added(store, LIST_ADD(keys));
         if (key)
             *key = (struct run_key){database_number(statement, 0), database_number(statement, 1)};
     }
 }
 
-static void load_keys(struct store *store, key_list *keys, size_t most, record_list *records)
+static void load_keys(struct store *store, key_list *keys, size_t most, struct store_found *found)
 {
     LIST_SORT(keys, run_key_compare);
-    for (size_t i = 0; i < keys->count && records->count < most; i++)
+    for (size_t i = 0; i < keys->count && found->records.count + found->damaged.count < most; i++)
         if (i == 0 || keys->items[i].run_id != keys->items[i - 1].run_id)
-            runs_load(store, keys->items[i].run_id, records);
+            runs_load(store, keys->items[i].run_id, found);
     list_free(keys);
 }
 
@@ -192,24 +247,22 @@ static void find_keys(struct store *store, const struct run_filter *filter, int6
 }
 
 int store_find_ended(struct store *store, const struct run_filter *filter, size_t most,
-                     record_list *records)
+                     struct store_found *found)
 {
-    if (!database_begin(store, QUERY_MS))
-        return 0;
+    database_begin(store, QUERY_MS);
     key_list keys = {0};
     if (!filter->uids.count)
         find_keys(store, filter, UNKNOWN, (int64_t)most, &keys);
     LIST_EACH (uid, &filter->uids)
         find_keys(store, filter, *uid, (int64_t)most, &keys);
-    load_keys(store, &keys, most, records);
+    load_keys(store, &keys, most, found);
     return end_read(store);
 }
 
 int store_find_named(struct store *store, const char *id, const char *scheduler, int64_t uid,
-                     record_list *records)
+                     struct store_found *found)
 {
-    if (!database_begin(store, QUERY_MS))
-        return 0;
+    database_begin(store, QUERY_MS);
     key_list keys = {0};
     add_keys(
         store,
@@ -220,34 +273,29 @@ int store_find_named(struct store *store, const char *id, const char *scheduler,
                       "  GROUP BY rank, scheduler, uid ORDER BY rank DESC, max(id) DESC LIMIT ?5",
                       "siisi", id, (int64_t)ID_ALIAS, uid, scheduler, (int64_t)MOST_CANDIDATES),
         &keys);
-    load_keys(store, &keys, MOST_CANDIDATES, records);
+    load_keys(store, &keys, MOST_CANDIDATES, found);
     return end_read(store);
 }
 
 int store_read_run(struct store *store, int64_t run_id, int64_t after_ms, size_t most_points,
-                   record_list *records)
+                   struct store_found *found)
 {
-    if (!database_begin(store, QUERY_MS))
-        return 0;
-    if (runs_load(store, run_id, records))
+    database_begin(store, QUERY_MS);
+    if (runs_load(store, run_id, found))
         points_load(store, run_id, after_ms, (int64_t)most_points,
-                    &records->items[records->count - 1].curve);
+                    &found->records.items[found->records.count - 1].curve);
     return end_read(store);
 }
 
-int store_read_moment(struct store *store, int64_t at_ms, struct node_point *node,
-                      record_list *records)
+int store_read_moment(struct store *store, int64_t at_ms, struct store_found *found)
 {
-    node->time_ms = UNKNOWN;
-    if (!database_begin(store, QUERY_MS))
-        return 0;
-    sqlite3_stmt *row = database_bind(
-        store, "SELECT * FROM node_points WHERE time_ms <= ? ORDER BY time_ms DESC LIMIT 1", "i",
-        at_ms);
+    fields_init(&node_point_shape, &found->node);
+    database_begin(store, QUERY_MS);
+    sqlite3_stmt *row = database_bind_shape(
+        store, &node_point_shape,
+        "SELECT %s FROM node_points WHERE time_ms <= ? ORDER BY time_ms DESC LIMIT 1", "i", at_ms);
     while (database_step(store, row))
-        *node = (struct node_point){database_number(row, 0), database_number(row, 1),
-                                    database_number(row, 2), database_number(row, 3),
-                                    database_number(row, 4), database_number(row, 5)};
+        database_read_fields(row, &node_point_shape, &found->node);
 
     key_list keys = {0};
     add_keys(store,
@@ -257,14 +305,13 @@ int store_read_moment(struct store *store, int64_t at_ms, struct node_point *nod
                            "  WHERE span IS NULL AND start_ms < ?1 LIMIT ?2",
                            "ii", at_ms + 1, (int64_t)MOST_ALIVE),
              &keys);
-    load_keys(store, &keys, MOST_ALIVE, records);
-    LIST_EACH (record, records)
+    load_keys(store, &keys, MOST_ALIVE, found);
+    LIST_EACH (record, &found->records)
         add_points(store,
-                   database_bind(store,
-                                 "SELECT " POINT_COLUMNS
-                                 " FROM points WHERE run = ? AND time_ms <= ?"
-                                 "  ORDER BY time_ms DESC LIMIT 1",
-                                 "ii", record->run_id, at_ms),
+                   database_bind_shape(store, &point_shape,
+                                       "SELECT %s FROM points WHERE run = ? AND time_ms <= ?"
+                                       "  ORDER BY time_ms DESC LIMIT 1",
+                                       "ii", record->run_id, at_ms),
                    &record->curve);
     return end_read(store);
 }

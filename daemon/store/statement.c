@@ -1,19 +1,21 @@
 /* Running SQL, and noting the first failure. */
 #include <stdarg.h>
 #include <stdio.h>
-#include <string.h>
+#include <stdlib.h>
 
 #include "daemon/store/database.h"
+#include "lib/base/text.h"
 
 void database_fail(struct store *store, int code, const char *reason)
 {
     if (store->failure)
         return;
-    store->failure = code & 0xff;
+    /* SQLite 3.26 has no code of its own for a header that is overwritten with 0xff. */
+    store->failure = text_equal(reason, "unsupported file format") ? SQLITE_NOTADB : code & 0xff;
     error_set(&store->reason, 0, "%s", reason);
 }
 
-static void check(struct store *store, int code)
+void database_check(struct store *store, int code)
 {
     if (code != SQLITE_OK && code != SQLITE_ROW && code != SQLITE_DONE)
         database_fail(store, code, sqlite3_errmsg(store->db));
@@ -23,16 +25,33 @@ sqlite3_stmt *database_prepare(struct store *store, const char *sql)
 {
     sqlite3_stmt *statement = NULL;
     if (!store->failure)
-        check(store, sqlite3_prepare_v2(store->db, sql, -1, &statement, NULL));
+        database_check(store, sqlite3_prepare_v2(store->db, sql, -1, &statement, NULL));
     return statement;
 }
 
-static sqlite3_stmt *keep_statement(struct store *store, const char *sql)
+static sqlite3_stmt *prepare_with_fields(struct store *store, const struct shape *shape,
+                                         const char *sql)
+{
+    sqlite3_str *names = sqlite3_str_new(NULL), *marks = sqlite3_str_new(NULL);
+    for (size_t i = 0; i < shape->field_count; i++) {
+        sqlite3_str_appendf(names, "%s%s", i ? ", " : "", shape->fields[i].name);
+        sqlite3_str_appendall(marks, i ? ", ?" : "?");
+    }
+    char *text = sqlite3_mprintf(sql, sqlite3_str_value(names), sqlite3_str_value(marks));
+    sqlite3_stmt *statement = text ? database_prepare(store, text) : NULL;
+    sqlite3_free(sqlite3_str_finish(names));
+    sqlite3_free(sqlite3_str_finish(marks));
+    sqlite3_free(text);
+    return statement;
+}
+
+static sqlite3_stmt *keep_statement(struct store *store, const struct shape *shape, const char *sql)
 {
     LIST_EACH (kept, &store->statements)
         if (kept->sql == sql)
             return kept->statement;
-    sqlite3_stmt *statement = database_prepare(store, sql);
+    sqlite3_stmt *statement =
+        shape ? prepare_with_fields(store, shape, sql) : database_prepare(store, sql);
     struct kept_statement *kept = statement ? LIST_ADD(&store->statements) : NULL;
     if (!kept) {
         sqlite3_finalize(statement);
@@ -43,33 +62,71 @@ static sqlite3_stmt *keep_statement(struct store *store, const char *sql)
     return statement;
 }
 
-sqlite3_stmt *database_bind(struct store *store, const char *sql, const char *types, ...)
+static void bind_number(sqlite3_stmt *statement, int index, int64_t number)
 {
-    sqlite3_stmt *statement = store->failure ? NULL : keep_statement(store, sql);
+    if (known(number))
+        sqlite3_bind_int64(statement, index, number);
+    else
+        sqlite3_bind_null(statement, index);
+}
+
+sqlite3_stmt *database_bind_shape(struct store *store, const struct shape *shape, const char *sql,
+                                  const char *types, ...)
+{
+    sqlite3_stmt *statement = store->failure ? NULL : keep_statement(store, shape, sql);
     if (!statement)
         return NULL;
     sqlite3_reset(statement);
     va_list arguments;
     va_start(arguments, types);
     for (int i = 0; types[i]; i++) {
-        if (types[i] == 's') {
+        if (types[i] == 's')
             sqlite3_bind_text(statement, i + 1, va_arg(arguments, const char *), -1, SQLITE_STATIC);
-            continue;
-        }
-        int64_t number = va_arg(arguments, int64_t);
-        if (known(number))
-            sqlite3_bind_int64(statement, i + 1, number);
         else
-            sqlite3_bind_null(statement, i + 1);
+            bind_number(statement, i + 1, va_arg(arguments, int64_t));
     }
     va_end(arguments);
     return statement;
 }
 
+sqlite3_stmt *database_bind_fields(sqlite3_stmt *statement, const struct shape *shape,
+                                   const void *object)
+{
+    int index = sqlite3_bind_parameter_count(statement) - (int)shape->field_count + 1;
+    for (size_t i = 0; statement && i < shape->field_count; i++, index++) {
+        const struct field *field = &shape->fields[i];
+        const void *value = (const char *)object + field->offset;
+        if (field->kind == FIELD_TEXT)
+            sqlite3_bind_text(statement, index, value, -1, SQLITE_STATIC);
+        else if (field->kind == FIELD_FLAG)
+            bind_number(statement, index, *(const bool *)value);
+        else if (field->kind == FIELD_NUMBER)
+            bind_number(statement, index, *(const int64_t *)value);
+        else
+            abort(); /* a kind that has no column: the first test of such a field ends here */
+    }
+    return statement;
+}
+
+void database_read_fields(sqlite3_stmt *statement, const struct shape *shape, void *object)
+{
+    for (int i = 0; i < (int)shape->field_count; i++) {
+        const struct field *field = &shape->fields[i];
+        void *value = (char *)object + field->offset;
+        if (field->kind == FIELD_TEXT)
+            text_clean(value, field->size, (const char *)sqlite3_column_text(statement, i) ?: "",
+                       SIZE_MAX);
+        else if (field->kind == FIELD_FLAG)
+            *(bool *)value = sqlite3_column_int(statement, i);
+        else
+            *(int64_t *)value = database_number(statement, i);
+    }
+}
+
 bool database_step(struct store *store, sqlite3_stmt *statement)
 {
     int code = statement && !store->failure ? sqlite3_step(statement) : SQLITE_DONE;
-    check(store, code);
+    database_check(store, code);
     /* A statement left open would hold a read transaction, and the WAL would grow for ever. */
     if (code != SQLITE_ROW)
         sqlite3_reset(statement);

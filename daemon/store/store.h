@@ -1,17 +1,17 @@
 /* The history, in SQLite. One thread at a time uses a store. docs/operating.md has the schema.
  *
- * A store that cannot be opened or written stays usable: it reads as empty, fails writes with a
- * reason, and tries again at the next one. A corrupt database is set aside and begun anew. */
+ * A store that cannot be opened, read or written stays usable: each call fails with a reason in the
+ * health, and the next tries again. A database that is corrupt or has been deleted is begun anew.
+ */
 #pragma once
 
 #include "lib/base/error.h"
 #include "lib/record/protocol.h"
 
-enum { STORE_FORMAT = 1 };
-
 struct store;
 
-/* What the daemon keeps across restarts, besides the runs. */
+/* What the daemon keeps across restarts, besides the runs. A member of this struct or the next is
+ * stored once it is in its table in shapes.c. */
 struct store_meta {
     char boot_id[WORD_SIZE];
     int64_t alive_steady_ms; /* the last flush of that boot */
@@ -19,6 +19,9 @@ struct store_meta {
     int64_t last_run_id;
     int64_t job_total, oom_kill_total, oom_limit_kill_total, oom_node_kill_total;
 };
+
+/* That of a store which has never been written. */
+#define STORE_META_EMPTY ((struct store_meta){.log_sequence = UNKNOWN})
 
 struct node_point {
     int64_t time_ms, total_bytes, available_bytes, swap_total_bytes, swap_free_bytes, cap_bytes;
@@ -57,9 +60,14 @@ struct store_batch {
 
 enum store_outcome { STORE_WROTE_NOTHING, STORE_WROTE_RECORDS, STORE_WROTE_ALL };
 
+/* Every read and write sets it, but a read that succeeds does not hide a write that failed. */
 struct store_health {
-    struct error error; /* empty after a complete write */
-    int64_t bytes, max_bytes, set_aside_count;
+    enum store_state state;
+    struct error error; /* the reason; empty with STORE_OK */
+    bool write_failed;
+    int64_t bytes, max_bytes;
+    int64_t anew_count; /* rises when the history is begun anew: the runs must be saved again */
+    int64_t set_aside_count, replaced_count, damaged_count, cut_until_ms; /* as in daemon_status */
     bool on_tmpfs;
     bool has_chores; /* pruning or thinning is not finished */
 };
@@ -77,10 +85,31 @@ void store_batch_free(struct store_batch *batch);
 
 /* The reads return 0, -ETIMEDOUT past their time, or -EIO. */
 
-void store_read_meta(struct store *store, struct store_meta *meta);
+/* Reads next to nothing, to bring the health up to date. */
+int store_check(struct store *store);
 
-typedef void store_resume_visitor(void *context, const struct record *record, const json_t *resume);
-int store_read_resumable(struct store *store, store_resume_visitor *visit, void *context);
+/* A run that may go on, with the notes given to run_row_new(). They are NULL if damaged. */
+struct resumable_run {
+    struct record record;
+    json_t *resume;
+};
+
+struct store_past {
+    struct store_meta meta;
+    LIST_OF(struct resumable_run) runs; /* by run_id */
+};
+
+int store_read_past(struct store *store, struct store_past *past);
+void store_past_free(struct store_past *past);
+
+/* What the queries add to. */
+struct store_found {
+    record_list records;
+    record_list damaged; /* rows that cannot be read, with only their ids, owner and start */
+    struct node_point node;
+};
+
+void store_found_free(struct store_found *found);
 
 /* A place in the order of `jobs`: newest first. */
 struct run_key {
@@ -98,20 +127,19 @@ struct run_filter {
 /* Whether `a` comes before (negative) or after `b`; both point to a struct run_key. */
 int run_key_compare(const void *a, const void *b);
 
-/* The first `most` ended runs that pass. */
+/* The first `most` ended runs that pass. A damaged one counts among them. */
 int store_find_ended(struct store *store, const struct run_filter *filter, size_t most,
-                     record_list *records);
+                     struct store_found *found);
 
 /* The latest run of each scheduler and owner that has `id` as its id or an alias. An empty
  * `scheduler` and an UNKNOWN `uid` stand for any. */
 int store_find_named(struct store *store, const char *id, const char *scheduler, int64_t uid,
-                     record_list *records);
+                     struct store_found *found);
 
 /* Appends the run, if it exists, and up to `most_points` of its curve after `after_ms`. */
 int store_read_run(struct store *store, int64_t run_id, int64_t after_ms, size_t most_points,
-                   record_list *records);
+                   struct store_found *found);
 
 /* The node's last point up to `at_ms`, with an UNKNOWN time if there is none, and the runs alive
  * then, each with the one point of its curve that held. */
-int store_read_moment(struct store *store, int64_t at_ms, struct node_point *node,
-                      record_list *records);
+int store_read_moment(struct store *store, int64_t at_ms, struct store_found *found);

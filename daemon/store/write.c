@@ -5,21 +5,24 @@
 #include "lib/base/cleanup.h"
 #include "lib/base/clock.h"
 #include "lib/model/curve.h"
+#include "lib/record/record_json.h"
 
 enum { RUNNING_CURVE_POINTS = 4096, RESERVE_RETRY_MS = 2000 };
 
 static void add_name(struct store *store, int64_t run_id, const char *name, enum id_match rank)
 {
     if (*name)
-        DATABASE_RUN(store, "INSERT OR IGNORE INTO names VALUES (?, ?, ?)", "sii", name, run_id,
-                     (int64_t)rank);
+        DATABASE_RUN(store, "INSERT OR IGNORE INTO names (name, run, rank) VALUES (?, ?, ?)", "sii",
+                     name, run_id, (int64_t)rank);
 }
 
 static void write_row(struct store *store, int64_t run_id, const struct run_row *row)
 {
     uint64_t duration_ms = (uint64_t)max_of(row->end_ms - row->start_ms, 1);
     int64_t span = known(row->end_ms) ? 64 - __builtin_clzll(duration_ms) : UNKNOWN;
-    DATABASE_RUN(store, "INSERT OR REPLACE INTO runs VALUES (?, ?, ?, ?, ?, ?, ?, ?, 0, ?, ?)",
+    DATABASE_RUN(store,
+                 "INSERT OR REPLACE INTO runs (id, scheduler, job_id, uid, start_ms, end_ms, span,"
+                 "  kills, stage, resume, record) VALUES (?, ?, ?, ?, ?, ?, ?, ?, 0, ?, ?)",
                  "issiiiiiss", run_id, row->scheduler, row->job_id, row->uid, row->start_ms,
                  row->end_ms, span, row->kill_count, row->resume, row->record);
 
@@ -32,24 +35,30 @@ static void write_row(struct store *store, int64_t run_id, const struct run_row 
 
 void points_insert(struct store *store, int64_t run_id, const point_list *points)
 {
+    sqlite3_stmt *insert = database_bind_shape(
+        store, &point_shape, "INSERT OR REPLACE INTO points (run, %s) VALUES (?, %s)", "i", run_id);
     LIST_EACH (point, points)
-        DATABASE_RUN(
-            store, "INSERT OR REPLACE INTO points VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-            "iiiiiiiiiii", run_id, point->time_ms, point->needed_bytes, point->total_bytes,
-            point->peak_total_bytes, point->cache_bytes, point->shmem_bytes, point->swap_bytes,
-            point->rss_bytes, point->limit_bytes, (int64_t)point->inferred);
+        database_finish(store, database_bind_fields(insert, &point_shape, point));
 }
 
+static void write_node_points(struct store *store, const node_point_list *points)
+{
+    sqlite3_stmt *insert = database_bind_shape(
+        store, &node_point_shape, "INSERT OR REPLACE INTO node_points (%s) VALUES (%s)", "");
+    LIST_EACH (point, points)
+        database_finish(store, database_bind_fields(insert, &node_point_shape, point));
+}
+
+/* Each field is a row. */
 static void write_meta(struct store *store, const struct store_meta *meta)
 {
-    DATABASE_RUN(
-        store,
-        "INSERT OR REPLACE INTO meta VALUES ('boot_id', ?), ('alive_steady_ms', ?),"
-        "  ('log_sequence', ?), ('last_run_id', ?), ('job_total', ?), ('oom_kill_total', ?),"
-        "  ('oom_limit_kill_total', ?), ('oom_node_kill_total', ?)",
-        "siiiiiii", meta->boot_id, meta->alive_steady_ms, meta->log_sequence, meta->last_run_id,
-        meta->job_total, meta->oom_kill_total, meta->oom_limit_kill_total,
-        meta->oom_node_kill_total);
+    for (size_t i = 0; i < store_meta_shape.field_count; i++) {
+        struct shape one = {.fields = &store_meta_shape.fields[i], .field_count = 1};
+        sqlite3_stmt *insert =
+            database_bind(store, "INSERT OR REPLACE INTO meta (name, value) VALUES (?, ?)", "s",
+                          one.fields->name);
+        database_finish(store, database_bind_fields(insert, &one, meta));
+    }
 }
 
 int64_t database_wal_allowance_bytes(const struct store *store)
@@ -66,7 +75,7 @@ int64_t database_most_pages(const struct store *store)
  * no checkpoint could finish, and nothing could be deleted to make room. */
 static void apply_size_cap(struct store *store)
 {
-    if (store->applied_max_bytes == store->health.max_bytes)
+    if (store->failure || store->applied_max_bytes == store->health.max_bytes)
         return;
     int64_t wal_bytes = database_wal_allowance_bytes(store),
             most_pages = database_most_pages(store);
@@ -84,8 +93,7 @@ static void apply_size_cap(struct store *store)
 
 static int write_batch(struct store *store, const struct store_batch *batch, bool with_curves)
 {
-    if (!database_begin(store, UNKNOWN))
-        return -EIO;
+    database_begin(store, UNKNOWN);
     apply_size_cap(store);
     DATABASE_RUN(store, "BEGIN IMMEDIATE", "");
     LIST_EACH (run, &batch->runs) {
@@ -99,11 +107,8 @@ static int write_batch(struct store *store, const struct store_batch *batch, boo
             prune_thin(store, run->run_id, run->points.items[0].time_ms - CURVE_KILL_WINDOW_MS,
                        RUNNING_CURVE_POINTS);
     }
-    LIST_EACH (point, &batch->node_points)
-        if (with_curves)
-            DATABASE_RUN(store, "INSERT OR REPLACE INTO node_points VALUES (?, ?, ?, ?, ?, ?)",
-                         "iiiiii", point->time_ms, point->total_bytes, point->available_bytes,
-                         point->swap_total_bytes, point->swap_free_bytes, point->cap_bytes);
+    if (with_curves)
+        write_node_points(store, &batch->node_points);
     write_meta(store, &batch->meta);
     DATABASE_RUN(store, "COMMIT", "");
     return database_end(store);
@@ -137,12 +142,11 @@ static bool shrink_wal(struct store *store, bool always)
 {
     if (!always && store_health(store).bytes <= store->health.max_bytes)
         return true;
-    bool blocked = false;
-    if (database_begin(store, UNKNOWN))
-        blocked = DATABASE_RUN(store,
-                               always ? "PRAGMA wal_checkpoint(RESTART)"
-                                      : "PRAGMA wal_checkpoint(TRUNCATE)",
-                               "") > 0;
+    database_begin(store, UNKNOWN);
+    bool blocked =
+        DATABASE_RUN(store,
+                     always ? "PRAGMA wal_checkpoint(RESTART)" : "PRAGMA wal_checkpoint(TRUNCATE)",
+                     "") > 0;
     database_end(store);
     return !blocked;
 }
@@ -155,8 +159,9 @@ enum store_outcome store_write(struct store *store, const struct store_batch *ba
                         : health->on_tmpfs           ? 32 * MIB
                                                      : 512 * MIB;
     if (!shrink_wal(store, false)) {
-        error_set(&health->error, 0,
-                  "another program holds the database open, and it is at max_size");
+        database_fail(store, SQLITE_BUSY,
+                      "another program holds the database open, and it is at max_size");
+        database_set_health(store, true);
         return STORE_WROTE_NOTHING;
     }
 
@@ -174,7 +179,7 @@ enum store_outcome store_write(struct store *store, const struct store_batch *ba
     if (result == -ENOSPC || health->set_aside_count != set_aside_count)
         result = write_batch(store, batch, true);
 
-    health->error = result == 0 ? (struct error){""} : store->reason;
+    database_set_health(store, true);
     enum store_outcome outcome = result == 0 ? STORE_WROTE_ALL : STORE_WROTE_NOTHING;
     if (result == -ENOSPC && write_batch(store, batch, false) == 0)
         outcome = STORE_WROTE_RECORDS;

@@ -40,6 +40,11 @@ static const struct field layout_state_fields[] = {
 };
 static const struct shape layout_state_shape = SHAPE(struct layout_state, layout_state_fields);
 
+static const char *const store_states[] = {
+    [STORE_OK] = "ok",     [STORE_LOCKED] = "locked",   [STORE_FULL] = "full",
+    [STORE_HUNG] = "hung", [STORE_FAILING] = "failing",
+};
+
 static const struct field daemon_status_fields[] = {
     TEXT_FIELD(struct daemon_status, version),
     TEXT_FIELD(struct daemon_status, host),
@@ -69,8 +74,12 @@ static const struct field daemon_status_fields[] = {
     NUMBER_FIELD(struct daemon_status, store_bytes),
     NUMBER_FIELD(struct daemon_status, store_max_bytes),
     FLAG_FIELD(struct daemon_status, store_on_tmpfs),
+    CHOICE_FIELD(struct daemon_status, store_state, store_states),
     TEXT_FIELD(struct daemon_status, store_error),
     NUMBER_FIELD(struct daemon_status, store_set_aside_count),
+    NUMBER_FIELD(struct daemon_status, store_replaced_count),
+    NUMBER_FIELD(struct daemon_status, store_damaged_count),
+    NUMBER_FIELD(struct daemon_status, store_cut_until_ms),
     NUMBER_FIELD(struct daemon_status, unsaved_job_count),
     NUMBER_FIELD(struct daemon_status, lost_point_count),
     NUMBER_FIELD(struct daemon_status, lost_job_count),

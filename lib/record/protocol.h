@@ -47,6 +47,16 @@ struct layout_state {
     int64_t job_count; /* running now */
 };
 
+/* Zero is also what a state from a later release reads as, so store_error tells whether all is
+ * well. */
+enum store_state {
+    STORE_OK,
+    STORE_LOCKED,  /* by another program */
+    STORE_FULL,    /* the disk is, or max_size leaves no room to make */
+    STORE_HUNG,    /* the disk does not answer */
+    STORE_FAILING, /* for any other reason, such as a read-only disk */
+};
+
 /* A _count runs from the daemon's start or describes this moment; a _total is kept in the store. */
 struct daemon_status {
     char version[WORD_SIZE], host[ID_SIZE];
@@ -69,11 +79,15 @@ struct daemon_status {
     int64_t tick_count, missed_tick_count;
 
     char store_path[NAME_SIZE];
-    char store_error[NAME_SIZE]; /* why the last write failed; empty while writes succeed */
+    enum store_state store_state;
+    char store_error[NAME_SIZE]; /* the reason for that state; empty while it is STORE_OK */
     bool store_on_tmpfs;
     int64_t store_bytes, store_max_bytes;
     int64_t store_set_aside_count; /* corrupt databases that lie in the state directory */
-    int64_t unsaved_job_count;     /* ended, and held in memory until the store takes them */
+    int64_t store_replaced_count;  /* times that the database was deleted or replaced */
+    int64_t store_damaged_count;   /* records that could not be read */
+    int64_t store_cut_until_ms; /* the latest end of a record that max_size cost before its time */
+    int64_t unsaved_job_count;  /* ended, and held in memory until the store takes them */
     int64_t lost_point_count, lost_job_count;
 
     int64_t refused_client_count;

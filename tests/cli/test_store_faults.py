@@ -92,7 +92,8 @@ class StoreFaults(FaultCase):
             self.ask("finish", scheduler="slurm", job_id=str(job_id), uid=1001)
         self.stop()
         self.sql("WITH RECURSIVE t(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM t WHERE n < 1500) "
-                 "INSERT INTO points SELECT id, n, n << 20, n << 20, 0, 0, 0, 0, 0, 0, 0 FROM runs, t")
+                 "INSERT INTO points (run, time_ms, needed_bytes, total_bytes) "
+                 "SELECT id, n, n << 20, n << 20 FROM runs, t")
         self.start("max_size = 4M\n")
         for job_id in range(11, 501):
             self.ask("finish", scheduler="slurm", job_id=str(job_id), uid=1001)

@@ -71,16 +71,16 @@ struct stored_curve {
 
 static struct stored_curve read_curve(int64_t run_id)
 {
-    record_list runs = {0};
+    struct store_found runs = {0};
     ck_assert_int_eq(store_read_run(store, run_id, UNKNOWN, 1000000, &runs), 0);
-    struct stored_curve curve = {.found = runs.count};
-    LIST_EACH (run, &runs)
+    struct stored_curve curve = {.found = runs.records.count};
+    LIST_EACH (run, &runs.records)
         LIST_EACH (point, &run->curve) {
             curve.count++;
             curve.before_kill += curve_precedes_kill(run, point->time_ms);
             curve.peak_bytes = max_of(curve.peak_bytes, point->needed_bytes);
         }
-    record_list_free(&runs);
+    store_found_free(&runs);
     return curve;
 }
 
@@ -192,15 +192,15 @@ TEST(pages_of_a_time_window_hold_exactly_the_runs_alive_in_it)
             expected += runs[i].start_ms <= filter.until_ms && runs[i].end_ms >= filter.since_ms &&
                         (!uid || runs[i].uid == uid);
         for (size_t count = PAGE; count == PAGE;) {
-            record_list page = {0};
+            struct store_found page = {0};
             ck_assert_int_eq(store_find_ended(store, &filter, PAGE, &page), 0);
-            LIST_EACH (run, &page) {
+            LIST_EACH (run, &page.records) {
                 struct run_key key = {run->start_ms, run->run_id};
                 ck_assert(!found++ || run_key_compare(&filter.after, &key) < 0);
                 filter.after = key;
             }
-            count = page.count;
-            record_list_free(&page);
+            count = page.records.count;
+            store_found_free(&page);
         }
         ck_assert_int_eq(found, expected);
         list_free(&filter.uids);
