@@ -17,10 +17,10 @@
 
 #define LIST_SORT(list, compare) list_sort((list), sizeof *(list)->items, (compare))
 
-/* The sum drops the const of a constant list's pointer, so that `item` can move. */
+/* With __auto_type, gcc before 11 would give `item` the const of a constant list. */
 /* NOLINTBEGIN(bugprone-macro-parentheses) */
 #define LIST_EACH(item, list)                                                                      \
-    for (__typeof__((list)->items + 0) item = (list)->items;                                       \
+    for (__typeof__(*(list)->items) *item = (list)->items;                                         \
          item && item < (list)->items + (list)->count; item++)
 /* NOLINTEND(bugprone-macro-parentheses) */
 

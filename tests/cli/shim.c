@@ -96,8 +96,9 @@ ssize_t pwrite64(int fd, const void *data, size_t bytes, off64_t offset)
     static long writes;
     long fatal = 0;
     if (fault("die", &fatal) && ++writes >= fatal) {
-        REAL(pwrite64)(fd, data, bytes / 2, offset);
+        ssize_t written = REAL(pwrite64)(fd, data, bytes / 2, offset);
         raise(SIGKILL);
+        return written;
     }
     errno = fault("read_only", NULL)                   ? EROFS
             : lacks_space(fd, offset + (off64_t)bytes) ? ENOSPC
