@@ -220,6 +220,11 @@ static bool do_round(struct store *store, const struct store_batch *batch, bool 
         store->applied_max_bytes = UNKNOWN;
         return true;
     }
+    if (pages >= most_pages) {
+        /* Even thinning can take a page. The next write puts the cap back. */
+        database_pragma(store, "max_page_count", pages + 2 * (int64_t)RUNS_PER_ROUND);
+        store->applied_max_bytes = UNKNOWN;
+    }
     if (!crowded && !with_age)
         return false;
     DATABASE_RUN(store, "BEGIN IMMEDIATE", "");

@@ -1,8 +1,10 @@
 #include <stdio.h>
 
 #include "daemon/store/store.h"
+#include "lib/base/cleanup.h"
 #include "lib/base/text.h"
 #include "lib/model/curve.h"
+#include "lib/record/record_json.h"
 #include "tests/unit/test.h"
 
 #define EPOCH_MS INT64_C(1700000000000)
@@ -162,6 +164,62 @@ TEST(a_lowered_cap_shrinks_the_file)
     commit(EPOCH_MS);
     ck_assert_int_le(store_health(store).bytes, max_size_bytes);
     ck_assert(read_curve(1).found);
+    store_close(store);
+}
+
+TEST(a_file_past_the_cap_shrinks_though_it_has_no_curve_to_give_up)
+{
+    open_store();
+    for (int64_t id = 1; id <= 8000; id++)
+        add_run(id, 1001, EPOCH_MS + id, EPOCH_MS + id + 1, EPOCH_MS + id);
+    commit(EPOCH_MS);
+    ck_assert(!known(store_health(store).cut_until_ms));
+    max_size_bytes = 2 * MIB;
+    commit(EPOCH_MS);
+    commit(EPOCH_MS);
+    ck_assert_int_le(store_health(store).bytes, max_size_bytes);
+    ck_assert(!read_curve(1).found && read_curve(8000).found);
+    ck_assert_int_gt(store_health(store).cut_until_ms, EPOCH_MS);
+    store_close(store);
+}
+
+TEST(kills_outlast_other_records_but_leave_them_room)
+{
+    enum { KILLED = 5000, HEALTHY = 500 };
+    max_size_bytes = 2 * MIB;
+    open_store();
+    for (int64_t id = 1; id <= KILLED + HEALTHY; id++) {
+        int64_t end_ms = EPOCH_MS + id * SECOND_MS;
+        add_run(id, 1001, end_ms - 1, end_ms, id <= KILLED ? end_ms : UNKNOWN);
+        if (id % 50 == 0)
+            commit(end_ms);
+    }
+    ck_assert(!read_curve(1).found);
+    for (int64_t id = KILLED - HEALTHY; id <= KILLED + HEALTHY; id++)
+        ck_assert_msg(read_curve(id).found, "run %d is gone", (int)id);
+    store_close(store);
+}
+
+/* Whatever is added to the field table is covered without a change here. */
+TEST(every_series_comes_back_as_it_was_written)
+{
+    open_store();
+    struct point written = {.inferred = true};
+    EACH_FIELD (field, &point_shape)
+        if (field->kind == FIELD_NUMBER)
+            *(int64_t *)((char *)&written + field->offset) = test_random(&seed, 0, NUMBER_MAX);
+    written.limit_bytes = UNKNOWN;
+    *LIST_ADD(&add_run(1, 1001, EPOCH_MS, UNKNOWN, UNKNOWN)->points) = written;
+    commit(EPOCH_MS);
+
+    struct store_found found = {0};
+    ck_assert_int_eq(store_read_run(store, 1, UNKNOWN, 10, &found), 0);
+    ck_assert_uint_eq(found.records.items->curve.count, 1);
+    AUTO_JSON json_t *before = fields_to_json(&point_shape, &written, FIELDS_SUMMARY);
+    AUTO_JSON json_t *after =
+        fields_to_json(&point_shape, found.records.items->curve.items, FIELDS_SUMMARY);
+    ck_assert(json_equal(before, after));
+    store_found_free(&found);
     store_close(store);
 }
 
