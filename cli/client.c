@@ -107,6 +107,8 @@ static int explain_refusal(struct client *client, json_t *reply)
 
 static bool is_untold(struct client *client, int64_t run_id)
 {
+    if (client->quiet)
+        return false;
     LIST_EACH (told, &client->told_run_ids)
         if (*told == run_id)
             return false;

@@ -1,6 +1,6 @@
 /* The connection to the daemon (docs/protocol.md). Nothing here exits: each call returns
  * an enum exit_status, and `error` then says what happened and what to try. Only what a successful
- * reply left out is told on standard error, once. */
+ * reply left out is told on standard error, once, unless the client is `quiet`. */
 #pragma once
 
 #include "cli/command.h"
@@ -13,6 +13,7 @@ struct client {
     const char *path;
     int fd;
     int64_t timeout_ms; /* for each request, the connection included */
+    bool quiet;
     struct error error;
     char error_code[WORD_SIZE]; /* the daemon's, if it was the daemon that refused */
     record_list candidates;     /* after "ambiguous" */

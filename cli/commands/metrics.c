@@ -21,7 +21,12 @@ static int get_jobs(struct client *client, bool ended_too, int64_t now_ms, recor
                                       ? allocated(json_pack("{sb sI}", "all", true, "since_ms",
                                                             (json_int_t)(now_ms - LINGER_MS)))
                                       : NULL;
-    return client_get_jobs(client, arguments, MOST_JOBS, jobs);
+    int status = client_get_jobs(client, arguments, MOST_JOBS, jobs);
+    if (status != EXIT_FAILED || !ended_too)
+        return status;
+    /* The running jobs need no store, and jobmem_store_up tells why the others are missing. */
+    record_list_free(jobs);
+    return client_get_jobs(client, NULL, MOST_JOBS, jobs);
 }
 
 static int print_metrics(FILE *out, bool with_jobs)

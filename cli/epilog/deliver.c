@@ -58,7 +58,7 @@ bool deliver_done(const struct delivery *delivery, const struct record *record)
 }
 
 static int write_below(int user_fd, const struct dump_path *path, const struct record *record,
-                       const char *text, struct error *error)
+                       const char *text, int64_t modified_ms, struct error *error)
 {
     /* A setgid directory passes on the admins' group. Any other group must not read. */
     struct stat status;
@@ -73,9 +73,6 @@ static int write_below(int user_fd, const struct dump_path *path, const struct r
         return job_fd;
     for_admins = for_admins && fstat(job_fd, &status) == 0 && status.st_mode & S_ISGID;
 
-    int64_t modified_ms = record->end_ms;
-    if (record->state == STATE_RUNNING)
-        modified_ms = max_of(record->last_sample_ms - SECOND_MS, UNKNOWN);
     int result = replace_file(job_fd, path->file, text, for_admins ? 0640 : 0600, modified_ms);
     if (result == 0)
         return 0;
@@ -86,8 +83,14 @@ static int write_below(int user_fd, const struct dump_path *path, const struct r
 }
 
 static int write_dump(const struct delivery *delivery, const struct record *record, int64_t gid,
-                      struct error *error)
+                      bool curve_incomplete, struct error *error)
 {
+    /* A dump that lacks something is dated early, so that the catch-up writes it again. */
+    bool running = record->state == STATE_RUNNING;
+    int64_t modified_ms = running ? record->last_sample_ms : record->end_ms;
+    if (running || curve_incomplete)
+        modified_ms = max_of(modified_ms - SECOND_MS, UNKNOWN);
+
     AUTO_JSON json_t *json = allocated(record_to_json(record, FIELDS_LISTS | FIELDS_CURVE));
     AUTO_FREE char *text = allocated(json_dumps(json, JSON_COMPACT));
     size_t length = strlen(text);
@@ -100,7 +103,8 @@ static int write_dump(const struct delivery *delivery, const struct record *reco
         "writing the dump of job %s in %s: is that storage, or the name service, hung?",
         record->job_id, path.user_dir);
     AUTO_CLOSE int user_fd = dump_dir_enter(&delivery->dir, record->uid, gid, true, error);
-    int result = user_fd < 0 ? user_fd : write_below(user_fd, &path, record, text, error);
+    int result =
+        user_fd < 0 ? user_fd : write_below(user_fd, &path, record, text, modified_ms, error);
     identity_restore();
     if (result == 0 && delivery->verbose)
         dprintf(STDOUT_FILENO, "wrote %s/%s/%s\n", path.user_dir, path.job.text, path.file);
@@ -116,7 +120,8 @@ int deliver(const struct delivery *delivery, struct client *client, struct recor
     if (status == EXIT_OK) {
         if (curve_thin(&record->curve, (size_t)delivery->config->dump_points, record) < 0)
             fail(EXIT_FAILED, "out of memory");
-        status = write_dump(delivery, record, gid, &error) < 0 ? EXIT_FAILED : EXIT_OK;
+        if (write_dump(delivery, record, gid, client->curve_incomplete, &error) < 0)
+            status = EXIT_FAILED;
     }
     if (status != EXIT_OK)
         complain("no dump of job %s: %s", record->job_id, error.text);

@@ -87,6 +87,8 @@ static void ask_daemon(struct view *view, struct client *client)
         error_set(&view->trouble, status, "Trying again: %s",
                   status == EXIT_NO_DAEMON ? "no answer from the daemon, so these figures are old."
                                            : client->error.text);
+    else if (view->page == PAGE_JOB && client->curve_incomplete)
+        error_set(&view->trouble, 0, "The curve is incomplete: see 'jobmem doctor'.");
 }
 
 static int draw_page(const struct view *view)
@@ -235,6 +237,7 @@ bool view_run(struct view *view, struct client *client, int64_t delay_ms)
     for (size_t i = 0; i < COUNT_OF(stop_signals); i++)
         sigaction(stop_signals[i], &(struct sigaction){.sa_handler = note_signal}, NULL);
     client->timeout_ms = ANSWER_MS;
+    client->quiet = true;
     view->selected_run_id = UNKNOWN;
     record_init(&view->job);
 
