@@ -16,8 +16,8 @@ class FaultCase(Case):
         return dict(os.environ, LD_PRELOAD=str(BUILD / "shim.so"), ASAN_OPTIONS=sanitizer,
                     JOBMEM_SHIM=str(self.dir / "shim"))
 
-    def start(self, config=None, **popen):
-        super().start(config, env=self.shim_environment(), **popen)
+    def start(self, config=None, environment=(), **popen):
+        super().start(config, env={**self.shim_environment(), **dict(environment)}, **popen)
 
     def fault(self, name, number=""):
         write(self.dir / "shim" / name, number)

@@ -6,6 +6,7 @@
  *   no_watches  inotify has no watches left
  *   disk_full   the files in ../state can together grow to the number of bytes in it
  *   read_only   no file can be written
+ *   frozen      a write waits, as on a frozen file system
  *   die         SIGKILL in the middle of the Nth write, N being the number in it
  */
 #include <dirent.h>
@@ -95,6 +96,8 @@ ssize_t pwrite64(int fd, const void *data, size_t bytes, off64_t offset)
 {
     static long writes;
     long fatal = 0;
+    while (fault("frozen", NULL))
+        usleep(10000);
     if (fault("die", &fatal) && ++writes >= fatal) {
         ssize_t written = REAL(pwrite64)(fd, data, bytes / 2, offset);
         raise(SIGKILL);
