@@ -104,9 +104,9 @@ void points_load(struct store *store, int64_t run_id, int64_t after_ms, int64_t 
 {
     add_points(store,
                database_bind_shape(store, &point_shape,
-                                   "SELECT %s FROM points WHERE run = ? AND time_ms >= ?"
+                                   "SELECT %s FROM points WHERE run = ? AND time_ms BETWEEN ? AND ?"
                                    "  ORDER BY time_ms LIMIT ?",
-                                   "iii", run_id, after_ms + 1, most),
+                                   "iiii", run_id, after_ms + 1, (int64_t)NUMBER_MAX, most),
                curve);
 }
 
@@ -122,10 +122,11 @@ static void read_meta(struct store *store, struct store_meta *meta)
     *meta = STORE_META_EMPTY;
     for (size_t i = 0; i < store_meta_shape.field_count; i++) {
         struct shape one = {.fields = &store_meta_shape.fields[i], .field_count = 1};
-        sqlite3_stmt *row = database_bind(
-            store, "SELECT value FROM meta WHERE name = ? AND value >= 0", "s", one.fields->name);
+        sqlite3_stmt *row =
+            database_bind(store, "SELECT value FROM meta WHERE name = ?", "s", one.fields->name);
         while (database_step(store, row))
-            database_read_fields(row, &one, meta);
+            if (one.fields->kind != FIELD_NUMBER || known(database_number(row, 0)))
+                database_read_fields(row, &one, meta);
     }
 }
 

@@ -135,10 +135,10 @@ bool database_step(struct store *store, sqlite3_stmt *statement)
 
 int64_t database_number(sqlite3_stmt *statement, int column)
 {
+    /* SQLite would read damage, such as a text, as 0. */
+    bool whole = sqlite3_column_type(statement, column) == SQLITE_INTEGER;
     int64_t number = sqlite3_column_int64(statement, column);
-    bool valid = sqlite3_column_type(statement, column) != SQLITE_NULL && number >= 0 &&
-                 number <= NUMBER_MAX;
-    return valid ? number : UNKNOWN;
+    return whole && number >= 0 && number <= NUMBER_MAX ? number : UNKNOWN;
 }
 
 int64_t database_finish(struct store *store, sqlite3_stmt *statement)

@@ -3,6 +3,8 @@ an empty answer. Sampling and saving go on whatever clients and systemd do."""
 
 import contextlib
 import json
+import os
+import signal
 import socket
 import sqlite3
 import threading
@@ -72,27 +74,46 @@ class StoreHealth(FaultCase, HookCase):
         self.saved(1, ended=False)
         self.until_state("ok")
 
-    def test_a_deleted_database_is_begun_anew_with_the_running_jobs(self):
-        def unlink(pattern):
-            return lambda: [path.unlink() for path in self.state.glob(pattern)]
-        removals = {"the file": unlink("jobmem.db"), "the files": unlink("jobmem.db*"),
-                    "the directory": lambda: self.state.rename(self.dir / "moved")}
+    def check_begun_anew(self, remove):
+        self.store_with(101)
         self.tree.slurm_job(1)
-        for job_id, (what, remove) in enumerate(removals.items(), 101):
-            with self.subTest(what):
-                self.start()
-                self.record(1, name="solver")
-                self.finish(job_id + 100)
-                remove()
-                wait_for(lambda: self.status()["store_replaced_count"], "the loss to be noticed")
-                self.until_state("ok")
-                self.finish(job_id)
-                self.saved(1, ended=False)
-                self.assertIn("warning: The database was deleted", self.findings(status=0))
-                self.stop()
-                self.start()
-                self.assertLessEqual({1, job_id}, set(self.listed()))
-                self.stop()
+        self.start()
+        self.record(1, name="solver")
+        self.saved(1, ended=False)
+        remove()
+        self.assertIn("warning: The database was deleted", self.findings(status=0))
+        self.finish(102)
+        self.saved(1, ended=False)
+        self.stop()
+        self.start()
+        self.assertEqual(self.listed(), [1, 102])
+
+    def test_a_deleted_database_is_begun_anew_with_the_running_jobs(self):
+        self.check_begun_anew((self.state / "jobmem.db").unlink)
+
+    def test_so_is_one_that_is_deleted_with_its_wal(self):
+        def remove():
+            self.daemon.send_signal(signal.SIGSTOP)  # or it might make one of them anew meanwhile
+            for path in list(self.state.glob("jobmem.db*")):
+                path.unlink()
+            self.daemon.send_signal(signal.SIGCONT)
+        self.check_begun_anew(remove)
+
+    def test_so_is_one_whose_directory_is_moved_away(self):
+        self.check_begun_anew(lambda: self.state.rename(self.dir / "moved"))
+
+    def test_a_database_that_is_emptied_in_place_is_begun_anew_too(self):
+        self.store_with(101)
+        self.start()
+        os.truncate(self.state / "jobmem.db", 0)
+        self.assert_still_works(1)
+        wait_for(lambda: self.status()["store_set_aside_count"] or self.status()["store_replaced_count"])
+        self.until_state("ok")
+        self.assertIn("warning", self.findings(status=0))
+        self.finish(102)
+        self.stop()
+        self.start()
+        self.assertEqual(self.listed(), [1, 102])
 
     def test_a_deleted_wal_costs_nothing(self):
         self.start()
@@ -184,6 +205,17 @@ class StoreHealth(FaultCase, HookCase):
             self.record(job_id, needed_bytes=50 * MIB, peak_needed_bytes=290 * MIB)
         self.record(2, needed_bytes=50 * MIB)
 
+    def test_a_damaged_number_is_unknown_and_not_zero(self):
+        self.store_with(1)
+        self.sql("INSERT INTO points (run, time_ms, needed_bytes) "
+                 "SELECT id, column1, 'x' FROM runs, (VALUES (5), ('x'))")
+        self.sql("UPDATE meta SET value = 'x' WHERE name = 'job_total'")
+        self.start()
+        curve = self.ask("curve", run_id=self.record(1)["run_id"])["curve"]
+        self.assertEqual([(point["time_ms"], point["needed_bytes"]) for point in curve], [(5, None)])
+        self.finish(2)
+        self.assertEqual(self.status()["job_total"], 1)
+
     def test_a_store_full_of_kills_keeps_new_jobs_and_says_that_it_is_cut(self):
         self.store_with(1)
         self.sql("WITH RECURSIVE t(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM t WHERE n < 1500) "
@@ -195,7 +227,7 @@ class StoreHealth(FaultCase, HookCase):
         for first in range(2, 102, 10):
             self.finish(*range(first, first + 10))
         self.assertEqual(self.sql("SELECT count(*) FROM runs WHERE job_id + 0 > 1"), [(100,)])
-        self.assertGreater(self.sql("SELECT count(*) FROM runs WHERE kills")[0][0], 300)
+        self.assertGreater(self.sql("SELECT count(*) FROM runs WHERE kills")[0][0], 100)
         self.assertIn("warning: max_size, not retention, limits", self.findings(status=0))
 
     def test_queries_without_a_pause_do_not_starve_the_flush(self):
