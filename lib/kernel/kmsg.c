@@ -53,8 +53,11 @@ static void copy_path(char path[KMSG_PATH_SIZE], const char *start, const char *
 static void parse_context(struct kmsg_parser *parser, const char *text)
 {
     static const char limit_marker[] = ",oom_memcg=/", victim_marker[] = ",task_memcg=/";
-    *parser = (struct kmsg_parser){.context.pid = number_after(text, ",pid=")};
+    *parser =
+        (struct kmsg_parser){.context.pid = number_after(text, ",pid="), .context_is_fresh = true};
     struct logged_kill *context = &parser->context;
+    context->numa = text_after(text, "oom-kill:constraint=CONSTRAINT_MEMORY_POLICY,") ||
+                    text_after(text, "oom-kill:constraint=CONSTRAINT_CPUSET,");
     const char *victim = strstr(text, victim_marker), *limit = strstr(text, limit_marker);
     const char *victim_end = victim ? strstr(victim, ",task=") : NULL;
     if (!victim_end)
@@ -71,14 +74,47 @@ static void parse_context(struct kmsg_parser *parser, const char *text)
         memcpy(context->victim_path, context->limit_path, KMSG_PATH_SIZE);
 }
 
+static void parse_old_context(struct kmsg_parser *parser, const char *text)
+{
+    static const char marker[] = " killed as a result of limit of /";
+    *parser = (struct kmsg_parser){.context_is_fresh = true, .awaits_any_pid = true};
+    struct logged_kill *context = &parser->context;
+    const char *victim = text_after(text, "Task in /"), *limit = strstr(text, marker);
+    /* If the marker is there twice, a name has imitated it, and neither path is sure. */
+    if (!limit || limit != last_of(text, marker))
+        return;
+    copy_path(context->victim_path, victim, limit);
+    copy_path(context->limit_path, limit + strlen(marker), strchr(limit, '\0'));
+}
+
+/* Unlike the record with the paths, this one is never dropped. */
+static void parse_old_cause(struct kmsg_parser *parser, bool at_limit)
+{
+    if (!parser->context_is_fresh)
+        *parser = (struct kmsg_parser){0};
+    parser->context_is_fresh = false;
+    parser->awaits_any_pid = true;
+    parser->context.at_limit = at_limit;
+}
+
+/* Where the victim's name ends: at ") total-vm:", or at "), UID 1001, total-vm:" late in EL 7. */
+static const char *end_of_name(const char *text)
+{
+    const char *plain = last_of(text, ") total-vm:"), *with_uid = last_of(text, "), UID ");
+    return with_uid && (!plain || with_uid > plain) ? with_uid : plain;
+}
+
 static bool parse_victim(struct kmsg_parser *parser, const char *text, struct logged_kill *kill)
 {
     const char *cursor = strstr(text, "Killed process ") + strlen("Killed process ");
     int64_t pid = text_take_number(&cursor);
-    const char *name = text_after(cursor, " ("), *sizes = last_of(text, ") total-vm:");
+    const char *name = text_after(cursor, " ("), *sizes = end_of_name(text);
     if (pid <= 0 || !name || !sizes || sizes < name)
         return false;
 
+    if (parser->awaits_any_pid)
+        parser->context.pid = pid;
+    parser->awaits_any_pid = parser->context_is_fresh = false;
     bool first = pid == parser->context.pid;
     if (!first && !parser->group)
         *parser = (struct kmsg_parser){.context.pid = pid};
@@ -87,7 +123,7 @@ static bool parse_victim(struct kmsg_parser *parser, const char *text, struct lo
     kill->repeat = first && parser->victim_reported;
     parser->victim_reported |= !kill->follower;
     kill->pid = pid;
-    kill->at_limit = text_after(text, "Memory cgroup ") || *kill->limit_path;
+    kill->at_limit |= text_after(text, "Memory cgroup ") || *kill->limit_path;
     text_clean(kill->command, sizeof kill->command, name, (size_t)(sizes - name));
 
     int64_t anon_kib = or_zero(number_after(sizes, "anon-rss:"));
@@ -125,8 +161,7 @@ bool kmsg_parse(struct kmsg_parser *parser, const char *record, struct logged_ki
         return false;
     int64_t uptime_ms = header[2] / 1000;
 
-    /* A group dies within moments. Later kills whose first record was dropped are not part of it.
-     */
+    /* A group dies within moments, so a later kill without a context is not part of it. */
     if (uptime_ms - parser->context.uptime_ms > SECOND_MS && parser->victim_reported)
         *parser = (struct kmsg_parser){0};
     char text[RECORD_SIZE];
@@ -136,6 +171,12 @@ bool kmsg_parse(struct kmsg_parser *parser, const char *record, struct logged_ki
         parse_context(parser, text);
     else if (text_after(text, "Tasks in /") && strstr(text, "memory.oom.group"))
         parser->group = true;
+    else if (text_after(text, "Task in /"))
+        parse_old_context(parser, text);
+    else if (text_after(text, "Memory cgroup out of memory: Kill process "))
+        parse_old_cause(parser, true);
+    else if (text_after(text, "Out of memory: Kill process "))
+        parse_old_cause(parser, false);
     else if (names_victim(text))
         complete = parse_victim(parser, text, kill);
     else

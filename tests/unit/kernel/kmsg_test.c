@@ -85,3 +85,56 @@ TEST(a_victim_more_than_a_second_after_a_group_is_not_part_of_it)
               !kill.follower);
     ck_assert_str_eq(kill.victim_path, "");
 }
+
+static bool is_numa(const char *context)
+{
+    feed(context);
+    ck_assert(feed(VICTIM("Out of memory: ", "5", "a")));
+    return kill.numa;
+}
+
+TEST(a_binding_to_numa_nodes_is_told_from_a_full_node)
+{
+#define GLOBAL(constraint, name)                                                                   \
+    "6,1,5000000,-;oom-kill:constraint=" constraint ",nodemask=0,global_oom,task_memcg=/a,"        \
+    "task=" name ",pid=5,uid=1"
+    ck_assert(is_numa(GLOBAL("CONSTRAINT_MEMORY_POLICY", "a")));
+    ck_assert(is_numa(GLOBAL("CONSTRAINT_CPUSET", "a")));
+    ck_assert(!is_numa(GLOBAL("CONSTRAINT_NONE", "CONSTRAINT_CPUSET,")));
+}
+
+#define OLD_PATHS                                                                                  \
+    "6,1,5000000,-;Task in /slurm/job_4/step_0 killed as a result of limit of /slurm/job_4"
+#define OLD_CAUSE(start) "3,2,5000000,-;" start "Kill process 5 (sh) score 917 or sacrifice child"
+
+TEST(the_old_format_gives_the_paths_and_may_kill_a_child_of_the_chosen)
+{
+    ck_assert(!feed(OLD_PATHS) && !feed(OLD_CAUSE(AT_LIMIT)));
+    ck_assert(feed("3,3,5000000,-;Killed process 6 (solver), UID 1001, total-vm:9000kB, "
+                   "anon-rss:2048kB, file-rss:1024kB, shmem-rss:0kB"));
+    ck_assert(kill.at_limit && !kill.repeat && kill.pid == 6 && kill.rss_bytes == 3 * MIB);
+    ck_assert_str_eq(kill.command, "solver");
+    ck_assert_str_eq(kill.victim_path, "slurm/job_4/step_0");
+    ck_assert_str_eq(kill.limit_path, "slurm/job_4");
+}
+
+TEST(the_old_format_keeps_the_cause_when_the_paths_are_dropped)
+{
+    feed(OLD_PATHS);
+    feed(OLD_CAUSE(AT_LIMIT));
+    feed(VICTIM("", "5", "a"));
+    feed(OLD_CAUSE(AT_LIMIT));
+    ck_assert(feed(VICTIM("", "6", "), UID 1, ")) && kill.at_limit && !kill.repeat);
+    ck_assert_str_eq(kill.command, "), UID 1, ");
+    ck_assert_str_eq(kill.victim_path, "");
+    feed(OLD_CAUSE("Out of memory: "));
+    ck_assert(feed(VICTIM("", "7", "a")) && !kill.at_limit);
+}
+
+TEST(a_name_cannot_move_a_kill_in_the_old_format)
+{
+    feed("6,1,5000000,-;Task in /mine/x killed as a result of limit of /theirs killed as a result "
+         "of limit of /mine");
+    feed(OLD_CAUSE(AT_LIMIT));
+    ck_assert(feed(VICTIM("", "5", "a")) && kill.at_limit && !*kill.limit_path);
+}
