@@ -11,7 +11,12 @@
 
 /* A job may own its subtree and fill it with directories. Past these bounds its memory is still
  * counted, and only the processes there go unlisted. */
-enum { MAX_DIRS = 1024, MAX_DEPTH = 6, MAX_WATCHES = 128, MAX_PROCS_BYTES = 4 << 20 };
+enum {
+    MAX_DIRS = 1024,           /* a directory for each task of the widest node, and room to spare */
+    MAX_DEPTH = 6,             /* Slurm's tasks are three deep, and a container adds two or three */
+    MAX_WATCHES = 128,         /* all jobs share the daemon's quota of inotify watches */
+    MAX_PROCS_BYTES = 4 << 20, /* half a million pids, far more than are followed */
+};
 
 struct inner_dir {
     char *path;
@@ -20,7 +25,7 @@ struct inner_dir {
     int32_t step_key;
     bool starts_step, present, empty;
     int watch;
-    int64_t kills;
+    int64_t kills; /* its own counter, as last read */
 };
 
 struct cgroup_source {
@@ -33,7 +38,7 @@ struct cgroup_source {
     LIST_OF(struct inner_dir) dirs;
     int32_t last_step_key;
     struct source_kills kills;
-    int64_t raw_kills;
+    int64_t raw_kills; /* v2's counter for the whole job, as last read */
 };
 
 static struct cgroup_source *self_of(struct source *source)
@@ -203,6 +208,7 @@ static int read_v2_kills(struct cgroup_source *self)
     self->raw_kills = all.kills;
     struct source_kills *kills = &self->kills;
     *kills = (struct source_kills){.task = UNKNOWN, .counts_victims_once = known(all.group_kills)};
+    /* A group kill counts its first victim twice, unless that died before the rest were killed. */
     kills->victims =
         max_of(all.kills - or_zero(all.group_kills), min_of(all.group_kills, all.kills));
     bool readable = cgroup_read_local_oom(&self->cgroup, ".", &own) == 0;
@@ -284,6 +290,7 @@ static void free_source(struct source *source)
         drop_dir(self, self->dirs.count - 1);
     list_free(&self->dirs);
     list_free(&source->steps);
+    /* The first call marks every kept file as unused, and the second closes them. */
     status_cache_expire(&self->statuses);
     status_cache_expire(&self->statuses);
     cgroup_close(&self->cgroup);
