@@ -6,6 +6,12 @@
  *   leak MB N MS   N times: allocate MB, then wait MS
  *   file PATH MB   write MB to PATH: page cache on a disk, shared memory under /dev/shm
  *   map PATH       map the file, read every page, unmap it
+ *   hold PATH      map the file, read every page, and keep it mapped
+ *   lock PATH      map the file and lock it in memory
+ *   lookup PATH MS read from random places of the mapped file for MS milliseconds
+ *   read PATH      read the file from start to end
+ *   lazy MB MS     hold MB extra for MS milliseconds, and give them back with MADV_FREE
+ *   huge MB        allocate and touch MB of the node's reserved huge pages
  *   fork N         from here on N more processes share the pages allocated so far
  *   name TEXT      set the process name
  *   sleep MS
@@ -22,7 +28,7 @@
 
 enum { MIB = 1 << 20, MAX_BLOCKS = 65536 };
 
-static struct {
+static struct block {
     void *start;
     size_t bytes;
 } blocks[MAX_BLOCKS];
@@ -46,18 +52,24 @@ static void wait_ms(long ms)
     nanosleep(&(struct timespec){ms / 1000, ms % 1000 * 1000000}, NULL);
 }
 
-static void grow(long mb)
+static void grow_with(long mb, int flags)
 {
     size_t bytes = (size_t)mb * MIB;
     if (block_count == MAX_BLOCKS)
         errx(2, "too many allocations");
-    char *start = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    char *start =
+        mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | flags, -1, 0);
     if (start == MAP_FAILED)
         err(1, "mmap");
     for (size_t at = 0; at < bytes; at += 4096)
         start[at] = 1;
     blocks[block_count].start = start;
     blocks[block_count++].bytes = bytes;
+}
+
+static void grow(long mb)
+{
+    grow_with(mb, 0);
 }
 
 static void shrink(void)
@@ -81,19 +93,54 @@ static void write_file(const char *path, long mb)
     close(fd);
 }
 
-static void map_file(const char *path)
+static void free_lazily(void)
+{
+    if (madvise(blocks[block_count - 1].start, blocks[block_count - 1].bytes, MADV_FREE) < 0)
+        err(1, "madvise");
+}
+
+static void read_file(const char *path)
+{
+    static char buffer[MIB];
+    int fd = open(path, O_RDONLY);
+    if (fd < 0)
+        err(1, "%s", path);
+    while (read(fd, buffer, MIB) > 0)
+        continue;
+    close(fd);
+}
+
+static struct block map_file(const char *path)
 {
     int fd = open(path, O_RDONLY);
     if (fd < 0)
         err(1, "%s", path);
-    size_t bytes = (size_t)lseek(fd, 0, SEEK_END);
-    char *start = mmap(NULL, bytes, PROT_READ, MAP_SHARED, fd, 0);
-    if (start == MAP_FAILED)
+    struct block file = {.bytes = (size_t)lseek(fd, 0, SEEK_END)};
+    file.start = mmap(NULL, file.bytes, PROT_READ, MAP_SHARED, fd, 0);
+    if (file.start == MAP_FAILED)
         err(1, "%s", path);
-    for (size_t at = 0; at < bytes; at += 4096)
-        (void)((volatile char *)start)[at];
-    munmap(start, bytes);
     close(fd);
+    return file;
+}
+
+static struct block read_pages(struct block file)
+{
+    for (size_t at = 0; at < file.bytes; at += 4096)
+        (void)((volatile char *)file.start)[at];
+    return file;
+}
+
+static long now_ms(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return now.tv_sec * 1000 + now.tv_nsec / 1000000;
+}
+
+static void look_up(struct block file, long ms)
+{
+    for (long end_ms = now_ms() + ms; now_ms() < end_ms;)
+        (void)((volatile char *)file.start)[(size_t)random() % file.bytes];
 }
 
 static void fork_idle(long children)
@@ -135,7 +182,25 @@ int main(int argc, char **argv)
             const char *path = word();
             write_file(path, number());
         } else if (!strcmp(step, "map")) {
-            map_file(word());
+            struct block file = read_pages(map_file(word()));
+            munmap(file.start, file.bytes);
+        } else if (!strcmp(step, "hold")) {
+            read_pages(map_file(word()));
+        } else if (!strcmp(step, "lock")) {
+            struct block file = map_file(word());
+            if (mlock(file.start, file.bytes) < 0)
+                err(1, "mlock");
+        } else if (!strcmp(step, "lookup")) {
+            struct block file = map_file(word());
+            look_up(file, number());
+        } else if (!strcmp(step, "read")) {
+            read_file(word());
+        } else if (!strcmp(step, "lazy")) {
+            grow(number());
+            wait_ms(number());
+            free_lazily();
+        } else if (!strcmp(step, "huge")) {
+            grow_with(number(), MAP_HUGETLB);
         } else if (!strcmp(step, "fork")) {
             fork_idle(number());
         } else if (!strcmp(step, "name")) {

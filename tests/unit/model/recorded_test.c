@@ -1,0 +1,160 @@
+/* The estimator against what real kernels showed of real Slurm jobs, whose need is known. */
+#include <stdlib.h>
+
+#include "lib/base/text.h"
+#include "tests/unit/model/replay.h"
+#include "tests/unit/test.h"
+
+enum { USER1_UID = 1001, FROM_GNU_TIME = 0 };
+
+/* A job holds this much at most beside its workload: shells, srun, slurmstepd and page tables. */
+#define OVERHEAD_BYTES (12 * MIB)
+
+/* GNU time counts the pages of the program and its libraries, which are cache. */
+#define PROGRAM_BYTES (3 * MIB)
+
+static const struct workload {
+    const char *name;
+    int64_t needed_mib, limit_mib;
+    struct {
+        const char *command, *step;
+        enum kill_scope scope;
+    } kill;
+} workloads[] = {
+    {.name = "steady", 200, 300},
+    {.name = "spike", 200, 300},
+    {.name = "cache", 50, 300},
+    {.name = "shm", 200, 300},
+    {.name = "forks", 200, 300},
+    {.name = "hidden", 200, 300},
+    {.name = "short", 40, 300},
+    {.name = "killed", 200, 200, {"greedy", "batch", SCOPE_JOB}},
+    {.name = "survivor", 100, 400, {"worker", "0", SCOPE_STEP}},
+    {.name = "sort", FROM_GNU_TIME, 300},
+    {.name = "xz", FROM_GNU_TIME, 300},
+    {.name = "bursts", 120, 300},
+    {.name = "pipe", 90, 300},
+    {.name = "deleted", 30, 600},
+};
+
+static const char *const guests[] = {"bookworm-v1", "trixie-v2"};
+
+struct played {
+    const struct workload *workload;
+    const char *guest;
+    const struct record *record;
+    int64_t true_bytes;
+};
+
+#define expect(job, condition)                                                                     \
+    ck_assert_msg(condition, "%s on %s: not %s; true %.1f MiB, peak %.1f (%.1f to %.1f)",          \
+                  (job)->workload->name, (job)->guest, #condition, mib((job)->true_bytes),         \
+                  mib((job)->record->peak_needed_bytes),                                           \
+                  mib((job)->record->peak_needed_min_bytes),                                       \
+                  mib((job)->record->peak_needed_max_bytes))
+
+static double mib(int64_t bytes)
+{
+    return (double)bytes / MIB;
+}
+
+static void replay_all(struct replay_setup setup, void (*check)(const struct played *job))
+{
+    for (size_t i = 0; i < COUNT_OF(guests) * COUNT_OF(workloads); i++) {
+        struct replay replay;
+        struct played job = {&workloads[i / COUNT_OF(guests)], guests[i % COUNT_OF(guests)],
+                             &replay.record, 0};
+        replay_run(&replay, job.guest, job.workload->name, setup);
+        job.true_bytes = job.workload->needed_mib == FROM_GNU_TIME
+                             ? replay.maxrss_bytes - PROGRAM_BYTES
+                             : job.workload->needed_mib * MIB;
+        check(&job);
+        record_free(&replay.record);
+    }
+}
+
+static void check_range(const struct played *job)
+{
+    const struct record *record = job->record;
+    expect(job, record->peak_needed_min_bytes <= job->true_bytes + OVERHEAD_BYTES);
+    expect(job, record->peak_needed_max_bytes >= job->true_bytes);
+    expect(job, record->peak_needed_min_bytes <= record->peak_needed_bytes);
+    expect(job, record->peak_needed_bytes <= record->peak_needed_max_bytes);
+}
+
+static void check_peak(const struct played *job)
+{
+    check_range(job);
+    expect(job, llabs(job->record->peak_needed_bytes - job->true_bytes) <= OVERHEAD_BYTES);
+}
+
+static void check_kills(const struct played *job)
+{
+    const struct record *record = job->record;
+    const struct workload *workload = job->workload;
+    expect(job, record->oom_kill_count == (workload->kill.command ? 1 : 0));
+    expect(job, (int64_t)record->oom_kills.count == record->oom_kill_count);
+    LIST_EACH (kill, &record->oom_kills) {
+        expect(job, kill->scope == workload->kill.scope);
+        expect(job, text_equal(kill->step, workload->kill.step));
+        expect(job, kill->limit_bytes == workload->needed_mib * MIB);
+    }
+}
+
+static void check_everything(const struct played *job)
+{
+    const struct record *record = job->record;
+    check_peak(job);
+    check_kills(job);
+    expect(job, record->uid == USER1_UID);
+    expect(job, record->limit_bytes == job->workload->limit_mib * MIB);
+    LIST_EACH (kill, &record->oom_kills)
+        expect(job, text_equal(kill->command, job->workload->kill.command));
+}
+
+static const struct replay_setup usual = {.interval_ms = SECOND_MS, .quick_looks = true};
+
+TEST(the_peak_the_kills_and_the_owner_are_true)
+{
+    replay_all(usual, check_everything);
+}
+
+TEST(rare_looks_find_the_peak_from_the_other_witnesses)
+{
+    for (int64_t first_ms = 0; first_ms < 3 * SECOND_MS; first_ms += SECOND_MS)
+        replay_all((struct replay_setup){.interval_ms = 3 * SECOND_MS, .first_tick_ms = first_ms},
+                   check_peak);
+}
+
+TEST(the_range_holds_with_no_tick_at_all)
+{
+    replay_all((struct replay_setup){.interval_ms = HOUR_MS}, check_range);
+}
+
+TEST(the_range_holds_without_a_kernel_peak)
+{
+    replay_all((struct replay_setup){.interval_ms = 3 * SECOND_MS, .no_kernel_peak = true},
+               check_range);
+}
+
+TEST(the_counters_alone_place_each_kill)
+{
+    struct replay_setup setup = usual;
+    setup.no_kernel_log = true;
+    replay_all(setup, check_kills);
+}
+
+TEST(a_step_has_its_own_peak_and_limit)
+{
+    for (size_t i = 0; i < COUNT_OF(guests); i++) {
+        struct replay replay;
+        replay_run(&replay, guests[i], "survivor", usual);
+        ck_assert_uint_eq(replay.record.steps.count, 2);
+        const struct step *batch = replay.record.steps.items, *worker = batch + 1;
+        ck_assert_str_eq(batch->name, "batch");
+        ck_assert_int_le(batch->peak_needed_bytes, OVERHEAD_BYTES);
+        ck_assert_int_eq(worker->limit_bytes, 100 * MIB);
+        ck_assert_int_le(llabs(worker->peak_needed_bytes - 100 * MIB), OVERHEAD_BYTES);
+        record_free(&replay.record);
+    }
+}
