@@ -173,6 +173,9 @@ int follow_command(char **command, struct record *record)
     if (sampler->record.peak_needed_bytes == 0)
         sampler->record.peak_needed_bytes = sampler->record.mean_needed_bytes = UNKNOWN;
     sampler->record.exit_code = follower.exit_code;
+    sampler->record.outcome = follower.exit_code == 0    ? OUTCOME_COMPLETED
+                              : follower.exit_code > 128 ? OUTCOME_INTERRUPTED
+                                                         : OUTCOME_FAILED;
     *record = sampler->record;
     record_init(&sampler->record);
     sampler_free(sampler);

@@ -5,6 +5,7 @@
 
 #include "cli/client.h"
 #include "cli/dumps/merge.h"
+#include "cli/filter.h"
 
 struct source {
     LIST_OF(const char *) paths;
@@ -18,17 +19,6 @@ struct source {
     bool given_read;
     execution_list given;            /* a view of the executions from `paths` */
     LIST_OF(execution_list) fetched; /* all that was handed out */
-};
-
-struct job_filter {
-    LIST_OF(const char *) ids; /* ids, aliases or arrays' ids */
-    LIST_OF(int64_t) uids;
-    int64_t since_ms, until_ms;
-    const char *name_pattern; /* for fnmatch */
-    bool ended_too;           /* from the daemon; dumps are listed whatever their state */
-    bool for_advice;          /* with lists, and from dump_dir as well as the daemon */
-    size_t most;
-    bool all_running; /* `most` does not apply to the daemon's list of running jobs */
 };
 
 enum {
@@ -71,6 +61,11 @@ struct execution *source_find(struct source *source, const char *id);
 
 /* The same, but NULL if there is no such job. */
 struct execution *source_try_find(struct source *source, const char *id);
+
+/* Appends the latest run of each task if `id` is an array's, highest id first. `found` is what
+ * source_try_find() made of that id: in Slurm an array's id is also that of one of its tasks. */
+void source_find_tasks(struct source *source, const char *id, const struct execution *found,
+                       execution_refs *tasks);
 
 /* Ends the program with what to say of a job that source_try_find() did not find. */
 __attribute__((noreturn)) void source_fail_missing(const struct source *source, const char *id);

@@ -43,6 +43,19 @@ __attribute__((noreturn)) static void fail_ambiguous(const char *id, const execu
     exit(id ? EXIT_FAILED : EXIT_USAGE);
 }
 
+/* By insertion, since record_ran_after() is no total order and the runs are nearly in order. */
+static void put_latest_first(execution_refs *runs)
+{
+    for (size_t i = 1; i < runs->count; i++) {
+        struct execution *run = runs->items[i];
+        size_t at = i;
+        for (; at && record_ran_after(execution_worst(run), execution_worst(runs->items[at - 1]));
+             at--)
+            runs->items[at] = runs->items[at - 1];
+        runs->items[at] = run;
+    }
+}
+
 /* The wanted run among `executions`, which are newest first. A NULL `id` fits any. */
 static struct execution *pick(const struct source *source, const execution_list *executions,
                               const char *id)
@@ -62,6 +75,7 @@ static struct execution *pick(const struct source *source, const execution_list 
         return NULL;
     if (!all_one_job(&refs))
         fail_ambiguous(id, &refs);
+    put_latest_first(&refs);
 
     size_t number = source->run_number ? (size_t)source->run_number : refs.count;
     if (number > refs.count)
@@ -225,6 +239,67 @@ struct execution *source_try_find(struct source *source, const char *id)
         return pick(source, source_given(source), id);
     struct execution *found = strlen(id) < ID_SIZE ? ask_daemon(source, "job_id", id) : NULL;
     return found ? found : find_in_dump_dir(source, id, source->uid, source->daemon_gone);
+}
+
+static int compare_tasks(const void *left, const void *right)
+{
+    const struct execution *a = *(struct execution *const *)left;
+    const struct execution *b = *(struct execution *const *)right;
+    return strverscmp(execution_worst(b)->job_id, execution_worst(a)->job_id);
+}
+
+static bool of_one_array(const struct record *a, const struct record *b)
+{
+    return text_equal(a->array_job_id, b->array_job_id) && a->uid == b->uid &&
+           text_equal(a->scheduler, b->scheduler) &&
+           (!*a->cluster || !*b->cluster || text_equal(a->cluster, b->cluster));
+}
+
+/* One task of the array that `id` names among `runs`: the caller's own, or the only one. */
+static const struct record *choose_array(const execution_refs *runs, const char *id)
+{
+    AUTO_LIST execution_refs arrays = {0};
+    LIST_EACH (run, runs) {
+        const struct record *task = execution_worst(*run);
+        bool listed = !text_equal(task->array_job_id, id);
+        LIST_EACH (array, &arrays)
+            listed = listed || of_one_array(task, execution_worst(*array));
+        if (!listed)
+            *(struct execution **)allocated(LIST_ADD(&arrays)) = *run;
+    }
+    execution_refs_prefer_own(&arrays);
+    if (arrays.count > 1)
+        fail_ambiguous(id, &arrays);
+    return arrays.count ? execution_worst(*arrays.items) : NULL;
+}
+
+void source_find_tasks(struct source *source, const char *id, const struct execution *found,
+                       execution_refs *tasks)
+{
+    const struct record *known_task = found ? execution_worst(found) : NULL;
+    if (!id || strlen(id) >= ID_SIZE || source->run_number ||
+        (known_task && !text_equal(known_task->array_job_id, id)))
+        return;
+    AUTO_FILTER struct job_filter filter = JOB_FILTER_NONE;
+    filter.ended_too = filter.for_advice = true;
+    *(const char **)allocated(LIST_ADD(&filter.ids)) = id;
+    if (known_task && known(known_task->uid))
+        *(int64_t *)allocated(LIST_ADD(&filter.uids)) = known_task->uid;
+    AUTO_LIST execution_refs runs = {0};
+    source_list(source, &filter, &runs);
+    known_task = known_task ? known_task : choose_array(&runs, id);
+
+    LIST_SORT(&runs, compare_tasks);
+    struct execution **latest = NULL;
+    LIST_EACH (run, &runs) {
+        const struct record *task = execution_worst(*run);
+        if (!known_task || !of_one_array(task, known_task))
+            continue;
+        if (!latest || !records_of_one_job(task, execution_worst(*latest)))
+            *(latest = allocated(LIST_ADD(tasks))) = *run;
+        else if (record_ran_after(task, execution_worst(*latest)))
+            *latest = *run;
+    }
 }
 
 void source_fail_missing(const struct source *source, const char *id)

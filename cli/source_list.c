@@ -1,29 +1,9 @@
 /* The executions that pass a filter. */
-#include <fnmatch.h>
 #include <string.h>
 
 #include "cli/dumps/directory.h"
 #include "cli/source.h"
 #include "lib/base/text.h"
-
-/* The daemon does not search by name, so a search looks at this many of its newest runs. */
-enum { MOST_RUNS_SEARCHED = 10000 };
-
-static bool passes(const struct job_filter *filter, const struct execution *execution)
-{
-    const struct record *record = execution_worst(execution);
-    bool id_fits = !filter->ids.count, uid_fits = !filter->uids.count;
-    bool name_fits = !filter->name_pattern;
-    LIST_EACH (id, &filter->ids)
-        id_fits |= execution_match_id(execution, *id) != ID_NO_MATCH;
-    LIST_EACH (uid, &filter->uids)
-        uid_fits |= *uid == record->uid;
-    LIST_EACH (node, &execution->nodes)
-        name_fits = name_fits || fnmatch(filter->name_pattern, node->record.name, 0) == 0;
-    return id_fits && uid_fits && name_fits &&
-           (record->state == STATE_RUNNING || execution->end_ms >= filter->since_ms) &&
-           (!known(filter->until_ms) || execution->start_ms <= filter->until_ms);
-}
 
 static json_t *clean_string(const char *text)
 {
@@ -61,17 +41,39 @@ static json_t *daemon_arguments(const struct source *source, const struct job_fi
 static size_t most_wanted(const struct source *source, const struct job_filter *filter)
 {
     bool live = !source->paths.count && !source->daemon_gone && !filter->ended_too;
-    return live && filter->all_running ? SIZE_MAX : filter->most;
+    return !filter->most || (live && filter->all_running) ? SIZE_MAX : filter->most;
 }
 
+static size_t count_passing(const struct job_filter *filter, const record_list *records)
+{
+    size_t count = 0;
+    LIST_EACH (record, records) {
+        struct record borrowed = *record;
+        struct execution execution = execution_of_record(&borrowed);
+        count += filter_passes(filter, &execution);
+        list_free(&execution.nodes);
+    }
+    return count;
+}
+
+/* The daemon does not search by name or by trouble, so such a search looks at more and more of its
+ * newest runs, until it has enough or has seen them all. */
 static void gather_from_daemon(struct source *source, const struct job_filter *filter,
                                dump_list *dumps)
 {
+    enum { FIRST_SEARCH_RUNS = 1000, SEARCH_GROWTH = 8 };
     AUTO_JSON json_t *arguments = daemon_arguments(source, filter);
     record_list records = {0};
-    int status = client_get_jobs(
-        source_client(source), arguments,
-        filter->name_pattern ? MOST_RUNS_SEARCHED : most_wanted(source, filter), &records);
+    size_t wanted = most_wanted(source, filter);
+    size_t asked =
+        filter_needs_search(filter) && wanted < FIRST_SEARCH_RUNS ? FIRST_SEARCH_RUNS : wanted;
+    int status;
+    while ((status = client_get_jobs(source_client(source), arguments, asked, &records)) ==
+               EXIT_OK &&
+           records.count >= asked && count_passing(filter, &records) < wanted) {
+        record_list_free(&records);
+        asked *= SEARCH_GROWTH;
+    }
     LIST_EACH (record, &records)
         ((struct dump *)allocated(LIST_ADD(dumps)))->record = *record;
     list_free(&records);
@@ -106,7 +108,7 @@ static void gather_from_dump_dir(struct source *source, const struct job_filter 
         fail(EXIT_NO_DAEMON, "no daemon answers at %s, and the dumps in %s cannot be read: %s",
              command_socket(), source_dump_dir(), strerror(-result));
     size_t count = 0;
-    for (size_t i = 0; i < folders.count && count < filter->most; i++) {
+    for (size_t i = 0; i < folders.count && (!filter->most || count < filter->most); i++) {
         if (!is_promising(filter, &folders.items[i]))
             continue;
         dump_list read = {0};
@@ -114,7 +116,7 @@ static void gather_from_dump_dir(struct source *source, const struct job_filter 
         execution_list executions = {0};
         executions_merge(&read, &executions);
         LIST_EACH (execution, &executions) {
-            if (!passes(filter, execution)) {
+            if (!filter_passes(filter, execution)) {
                 execution_free(execution);
                 continue;
             }
@@ -147,6 +149,6 @@ void source_list(struct source *source, const struct job_filter *filter, executi
     }
     size_t count = 0;
     LIST_EACH (execution, &executions)
-        if (passes(filter, execution) && count++ < most_wanted(source, filter))
+        if (filter_passes(filter, execution) && count++ < most_wanted(source, filter))
             *(struct execution **)allocated(LIST_ADD(found)) = execution;
 }

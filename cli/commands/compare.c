@@ -77,9 +77,9 @@ static void add_part(row_list *rows, const struct record *pair, const char *kind
 
 static void print_sides(const struct record *pair)
 {
-    static const char *const facts[][2] = {{"Job", "JOBID"},       {"Name", "NAME"},
-                                           {"Node", "HOST"},       {"Start", "START"},
-                                           {"Elapsed", "ELAPSED"}, {"Verdict", "VERDICT"}};
+    static const char *const facts[][2] = {
+        {"Job", "JOBID"},       {"Name", "NAME"},       {"Node", "HOST"},      {"Start", "START"},
+        {"Elapsed", "ELAPSED"}, {"Outcome", "OUTCOME"}, {"Verdict", "VERDICT"}};
     const struct record *a = &pair[0], *b = &pair[1];
     AUTO_LIST row_list rows = {0};
     struct table_options options = {.inset = true};
@@ -126,21 +126,24 @@ static void print_headline(const struct record *pair, size_t larger, const struc
     struct phrase line = {0};
     if (!known(low->peak_needed_bytes))
         phrase_add(&line, "Job %s (%c) was not measured, so the peaks cannot be compared.",
-                   low->job_id, low_letter);
+                   record_label(low), low_letter);
     else if (peaks_alike(high, low))
         phrase_add(&line, "Jobs %s (A) and %s (B) needed about the same: %s and %s.",
-                   pair[0].job_id, pair[1].job_id, size_phrase(pair[0].peak_needed_bytes).text,
+                   record_label(&pair[0]), record_label(&pair[1]),
+                   size_phrase(pair[0].peak_needed_bytes).text,
                    size_phrase(pair[1].peak_needed_bytes).text);
     else
         phrase_add(&line, "Job %s (%c) needed %s more than job %s (%c): %s against %s.",
-                   high->job_id, high_letter,
-                   size_phrase(high->peak_needed_bytes - low->peak_needed_bytes).text, low->job_id,
-                   low_letter, size_phrase(high->peak_needed_bytes).text,
+                   record_label(high), high_letter,
+                   size_phrase(high->peak_needed_bytes - low->peak_needed_bytes).text,
+                   record_label(low), low_letter, size_phrase(high->peak_needed_bytes).text,
                    size_phrase(low->peak_needed_bytes).text);
     tell_parting(&line, parting, low_letter);
     for (size_t side = 0; side < 2; side++)
         if (pair[side].oom_kill_count > 0)
             phrase_add(&line, " %c had an OOM kill, so its peak is only a floor.", "AB"[side]);
+        else if (record_is_starved(&pair[side]))
+            phrase_add(&line, " %c was starved, so its peak is only a floor.", "AB"[side]);
     print_wrapped(stdout, "", line.text);
 }
 

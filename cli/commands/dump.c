@@ -27,6 +27,18 @@ static void print_csv(const point_list *curve)
     }
 }
 
+/* Adds what a later release had in this point. `next` moves along the points that had any. */
+static void restore_point(json_t *json, const struct record *record, int64_t time_ms, size_t *next)
+{
+    for (json_t *parts; (parts = json_array_get(record->unfamiliar_points, *next)); ++*next) {
+        int64_t parts_ms = (int64_t)json_number_value(json_object_get(parts, "time_ms"));
+        if (parts_ms == time_ms)
+            json_object_update_missing(json, parts);
+        if (parts_ms >= time_ms)
+            return;
+    }
+}
+
 /* Point by point: as one JSON value, a week's curve would take a gigabyte. */
 static void print_json(const struct execution *execution)
 {
@@ -35,8 +47,10 @@ static void print_json(const struct execution *execution)
     json_dumpf(summary, stdout, json_line_flags() | JSON_EMBED);
     fputs(",\"curve\":[", stdout);
     const point_list *curve = &execution_worst(execution)->curve;
+    size_t next = 0;
     LIST_EACH (point, curve) {
         AUTO_JSON json_t *json = allocated(fields_to_json(&point_shape, point, FIELDS_SUMMARY));
+        restore_point(json, execution_worst(execution), point->time_ms, &next);
         if (point != curve->items)
             putchar(',');
         json_dumpf(json, stdout, JSON_COMPACT);

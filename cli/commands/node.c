@@ -107,6 +107,13 @@ static int run_node(int argc, char **argv)
     bool table_only = options.json || options.parsable || options.no_headings;
     if (status != EXIT_OK) {
         complain("%s", client.error.text);
+    } else if (known(at_ms) && !known(node.available_bytes) && node.job_count <= 0) {
+        if (options.json && !options.columns)
+            print_json_line(stdout, fields_to_json(&node_state_shape, &node, FIELDS_SUMMARY));
+        complain("%s was not observed at %s: the node was down, or the daemon was stopped or "
+                 "stalled",
+                 *node.host ? node.host : "the node", moment_text(at_ms, MOMENT_FULL).text);
+        status = EXIT_FAILED;
     } else if (options.json && !options.columns) {
         if (options.sort)
             table_sort(&table, options.sort, node.jobs.items, node.jobs.count);

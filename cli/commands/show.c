@@ -5,9 +5,10 @@
 #include "cli/render/plot.h"
 #include "cli/render/terminal.h"
 #include "cli/source.h"
+#include "cli/survey.h"
 #include "lib/record/record_json.h"
 
-enum { OPTION_HTML = FIRST_LONG_OPTION, PLOT_ROWS = 10 };
+enum { OPTION_HTML = FIRST_LONG_OPTION, PLOT_ROWS = 10, MOST_TASKS_LISTED = 10 };
 
 static const size_t most_rows[DETAIL_COUNT] = {
     [DETAIL_NODES] = 16, [DETAIL_STEPS] = 10, [DETAIL_PROCESSES] = 5};
@@ -30,10 +31,7 @@ static void print_details(const struct execution *execution, bool all)
         size_t count = all || detail->count < most_rows[i] ? detail->count : most_rows[i];
         if (!count)
             continue;
-        putchar('\n');
-        struct table_options options = {
-            .columns = detail->columns, .inset = true, .bytes = sizes_exact()};
-        table_print(stdout, detail->table, &options, detail->rows, count);
+        detail_print(stdout, detail, count, sizes_exact());
         if (count < detail->count)
             printf("  and %zu more (--all lists them)\n", detail->count - count);
     }
@@ -55,6 +53,41 @@ static void print_report(const struct execution *execution, const struct story *
     print_wrapped(stdout, "", story->advice.text);
 }
 
+/* Scripts that know nothing of arrays still get one task's record. */
+static void print_array_json(const execution_refs *tasks, const struct execution *found)
+{
+    AUTO_SURVEY struct survey survey = survey_of(tasks);
+    LIST_EACH (task, tasks)
+        if (!found && records_of_one_job(execution_worst(*task), survey.advice.record))
+            found = *task;
+    json_t *summary = json_pack("{ss sI}", "array_job_id", execution_worst(found)->array_job_id,
+                                "task_count", (json_int_t)tasks->count);
+    AUTO_JSON json_t *advice = survey_to_json(&survey);
+    json_object_update(summary, advice);
+    json_t *json = execution_to_json(found, FIELDS_LISTS);
+    json_object_set_new(json, "array", summary);
+    print_json_line(stdout, json);
+}
+
+static void print_array(const execution_refs *tasks, const char *id, bool html, bool all)
+{
+    AUTO_SURVEY struct survey survey = survey_of(tasks);
+    AUTO_STORY struct story story = survey_tell(&survey, id);
+    struct detail detail = survey_detail(&survey, html || all ? SIZE_MAX : MOST_TASKS_LISTED);
+    detail.title = "Tasks";
+    detail.columns = "JOBID,ELAPSED,PEAK,REQUESTED,OUTCOME,VERDICT,HOST";
+    if (html) {
+        html_print_summary(stdout, &story, &detail);
+        return;
+    }
+    story_print_evidence(stdout, &story, terminal_colour(stdout));
+    detail_print(stdout, &detail, detail.count, sizes_exact());
+    if (detail.count < tasks->count)
+        printf("  and %zu more (--all lists them)\n", tasks->count - detail.count);
+    putchar('\n');
+    print_wrapped(stdout, "", story.advice.text);
+}
+
 static int run_show(int argc, char **argv)
 {
     AUTO_SOURCE struct source source = source_new(true);
@@ -73,7 +106,21 @@ static int run_show(int argc, char **argv)
     sizes_set_exact(bytes);
 
     source.with_curves = !json;
-    struct execution *execution = source_find(&source, argv[optind]);
+    const char *id = argv[optind];
+    struct execution *execution = source_try_find(&source, id);
+    AUTO_LIST execution_refs tasks = {0};
+    source_find_tasks(&source, id, execution, &tasks);
+    if (!execution && !tasks.count)
+        source_fail_missing(&source, id);
+    if (tasks.count && json) {
+        print_array_json(&tasks, execution);
+        return EXIT_OK;
+    }
+    if (tasks.count > 1) {
+        print_array(&tasks, id, html, all);
+        return EXIT_OK;
+    }
+    execution = execution ? execution : *tasks.items;
     if (json) {
         print_json_line(stdout, execution_to_json(execution, FIELDS_LISTS));
         return EXIT_OK;
@@ -96,8 +143,8 @@ const struct command show_command = {
     .summary = "what a job needed, why it was killed, and what to ask for",
     .help = "Usage: jobmem show [OPTION]... [JOB]\n"
             "Explain one job. JOB is an id, an alias such as 812_3, or a dump file. Inside a\n"
-            "job it defaults to that job.\n\n"
-            "  -a, --all           list every node, step and process\n"
+            "job it defaults to that job. An array's id gives a summary of its tasks.\n\n"
+            "  -a, --all           list every node, step, process or task\n"
             "  -b, --bytes         exact sizes\n"
             "      --json          the record, without its curve\n"
             "      --html          one self-contained page\n" SOURCE_OPTIONS_HELP "\n"

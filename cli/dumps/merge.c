@@ -1,6 +1,7 @@
 #include "cli/dumps/merge.h"
 
 #include <string.h>
+#include <unistd.h>
 
 #include "cli/command.h"
 #include "lib/base/text.h"
@@ -15,95 +16,32 @@
 /* Executions with one id and owner run side by side only on different clusters. */
 enum { MOST_OVERLAPPING = 16 };
 
-static int compare_numbers(int64_t a, int64_t b)
-{
-    return (a > b) - (a < b);
-}
-
-static int64_t last_seen_ms(const struct record *record)
-{
-    return record->start_ms + or_zero(record_duration_ms(record));
-}
-
-static int compare_jobs(const struct record *a, const struct record *b)
-{
-    int order = strcmp(a->job_id, b->job_id);
-    order = order ? order : strcmp(a->scheduler, b->scheduler);
-    return order ? order : compare_numbers(a->uid, b->uid);
-}
-
-bool records_of_one_job(const struct record *a, const struct record *b)
-{
-    return compare_jobs(a, b) == 0 &&
-           (!*a->cluster || !*b->cluster || text_equal(a->cluster, b->cluster));
-}
-
 /* By job and start. Copies of one run end up side by side, the best first. */
 static int compare_dumps(const void *left, const void *right)
 {
     const struct dump *x = left, *y = right;
     const struct record *a = &x->record, *b = &y->record;
-    int order = compare_jobs(a, b);
+    int order = records_compare_jobs(a, b);
     order = order ? order : compare_numbers(a->start_ms, b->start_ms);
     order = order ? order : strcmp(a->host, b->host);
     order = order ? order : compare_numbers(a->state, b->state);
-    order = order ? order : compare_numbers(last_seen_ms(b), last_seen_ms(a));
+    order = order ? order : compare_numbers(record_last_seen_ms(b), record_last_seen_ms(a));
     return order ? order : compare_numbers(y->curve_bytes, x->curve_bytes);
-}
-
-static int64_t first_kill_ms(const struct record *record)
-{
-    if (record->oom_kills.count && known(record->oom_kills.items->time_ms))
-        return record->oom_kills.items->time_ms;
-    return record->oom_kills.count || record->oom_kill_count > 0 ? NUMBER_MAX : INT64_MAX;
-}
-
-static double pressure(const struct record *record)
-{
-    int64_t room_bytes =
-        known(record->limit_bytes) ? record->limit_bytes : record->node_total_bytes;
-    return (double)record->peak_needed_bytes / (double)(room_bytes > 0 ? room_bytes : NUMBER_MAX);
-}
-
-static int compare_records(const struct record *a, const struct record *b)
-{
-    int order = compare_numbers(first_kill_ms(a), first_kill_ms(b));
-    order = order ? order : (pressure(a) < pressure(b)) - (pressure(a) > pressure(b));
-    return order ? order : strverscmp(a->host, b->host);
 }
 
 static int compare_worst_first(const void *left, const void *right)
 {
-    return compare_records(&((const struct dump *)left)->record,
-                           &((const struct dump *)right)->record);
-}
-
-static bool both_count_restarts(const struct record *a, const struct record *b)
-{
-    return known(a->restart_count) && known(b->restart_count);
-}
-
-/* Whether nothing but their times could keep these two from being nodes of one execution. */
-static bool could_be_peers(const struct record *a, const struct record *b)
-{
-    return a->node_count != 1 && b->node_count != 1 && !text_equal(a->scheduler, "run") &&
-           !text_equal(a->host, b->host) && records_of_one_job(a, b) &&
-           (!both_count_restarts(a, b) || a->restart_count == b->restart_count);
-}
-
-bool record_outranks(const struct record *a, const struct record *b)
-{
-    return could_be_peers(a, b) && a->start_ms < last_seen_ms(b) && b->start_ms < last_seen_ms(a) &&
-           compare_records(a, b) < 0;
+    return records_compare_worst_first(&((const struct dump *)left)->record,
+                                       &((const struct dump *)right)->record);
 }
 
 static bool belongs(const struct execution *execution, const struct record *record)
 {
     bool counted = false;
     LIST_EACH (node, &execution->nodes) {
-        if (!could_be_peers(&node->record, record))
+        if (!records_could_be_peers(&node->record, record))
             return false;
-        counted |= both_count_restarts(&node->record, record);
+        counted |= records_count_restarts(&node->record, record);
     }
     bool expected = counted && execution->node_count > (int64_t)execution->nodes.count;
     return record->start_ms <= execution->end_ms + (expected ? LATE_NODE_MS : CLOCK_SKEW_MS);
@@ -115,7 +53,7 @@ static void add_node(struct execution *execution, const struct dump *dump)
     if (!execution->nodes.count)
         execution->start_ms = record->start_ms;
     *(struct dump *)allocated(LIST_ADD(&execution->nodes)) = *dump;
-    execution->end_ms = max_of(execution->end_ms, last_seen_ms(record));
+    execution->end_ms = max_of(execution->end_ms, record_last_seen_ms(record));
     execution->node_count =
         max_of(max_of(execution->node_count, record->node_count), (int64_t)execution->nodes.count);
 }
@@ -165,7 +103,7 @@ void executions_merge(dump_list *dumps, execution_list *executions)
     LIST_SORT(dumps, compare_dumps);
     for (size_t from = 0, to = 0; from < dumps->count; from = to) {
         while (to < dumps->count &&
-               compare_jobs(&dumps->items[from].record, &dumps->items[to].record) == 0)
+               records_compare_jobs(&dumps->items[from].record, &dumps->items[to].record) == 0)
             to++;
         merge_job(dumps->items + from, to - from, executions);
     }
@@ -196,6 +134,16 @@ void execution_list_free(execution_list *executions)
     list_free(executions);
 }
 
+void execution_refs_prefer_own(execution_refs *refs)
+{
+    size_t count = 0;
+    uid_t own = geteuid();
+    LIST_EACH (ref, refs)
+        if (own != 0 && execution_worst(*ref)->uid == own)
+            refs->items[count++] = *ref;
+    refs->count = count ? count : refs->count;
+}
+
 enum id_match execution_match_id(const struct execution *execution, const char *id)
 {
     enum id_match best = ID_NO_MATCH;
@@ -206,12 +154,22 @@ enum id_match execution_match_id(const struct execution *execution, const char *
     return best;
 }
 
+const struct record *execution_ending(const struct execution *execution)
+{
+    const struct record *ending = execution_worst(execution);
+    LIST_EACH (node, &execution->nodes)
+        if (record_tells_ending(&node->record, ending))
+            ending = &node->record;
+    return ending;
+}
+
 struct advice execution_advice(const struct execution *execution)
 {
     bool all_nodes = execution->node_count == (int64_t)execution->nodes.count;
-    struct advice whole = advice_for(execution_worst(execution), all_nodes);
+    const struct record *ending = execution_ending(execution);
+    struct advice whole = advice_for_node(execution_worst(execution), ending, all_nodes);
     for (size_t i = 1; i < execution->nodes.count; i++) {
-        struct advice node = advice_for(&execution->nodes.items[i].record, all_nodes);
+        struct advice node = advice_for_node(&execution->nodes.items[i].record, ending, all_nodes);
         advice_add_node(&whole, &node);
     }
     return whole;
@@ -220,7 +178,15 @@ struct advice execution_advice(const struct execution *execution)
 struct record execution_record(const struct execution *execution)
 {
     struct record record = *execution_worst(execution);
-    if (execution->nodes.count > 1) {
+    const struct record *ending = execution_ending(execution);
+    record.outcome = record_outcome(ending);
+    record.exit_code = ending->exit_code;
+    record.end_cause = ending->end_cause ? ending->end_cause : record.end_cause;
+
+    /* The daemon has just judged its own records, and had their lists. A dump may be older than
+     * today's rules. */
+    bool from_dump = execution->nodes.items->path && !record_lost_its_kills(&record);
+    if (execution->nodes.count > 1 || from_dump) {
         struct advice advice = execution_advice(execution);
         record.verdict = advice.verdict;
         record.sizing = advice.sizing;

@@ -3,6 +3,7 @@
 
 #include <jansson.h>
 
+#include "cli/dumps/peers.h"
 #include "cli/dumps/read.h"
 #include "lib/advice/advice.h"
 
@@ -25,6 +26,10 @@ void executions_sort_newest_first(execution_list *executions);
 void execution_free(struct execution *execution);
 void execution_list_free(execution_list *executions);
 
+/* Keeps only the caller's own, if there are any and the caller is not root. Other users may give
+ * quite different work the same name or id. */
+void execution_refs_prefer_own(execution_refs *refs);
+
 /* Takes over `record`. */
 struct execution execution_of_record(struct record *record);
 
@@ -36,18 +41,14 @@ static inline struct record *execution_worst(const struct execution *execution)
 /* The best match of any node. */
 enum id_match execution_match_id(const struct execution *execution, const char *id);
 
-/* Whether they have the same scheduler, id, owner and cluster. */
-bool records_of_one_job(const struct record *a, const struct record *b);
-
-/* Whether `b` is another node of the same execution as `a`, and will never be shown in its place.
- */
-bool record_outranks(const struct record *a, const struct record *b);
+/* The record that tells how the job ended: that of the node which ran its script. */
+const struct record *execution_ending(const struct execution *execution);
 
 /* One piece of advice for all nodes. It points into `execution`. */
 struct advice execution_advice(const struct execution *execution);
 
-/* The worst node's record with the verdict, sizing and request of the whole. It shares the lists of
- * `execution`, and is not freed. */
+/* The worst node's record with the outcome, verdict, sizing and request of the whole. It shares the
+ * lists of `execution`, and is not freed. */
 struct record execution_record(const struct execution *execution);
 
 /* That record; with several nodes, also each node's own in "nodes". */

@@ -4,6 +4,7 @@
 
 #include "lib/base/cleanup.h"
 #include "lib/record/record_json.h"
+#include "lib/record/unfamiliar.h"
 
 enum { MAX_DEPTH = 32, MAX_LABEL_BYTES = 300, MAX_POINTS = 1000000, MAX_POINT_BYTES = 64 << 10 };
 #define MAX_SUMMARY_BYTES (32 * MIB)
@@ -123,10 +124,10 @@ struct piece dump_scan(const char *text, size_t length, bool complete)
     return damaged(text, length, complete, start, "it is not the JSON of 'jobmem dump'");
 }
 
-static int add_record(record_list *records, const json_t *json, struct error *error)
+static int add_record(record_list *records, json_t *json, struct error *error)
 {
     struct record *record = LIST_ADD(records);
-    return record ? record_from_json(record, json, error)
+    return record ? record_from_dump(record, json, error)
                   : error_set(error, -ENOMEM, "out of memory");
 }
 
@@ -148,8 +149,8 @@ int dump_parse_records(const char *text, const struct piece *piece, record_list 
     if (!json)
         return error_set(error, -EINVAL, "%s", syntax.text);
     size_t before = records->count;
+    AUTO_JSON json_t *nodes = json_incref(json_object_get(json, "nodes"));
     int result = add_record(records, json, error);
-    const json_t *nodes = json_object_get(json, "nodes");
     for (size_t i = 0; result == 0 && i < json_array_size(nodes); i++)
         result = add_record(records, json_array_get(nodes, i), error);
     while (result < 0 && records->count > before)
@@ -157,9 +158,21 @@ int dump_parse_records(const char *text, const struct piece *piece, record_list 
     return result;
 }
 
-/* One point at a time: jansson needs ten times the text's size for a whole curve. */
-static int parse_points(const char *text, size_t length, point_list *curve, struct error *error)
+static void keep_unfamiliar(struct record *record, const json_t *point)
 {
+    json_t *parts = unfamiliar_find(&point_shape, point);
+    if (!parts)
+        return;
+    json_object_set(parts, "time_ms", json_object_get(point, "time_ms"));
+    if (!record->unfamiliar_points)
+        record->unfamiliar_points = json_array();
+    json_array_append_new(record->unfamiliar_points, parts);
+}
+
+/* One point at a time: jansson needs ten times the text's size for a whole curve. */
+static int parse_points(const char *text, size_t length, struct record *record, struct error *error)
+{
+    point_list *curve = &record->curve;
     int64_t previous_ms = UNKNOWN;
     for (size_t at = 0; (at = skip_set(text, length, at, " \t\r\n,")) < length;) {
         if (curve->count == MAX_POINTS)
@@ -179,16 +192,17 @@ static int parse_points(const char *text, size_t length, point_list *curve, stru
             return error_set(error, -EINVAL, "the time of the curve does not rise at point %zu",
                              curve->count);
         previous_ms = point->time_ms;
+        keep_unfamiliar(record, json);
         at += (size_t)syntax.position;
     }
     return 0;
 }
 
-int dump_parse_curve(const char *text, size_t length, point_list *curve, struct error *error)
+int dump_parse_curve(const char *text, size_t length, struct record *record, struct error *error)
 {
-    int result = parse_points(text, length, curve, error);
+    int result = parse_points(text, length, record, error);
     if (result < 0)
-        list_free(curve);
+        list_free(&record->curve);
     return result;
 }
 
@@ -204,7 +218,7 @@ size_t dump_parse(const char *text, size_t length, record_list *records, struct 
         if (records->count > first && piece.curve_end) {
             list_free(&records->items[first].curve);
             result = dump_parse_curve(text + piece.curve_start, piece.curve_end - piece.curve_start,
-                                      &records->items[first].curve, error);
+                                      &records->items[first], error);
         }
         damaged_count += result < 0;
         text += piece.end;

@@ -32,8 +32,8 @@ struct piece dump_scan(const char *text, size_t length, bool complete);
 int dump_parse_records(const char *text, const struct piece *piece, record_list *records,
                        struct error *error);
 
-/* Reads what lies between a curve's brackets into an empty list, which a failure leaves empty. */
-int dump_parse_curve(const char *text, size_t length, point_list *curve, struct error *error);
+/* Reads what lies between a curve's brackets into a record that has none. A failure leaves none. */
+int dump_parse_curve(const char *text, size_t length, struct record *record, struct error *error);
 
 /* Appends every sound dump of a whole text, with its curve. Returns how many pieces were damaged;
  * `error` describes the last. */

@@ -7,8 +7,8 @@
 #include <sys/stat.h>
 
 #include "cli/command.h"
-#include "cli/dumps/merge.h"
 #include "cli/dumps/parse.h"
+#include "cli/dumps/peers.h"
 #include "lib/base/cleanup.h"
 #include "lib/base/text.h"
 #include "lib/kernel/file.h"
@@ -231,5 +231,5 @@ int dump_load_curve(struct dump *dump, struct error *error)
     if (fd < 0 ||
         pread(fd, text, (size_t)dump->curve_bytes, dump->curve_offset) != dump->curve_bytes)
         return error_set(error, -EIO, "it changed while it was being read");
-    return dump_parse_curve(text, (size_t)dump->curve_bytes, &dump->record.curve, error);
+    return dump_parse_curve(text, (size_t)dump->curve_bytes, &dump->record, error);
 }

@@ -39,3 +39,11 @@ void details_free(struct details *details)
 {
     free(details->tables[DETAIL_NODES].rows);
 }
+
+void detail_print(FILE *out, const struct detail *detail, size_t count, bool exact_sizes)
+{
+    struct table_options options = {
+        .columns = detail->columns, .inset = true, .bytes = exact_sizes};
+    fputc('\n', out);
+    table_print(out, detail->table, &options, detail->rows, count);
+}

@@ -22,3 +22,6 @@ struct details {
 
 struct details details_of(const struct execution *execution);
 void details_free(struct details *details);
+
+/* The first `count` rows after an empty line, as part of a report. */
+void detail_print(FILE *out, const struct detail *detail, size_t count, bool exact_sizes);

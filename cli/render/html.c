@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "cli/moment.h"
-#include "cli/render/details.h"
 
 static const char head[] =
     "<!DOCTYPE html>\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\">\n"
@@ -77,13 +76,10 @@ static void print_detail(FILE *out, const struct detail *detail)
     fputs("</tr>\n</table>\n", out);
 }
 
-void html_print_page(FILE *out, const struct execution *execution, const struct story *story)
+static void print_opening(FILE *out, const char *title, const struct story *story)
 {
-    const struct record *record = execution_worst(execution);
-    struct phrase title = {0};
-    phrase_job(&title, record);
     fputs(head, out);
-    print_element(out, "title", title.text);
+    print_element(out, "title", title);
     fputs("\n</head>\n<body>\n", out);
     print_element(out, story->alarming ? "h1 class=\"alarm\"" : "h1", story->headline.text);
     fputs("\n<dl>\n", out);
@@ -93,6 +89,22 @@ void html_print_page(FILE *out, const struct execution *execution, const struct 
         fputc('\n', out);
     }
     fputs("</dl>\n", out);
+}
+
+void html_print_summary(FILE *out, const struct story *story, const struct detail *detail)
+{
+    print_opening(out, story->headline.text, story);
+    print_element(out, "p class=\"advice\"", story->advice.text);
+    print_detail(out, detail);
+    fputs("<footer>Made by jobmem " JOBMEM_VERSION ".</footer>\n</body>\n</html>\n", out);
+}
+
+void html_print_page(FILE *out, const struct execution *execution, const struct story *story)
+{
+    const struct record *record = execution_worst(execution);
+    struct phrase title = {0};
+    phrase_job(&title, record);
+    print_opening(out, title.text, story);
     if (record->curve.count)
         html_print_chart(out, record);
     print_element(out, "p class=\"advice\"", story->advice.text);

@@ -2,9 +2,13 @@
  * a ticket or opened offline. */
 #pragma once
 
+#include "cli/render/details.h"
 #include "cli/render/story.h"
 
 void html_print_page(FILE *out, const struct execution *execution, const struct story *story);
+
+/* A page for many runs, with one table and no chart. */
+void html_print_summary(FILE *out, const struct story *story, const struct detail *detail);
 
 /* The page's SVG chart of a record that has a curve. */
 void html_print_chart(FILE *out, const struct record *record);

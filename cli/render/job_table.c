@@ -28,14 +28,27 @@ static void fill_state(const void *row, struct cell *cell)
     TEXT_SET(cell->text, job_state_name(((const struct record *)row)->state));
 }
 
+/* A value from a later release is shown as it is. */
+static void fill_judgement(const struct record *record, const char *key, const char *name,
+                           struct cell *cell)
+{
+    const char *newer = record_unfamiliar_value(record, key);
+    TEXT_SET(cell->text, newer ? newer : name ? name : "");
+}
+
+static void fill_outcome(const void *row, struct cell *cell)
+{
+    fill_judgement(row, "outcome", outcome_name(record_outcome(row)), cell);
+}
+
 static void fill_verdict(const void *row, struct cell *cell)
 {
-    TEXT_SET(cell->text, verdict_name(((const struct record *)row)->verdict));
+    fill_judgement(row, "verdict", verdict_name(((const struct record *)row)->verdict), cell);
 }
 
 static void fill_sizing(const void *row, struct cell *cell)
 {
-    TEXT_SET(cell->text, sizing_name(((const struct record *)row)->sizing));
+    fill_judgement(row, "sizing", sizing_name(((const struct record *)row)->sizing), cell);
 }
 
 static void fill_elapsed(const void *row, struct cell *cell)
@@ -105,11 +118,15 @@ static const struct column columns[] = {
             "time left to LIMIT, if growth is steady")},
     {MEMBER(oom_kill_count, "KILLS", COLUMN_NUMBER, "processes killed for lack of memory")},
     {DERIVED("verdict", "VERDICT", COLUMN_TEXT, fill_verdict,
-             "no_oom, oom_limit, oom_node, oom_unknown or unknown")},
+             "no_oom, oom_limit, oom_node, oom_numa, oom_unknown or unknown")},
     {DERIVED("sizing", "SIZING", COLUMN_TEXT, fill_sizing,
-             "too_small, over_request, tight, ok, oversized or unknown")},
+             "too_small, starved, over_request, tight, ok, oversized or unknown")},
     {MEMBER(suggested_request_bytes, "SUGGESTED", COLUMN_SIZE,
             "what to ask for next time, per node")},
+    {DERIVED("outcome", "OUTCOME", COLUMN_TEXT, fill_outcome,
+             "completed, failed, timeout, interrupted or unknown")},
+    {MEMBER(stall_ms, "STALLED", COLUMN_DURATION, "how long the whole job waited for memory")},
+    {MEMBER(peak_mapped_bytes, "PEAK_MAPPED", COLUMN_SIZE, "the most of CACHE that it had mapped")},
 };
 
 static json_t *row_to_json(const void *row)
@@ -122,6 +139,13 @@ const struct table job_table = {
     .default_columns = "JOBID,USER,STATE,ELAPSED,PEAK,LIMIT,VERDICT,NAME",
     .to_json = row_to_json,
 };
+
+void job_table_use_label(struct record *row)
+{
+    const char *label = record_label(row);
+    if (label != row->job_id)
+        TEXT_SET(row->job_id, label);
+}
 
 void job_table_print_help(void)
 {

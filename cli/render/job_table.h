@@ -8,8 +8,12 @@
 #pragma once
 
 #include "cli/render/table.h"
+#include "lib/record/record.h"
 
 extern const struct table job_table;
+
+/* Makes JOBID show an array's task as its user writes it. `row` must be a copy. */
+void job_table_use_label(struct record *row);
 
 /* For struct command's print_more_help. */
 void job_table_print_help(void);

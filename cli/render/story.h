@@ -20,7 +20,7 @@ struct fact {
 
 struct story {
     struct phrase headline;
-    bool alarming; /* something was killed */
+    bool alarming; /* something was killed or starved, or soon will be */
     LIST_OF(struct fact) facts;
     struct phrase advice;
 };
@@ -43,14 +43,22 @@ bool sizes_exact(void);
 /* "Job 4711 (aoflag)" */
 void phrase_job(struct phrase *phrase, const struct record *record);
 
+/* " (aoflag)", or nothing for a job with no name. */
+void phrase_name(struct phrase *phrase, const struct record *record);
+
 __attribute__((format(printf, 2, 3))) void phrase_add(struct phrase *phrase, const char *format,
                                                       ...);
 
 /* For the files that tell the story's parts. A fact is valid until the next is added. */
 struct phrase *story_add_fact(struct story *story, const char *label);
+void phrase_headline(struct phrase *line, const struct execution *execution,
+                     const struct advice *advice);
 void story_add_kills(struct story *story, const struct record *record,
                      const struct node_state *at_kill);
 void story_add_facts(struct story *story, const struct execution *execution);
+
+/* "status 3", or "signal 15" for 143. */
+struct label exit_phrase(int64_t exit_code);
 
 /* Whether the estimate is notably above what any sample saw. */
 bool peak_is_inferred(const struct record *record);

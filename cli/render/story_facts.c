@@ -25,8 +25,10 @@ static void tell_needed(struct story *story, const struct record *record)
 {
     int64_t peak_bytes = record->peak_needed_bytes;
     struct phrase *line = story_add_fact(story, "Needed");
-    if (record->oom_kill_count > 0) {
+    if (record->oom_kill_count > 0 || record->starvation == STARVED_THROTTLED) {
         phrase_add(line, "at least %s", size_phrase(peak_bytes).text);
+    } else if (record_is_starved(record)) {
+        phrase_add(line, "%s", size_phrase(peak_bytes).text);
     } else {
         phrase_add(line, "%s", size_phrase(peak_bytes).text);
         if (known(record->peak_time_ms))
@@ -46,8 +48,50 @@ static void tell_needed(struct story *story, const struct record *record)
     if (record->oom_kill_count > 0 && record->state == STATE_ENDED &&
         record->growth_bytes_per_min > 0)
         add_growth(line, record);
-    else if (known(record->mean_needed_bytes) && !record_barely_seen(record))
+    else if (record_is_starved(record) && record->peak_mapped_bytes >= TRIFLE_BYTES)
+        phrase_add(line, ", and at least %s of files that it had mapped",
+                   size_phrase(record->peak_mapped_bytes).text);
+    else if (known(record->mean_needed_bytes) && !record_barely_seen(record) &&
+             !record_is_starved(record))
         phrase_add(line, "; %s on average", size_phrase(record->mean_needed_bytes).text);
+}
+
+static void tell_stall(struct story *story, const struct record *record)
+{
+    if (!record_is_starved(record) && !record_stalled(record))
+        return;
+    struct phrase line = {0};
+    if (record->stall_ms > 0)
+        phrase_add(&line, "; %s waiting for memory", duration_text(record->stall_ms).text);
+    if (record->starvation == STARVED_THROTTLED)
+        phrase_add(&line, "; the kernel throttled it at its soft limit, memory.high");
+    if (record->starvation == STARVED_SWAPPING)
+        phrase_add(&line, "; it swapped against its limit");
+    if (record->refault_bytes >= TRIFLE_BYTES)
+        phrase_add(&line, "; it read %s from disk a second time",
+                   size_phrase(record->refault_bytes).text);
+    if (*line.text)
+        phrase_add(story_add_fact(story, "Stalled"), "%s", line.text + 2);
+}
+
+/* What a request must have room for beside the peak, where it is enough to change the figure. */
+static void tell_room(struct story *story, const struct record *record)
+{
+    int64_t peak_bytes = record->peak_needed_bytes;
+    int64_t notable_bytes = max_of(peak_bytes / 4, TRIFLE_BYTES);
+    if (record->peak_mapped_bytes >= notable_bytes && !record_is_starved(record))
+        phrase_add(story_add_fact(story, "Mapped"),
+                   "up to %s of files; without room for them it may crawl",
+                   size_phrase(record->peak_mapped_bytes).text);
+    if (record->peak_borrowed_bytes >= notable_bytes)
+        phrase_add(story_add_fact(story, "Borrowed"),
+                   "up to %s of files and shared memory that others paid for; on another node it "
+                   "would pay itself",
+                   size_phrase(record->peak_borrowed_bytes).text);
+    if (record->peak_overlap_bytes >= peak_bytes + notable_bytes)
+        phrase_add(story_add_fact(story, "Overlap"),
+                   "%s, had the processes that ran together peaked together",
+                   size_phrase(record->peak_overlap_bytes).text);
 }
 
 static void tell_spike(struct story *story, const struct record *record)
@@ -74,7 +118,8 @@ static void tell_range(struct story *story, const struct record *record)
     bool doubted = record->peak_doubt && record->peak_doubt_bytes > record->peak_needed_bytes;
     bool narrow =
         known(most_bytes) && most_bytes - least_bytes <= max_of(least_bytes / 10, 8 * MIB);
-    if (!known(least_bytes) || narrow || (record->oom_kill_count > 0 && !doubted))
+    bool floor_only = record->oom_kill_count > 0 || record_is_starved(record);
+    if (!known(least_bytes) || narrow || (floor_only && !doubted))
         return;
     struct phrase *line = story_add_fact(story, "Range");
     phrase_add(line, "%s %s%s", size_phrase(least_bytes).text,
@@ -83,6 +128,8 @@ static void tell_range(struct story *story, const struct record *record)
     if (doubted)
         phrase_add(line, ": a rise to %s %s", size_phrase(record->peak_doubt_bytes).text,
                    doubts[record->peak_doubt]);
+    else if (record_unobserved(record))
+        phrase_add(line, ": part of the job was not observed");
     else if (record->peak_total_source != TOTAL_KERNEL)
         phrase_add(line, ": there is no kernel peak to rule out a spike between samples");
     else if (most_bytes > max_of(record->peak_total_bytes, 0) + or_zero(record->peak_swap_bytes) +
@@ -96,7 +143,9 @@ static void tell_range(struct story *story, const struct record *record)
 static void tell_cache(struct story *story, const struct record *record)
 {
     bool refaults = record_refaults(record);
-    if (!refaults && record->peak_cache_bytes < max_of(record->peak_needed_bytes / 4, 16 * MIB))
+    int64_t unmapped_bytes = record->peak_cache_bytes - or_zero(record->peak_mapped_bytes);
+    if (record_is_starved(record) || record_stalled(record) ||
+        (!refaults && unmapped_bytes < max_of(record->peak_needed_bytes / 4, TRIFLE_BYTES)))
         return;
     struct phrase *line = story_add_fact(story, "Cache");
     if (known(record->peak_cache_bytes))
@@ -113,7 +162,11 @@ static void tell_now(struct story *story, const struct record *record)
     struct phrase *line = story_add_fact(story, "Now");
     phrase_add(line, "%s", size_phrase(record->needed_bytes).text);
     add_growth(line, record);
-    if (known(record->time_to_limit_ms))
+    /* The headline has the time left to a limit of the job's own, unless it tells of worse. */
+    bool heading = record_heads_for_limit(record);
+    if (known(record->time_to_limit_ms) &&
+        (heading ? record->oom_kill_count > 0 || record_is_starved(record)
+                 : !known(record_allowance_bytes(record))))
         phrase_add(line, ", which reaches the limit in %s",
                    duration_text(record->time_to_limit_ms).text);
 }
@@ -123,8 +176,13 @@ static void tell_limit(struct story *story, const struct record *record)
     if (!known(record->limit_bytes) && text_equal(record->scheduler, "run"))
         return;
     struct phrase *line = story_add_fact(story, "Limit");
+    const struct oom_kill *kill = record->oom_kills.count ? record->oom_kills.items : NULL;
+    int64_t limit_bytes = record->limit_bytes;
+    if (!known(limit_bytes) && kill && kill->scope == SCOPE_JOB &&
+        kill->source != KILL_FROM_SCHEDULER)
+        limit_bytes = kill->limit_bytes;
     phrase_add(line, "%s",
-               known(record->limit_bytes)         ? size_phrase(record->limit_bytes).text
+               known(limit_bytes)                 ? size_phrase(limit_bytes).text
                : known(record->peak_needed_bytes) ? "none"
                                                   : "unknown");
     if (known(record->limit_bytes) && record->limit_bytes == record->node_cap_bytes)
@@ -135,20 +193,37 @@ static void tell_limit(struct story *story, const struct record *record)
                    text_equal(record->scheduler, "slurm")
                        ? scheduler_format_request(record, record->requested_bytes).text
                        : size_phrase(record->requested_bytes).text);
-    const struct oom_kill *kill = record->oom_kills.count ? record->oom_kills.items : NULL;
     if (kill && kill->scope != SCOPE_NODE && known(kill->node_available_bytes))
         phrase_add(line, "; the node had %s free", size_phrase(kill->node_available_bytes).text);
     else if (!kill && known(record->node_total_bytes))
         phrase_add(line, "; the node has %s", size_phrase(record->node_total_bytes).text);
+    if (known(record->address_limit_bytes))
+        phrase_add(line, "; %s of address space for each process",
+                   size_phrase(record->address_limit_bytes).text);
 }
 
-static void tell_seen(struct story *story, const struct record *record)
+/* Slurm gives an allocation a cgroup of its own only for its batch script or its extern step. */
+static bool has_only_numbered_steps(const struct execution *execution)
 {
+    const struct record *record = execution_worst(execution);
+    LIST_EACH (node, &execution->nodes)
+        LIST_EACH (step, &node->record.steps)
+            if (!known(text_number(step->name)))
+                return false;
+    return text_equal(record->scheduler, "slurm") && record->steps.count;
+}
+
+static void tell_seen(struct story *story, const struct execution *execution)
+{
+    const struct record *record = execution_worst(execution);
     struct phrase line = {0};
     int64_t count = record->sample_count, gap_count = (int64_t)record->gaps.count;
     if (count > 0 && record_barely_seen(record) && !gap_count)
         phrase_add(&line, "; only %" PRId64 " sample%s in %s", count, plural(count, "s"),
                    duration_text(record_duration_ms(record)).text);
+    if (count == 0 && record->oom_kill_count > 0)
+        phrase_add(&line, "; only the kill%s: the job was never sampled",
+                   plural(record->oom_kill_count, "s"));
     if (count > 0 && !record->seen_from_start)
         phrase_add(&line, "; it was already running when first sampled");
     if (gap_count)
@@ -156,10 +231,13 @@ static void tell_seen(struct story *story, const struct record *record)
                    duration_text(record_unobserved_ms(record)).text, gap_count,
                    plural(gap_count, "s"),
                    moment_text(record->gaps.items->start_ms, MOMENT_CLOCK).text);
+    if (has_only_numbered_steps(execution))
+        phrase_add(&line, "; only its steps: without PrologFlags=Contain, the allocation's time "
+                          "outside them, and perhaps its owner and request, cannot be seen");
     if (*line.text)
         phrase_add(story_add_fact(story, "Seen"), "%s", line.text + 2);
 
-    if (record->oom_kill_count == 0 &&
+    if (record->oom_kill_count == 0 && !record_is_starved(record) &&
         record->peak_total_bytes >= percent_of(record->limit_bytes, 90) &&
         known(record->limit_bytes))
         phrase_add(story_add_fact(story, "Kills"), "none");
@@ -198,17 +276,49 @@ static void tell_nodes(struct story *story, const struct execution *execution)
     tell_imbalance(line, execution);
 }
 
+/* A status of 0 is told only where it is known to be the script's own. */
+static void add_ending(struct phrase *line, const struct record *ending, bool killed)
+{
+    enum outcome outcome = record_outcome(ending);
+    if (outcome == OUTCOME_INTERRUPTED && ending->exit_code > 0)
+        phrase_add(line, "; ended by %s", exit_phrase(ending->exit_code).text);
+    else if (ending->exit_code > 0 && outcome != OUTCOME_TIMEOUT)
+        phrase_add(line, "; exit status %" PRId64, ending->exit_code);
+    else if (outcome == OUTCOME_COMPLETED)
+        phrase_add(line, "; exit status 0");
+    else if (killed && outcome == OUTCOME_INTERRUPTED)
+        phrase_add(line, "; ended by a signal");
+    else if (killed && outcome == OUTCOME_FAILED)
+        phrase_add(line, "; it failed");
+
+    /* The headline tells of the kill, and leaves these to be said. */
+    if (killed && ending->end_cause == END_NODE_DOWN)
+        phrase_add(line, "; then its node went down");
+    else if (killed && (outcome == OUTCOME_TIMEOUT || ending->end_cause == END_TIME_LIMIT))
+        phrase_add(line, "; then it hit its time limit");
+    else if (!killed && *ending->died_command && ending->died_exit_code > 0)
+        phrase_add(line, "; %s ended with %s", ending->died_command,
+                   exit_phrase(ending->died_exit_code).text);
+}
+
 static void tell_run(struct story *story, const struct execution *execution)
 {
     const struct record *record = execution_worst(execution);
     struct phrase *line = story_add_fact(story, record->state == STATE_RUNNING ? "Running" : "Ran");
-    phrase_add(line, "%s from %s", duration_text(execution->end_ms - execution->start_ms).text,
+    const struct record *ending = execution_ending(execution);
+    /* The end of such a run is the next boot, which says nothing of how long it ran. */
+    bool end_unseen =
+        ending->end_cause == END_NODE_DOWN && ending->last_sample_ms >= execution->start_ms;
+    int64_t end_ms = end_unseen ? ending->last_sample_ms : execution->end_ms;
+    phrase_add(line, "%s%s from %s", end_unseen ? "at least " : "",
+               duration_text(end_ms - execution->start_ms).text,
                moment_text(execution->start_ms, MOMENT_FULL).text);
     if (known(record->uid))
         phrase_add(line, " as %s", user_text(record->uid).text);
-    if (known(record->exit_code))
-        phrase_add(line, "; exit status %" PRId64, record->exit_code);
-    if (*record->array_job_id && record->aliases.count)
+    add_ending(line, ending, record->oom_kill_count > 0);
+    if (record_label(record) != record->job_id)
+        phrase_add(line, "; also known as %s", record->job_id);
+    else if (*record->array_job_id && record->aliases.count)
         phrase_add(line, "; also known as %s", record->aliases.items->text);
     if (execution->of_many > 1)
         phrase_add(line, "; run %zu of %zu (see --run)", execution->number, execution->of_many);
@@ -223,14 +333,16 @@ void story_add_facts(struct story *story, const struct execution *execution)
     const struct record *record = execution_worst(execution);
     if (record->state == STATE_RUNNING && known(record->needed_bytes))
         tell_now(story, record);
+    tell_stall(story, record);
     if (record->peak_needed_bytes > 0) {
         tell_needed(story, record);
         tell_spike(story, record);
         tell_range(story, record);
+        tell_room(story, record);
         tell_cache(story, record);
     }
     tell_limit(story, record);
-    tell_seen(story, record);
+    tell_seen(story, execution);
     if (execution->node_count > 1)
         tell_nodes(story, execution);
     tell_run(story, execution);

@@ -11,11 +11,12 @@ static void tell_victim(struct story *story, const struct record *record,
                         const struct oom_kill *kill)
 {
     struct phrase *line = story_add_fact(story, moment_text(kill->time_ms, MOMENT_CLOCK).text);
-    phrase_add(line, "%s", *kill->command ? kill->command : "a process");
+    bool by_scheduler = kill->source == KILL_FROM_SCHEDULER;
+    phrase_add(line, "%s", *kill->command ? kill->command : by_scheduler ? "the job" : "a process");
     if (known(kill->pid))
         phrase_add(line, " (pid %" PRId64 "%s%s)", kill->pid, known(kill->rss_bytes) ? ", " : "",
                    known(kill->rss_bytes) ? size_phrase(kill->rss_bytes).text : "");
-    phrase_add(line, " was killed");
+    phrase_add(line, " was killed%s", by_scheduler ? " by the scheduler" : "");
     if (*kill->step)
         phrase_add(line, " in step %s", kill->step);
     if (known(kill->task) && !text_equal(kill->step, "batch"))
@@ -24,11 +25,18 @@ static void tell_victim(struct story *story, const struct record *record,
     if (kill_hit_smaller_step(record, kill))
         phrase_add(line, ", at the step's limit of %s",
                    size_phrase(kill_limit_bytes(record, kill)).text);
+    else if (kill->scope == SCOPE_INNER && known(kill->limit_bytes))
+        phrase_add(line, ", at an inner limit of %s", size_phrase(kill->limit_bytes).text);
+    else if (kill->scope == SCOPE_INNER)
+        phrase_add(line, ", at an inner limit");
+    else if (kill->scope == SCOPE_NUMA)
+        phrase_add(line, ", when its NUMA nodes were full");
     else if (kill->scope == SCOPE_NODE && known(kill->limit_bytes))
         phrase_add(line, ", at the cap of %s on all jobs", size_phrase(kill->limit_bytes).text);
     else if (kill->scope == SCOPE_NODE)
         phrase_add(line, ", when the node was full");
-    else if (known(kill->limit_bytes) && kill->limit_bytes != record->limit_bytes)
+    else if (known(min_of(kill->limit_bytes, record->limit_bytes)) &&
+             kill->limit_bytes != record->limit_bytes)
         phrase_add(line, ", when the limit was %s", size_phrase(kill->limit_bytes).text);
 
     struct label day = moment_text(kill->time_ms, "%F");
@@ -57,6 +65,7 @@ static void tell_before(struct story *story, const struct oom_kill *kill)
         add_part(line, kill->swap_bytes, kill->needed_bytes, "swapped out");
         add_part(line, kill->kernel_bytes, kill->needed_bytes, "in the kernel");
         add_part(line, kill->cache_bytes, kill->needed_bytes, "of cache");
+        add_part(line, kill->dirty_bytes, kill->needed_bytes, "of that not yet written");
     }
     for (size_t i = 0; i < kill->processes.count && i < KILL_MAX_PROCESSES; i++) {
         const struct process *process = &kill->processes.items[i];
@@ -131,8 +140,11 @@ void story_add_kills(struct story *story, const struct record *record,
 {
     const struct oom_kill *node_kill = NULL, *counted_kill = NULL, *last = NULL;
     int64_t told = 0;
+    unsigned scopes_told = 0;
     LIST_EACH (kill, &record->oom_kills) {
-        if (told < MOST_KILLS_TOLD) {
+        /* However late it came, the first kill of each kind may be the one that decides. */
+        if (told < MOST_KILLS_TOLD || !(scopes_told & 1U << kill->scope)) {
+            scopes_told |= 1U << kill->scope;
             tell_victim(story, record, kill);
             told++;
         }
@@ -157,7 +169,8 @@ void story_add_kills(struct story *story, const struct record *record,
     if (record->state == STATE_RUNNING)
         phrase_add(story_add_fact(story, "After"),
                    "the job goes on without the victim; if the rest wait for it, they hang");
-    else if (!known(record->exit_code) && count == (int64_t)record->oom_kills.count &&
+    else if (!known(record->exit_code) && record_outcome(record) == OUTCOME_UNKNOWN &&
+             count == (int64_t)record->oom_kills.count && !record_unobserved(record) &&
              known(last->time_ms) && after_ms > 2 * max_of(record->interval_ms, SECOND_MS))
         phrase_add(story_add_fact(story, "After"),
                    "the job went on for %s without the victim, so check its results",

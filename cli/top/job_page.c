@@ -7,6 +7,7 @@
 #include "cli/render/summary.h"
 #include "cli/render/terminal.h"
 #include "cli/top/view.h"
+#include "lib/advice/advice.h"
 #include "lib/base/units.h"
 
 enum {
@@ -24,7 +25,8 @@ static int draw_summary(const struct record *job, int row)
     FILE *out = allocated(open_memstream(&text, &length));
     summary_print(out, job);
     fclose(out);
-    enum paint paint = job->oom_kill_count > 0 ? PAINT_ALARM : PAINT_BOLD;
+    struct advice advice = advice_for(job);
+    enum paint paint = advice_is_alarming(&advice) ? PAINT_ALARM : PAINT_BOLD;
     for (char *rest = text; rest && *rest; row++) {
         const char *line = strsep(&rest, "\n");
         if (!*line || *line == ' ')

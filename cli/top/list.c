@@ -53,6 +53,8 @@ struct placement {
 static struct cell cell_of(const struct column *source, const struct record *job)
 {
     struct cell cell = column_text(source, &(struct table_options){0}, job);
+    if (text_equal(source->name, "JOBID") && *job->array_job_id)
+        TEXT_SET(cell.text, record_label(job));
     if (source->kind == COLUMN_SIZE && COLS < ROOMY_COLUMNS)
         TEXT_SET(cell.text, gauge_short_size(cell.number).text);
     if (source->kind == COLUMN_DURATION && COLS < ROOMY_COLUMNS)

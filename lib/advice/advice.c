@@ -1,269 +1,351 @@
 #include "lib/advice/advice.h"
 
-/* A scheduler's own processes live in the job too, so a smaller request would not start. */
-#define SMALLEST_REQUEST_BYTES (50 * MIB)
+#include "lib/record/record_json.h"
 
-static int64_t round_up(int64_t value, int64_t step)
-{
-    return (value + step - 1) / step * step;
-}
-
-/* The CPUs or GPUs that the user's figure is multiplied by. */
-static int64_t share_count(const struct record *record)
-{
-    bool shared =
-        record->request_form == REQUEST_PER_CPU || record->request_form == REQUEST_PER_GPU;
-    return shared && record->request_count > 0 && record->request_count < MIB
-               ? record->request_count
-               : 1;
-}
-
-/* Rounds up so that the figure which the user types is a round one. */
-static int64_t round_request(int64_t bytes, int64_t shares)
-{
-    int64_t share =
-        round_up(min_of(max_of(bytes, SMALLEST_REQUEST_BYTES), NUMBER_MAX / 2), shares) / shares;
-    int64_t step = share <= GIB ? 10 * MIB : share <= 10 * GIB ? 100 * MIB : GIB;
-    return min_of(round_up(share, step), round_up(share, GIB)) * shares;
-}
-
-static int64_t with_margin(const struct record *record, int64_t bytes)
-{
-    return percent_of(or_zero(bytes), 100 + record->rules.margin_percent);
-}
-
-/* The peak before a kill is only a floor, so the next try gets half as much again. */
-static int64_t after_kill(int64_t limit_bytes)
-{
-    return or_zero(limit_bytes) + (or_zero(limit_bytes) + 1) / 2;
-}
+enum {
+    /* What is itself an upper bound, or already above the request, gets no wider margin. */
+    MOST_ROOM_MARGIN_PERCENT = 20,
+    /* The peak before a kill is only a floor, so the next try gets half as much again. */
+    AFTER_KILL_PERCENT = 150,
+    /* A job thrashes until nearly all that it uses fits, and each try costs its whole time. */
+    AFTER_STARVING_PERCENT = 200,
+    /* A retry is for the run that differs from all the others. */
+    RETRY_PERCENT = 200,
+};
 
 static enum verdict find_verdict(const struct record *record)
 {
-    enum verdict verdict = known(record->oom_kill_count) ? VERDICT_NO_OOM : VERDICT_UNKNOWN;
-    if (record->oom_kill_count > 0) {
-        /* A record from a list of jobs has lost its kills, and kept what they proved. */
-        bool listed = !record->oom_kills.count && record->verdict > VERDICT_OOM_UNKNOWN;
-        verdict = listed ? record->verdict : VERDICT_OOM_UNKNOWN;
-    }
+    if (record_lost_its_kills(record))
+        return record->verdict;
+    /* The stored verdict of a later release may be a kill that this one cannot see. */
+    bool proven = known(record->oom_kill_count) && !record_unfamiliar_value(record, "verdict");
+    enum verdict verdict = record->end_cause == END_MEMORY_POLLING ? VERDICT_OOM_LIMIT
+                           : record->oom_kill_count > 0            ? VERDICT_OOM_UNKNOWN
+                           : proven                                ? VERDICT_NO_OOM
+                                                                   : VERDICT_UNKNOWN;
     LIST_EACH (kill, &record->oom_kills)
-        if (kill_verdict(kill) > verdict)
-            verdict = kill_verdict(kill);
+        verdict = verdict_worse(verdict, kill_verdict(kill));
     return verdict;
 }
 
-/* A mapped file is no need, so that doubt alone holds nothing up. */
-static int64_t doubted_peak_bytes(const struct record *record)
+static enum sizing find_sizing(const struct advice *advice)
 {
-    bool counts = record->peak_doubt == DOUBT_BRIEF_RISE || record->peak_doubt == DOUBT_UNOBSERVED;
-    return max_of(record->peak_needed_bytes, counts ? record->peak_doubt_bytes : UNKNOWN);
-}
-
-static enum advice_hold find_hold(const struct record *record, enum verdict verdict, bool all_nodes)
-{
-    if (record_refaults(record))
-        return HOLD_REFAULTS;
-    if (record->node_count > 1 && !all_nodes)
-        return HOLD_OTHER_NODES;
-    if (verdict >= VERDICT_OOM_UNKNOWN)
-        return HOLD_CUT_SHORT;
-    if (record->state == STATE_RUNNING)
-        return HOLD_RUNNING;
-    if (record_barely_seen(record))
-        return HOLD_BARELY_SEEN;
-    return doubted_peak_bytes(record) > record->peak_needed_bytes ? HOLD_DOUBT : HOLD_NONE;
-}
-
-static bool is_tight(const struct record *record)
-{
-    /* The limit bounds resident memory only. */
-    return record->limit_bytes > 0 &&
-           record->peak_needed_bytes - or_zero(record->peak_swap_bytes) >=
-               percent_of(record->limit_bytes, record->rules.tight_percent);
-}
-
-static enum sizing find_sizing(const struct record *record, const struct advice *advice)
-{
+    const struct record *record = advice->record;
     int64_t allowance_bytes = record_allowance_bytes(record);
     if (advice->verdict == VERDICT_OOM_LIMIT)
         return SIZING_TOO_SMALL;
-    if (!known(record->peak_needed_bytes))
+    if (record_is_starved(record))
+        return SIZING_STARVED;
+    if (!known(advice->need.peak_bytes))
         return SIZING_UNKNOWN;
     if (record->requested_bytes > 0 && record->peak_needed_bytes > record->requested_bytes)
         return SIZING_OVER_REQUEST;
-    if (is_tight(record))
+    if (record_is_tight(record) || advice->growing)
         return SIZING_TIGHT;
     if (!known(allowance_bytes))
         return SIZING_UNKNOWN;
-    if (advice->hold == HOLD_REFAULTS ||
-        doubted_peak_bytes(record) >= percent_of(allowance_bytes, record->rules.oversized_percent))
+    if ((advice->holds & HOLD_BIT(HOLD_REFAULTS)) ||
+        advice->need.room_bytes >= percent_of(allowance_bytes, record->rules.oversized_percent))
         return SIZING_OK;
     /* A running job is sized as it has been so far. */
-    return advice->hold <= HOLD_RUNNING ? SIZING_OVERSIZED : SIZING_UNKNOWN;
+    return advice->holds & ~HOLD_BIT(HOLD_RUNNING) ? SIZING_UNKNOWN : SIZING_OVERSIZED;
 }
 
-static void advise_after_limit_kill(const struct record *record, struct advice *advice)
+static int64_t room_margin_percent(const struct advice *advice)
 {
-    int64_t job_limit_bytes = UNKNOWN, step_limit_bytes = UNKNOWN;
+    return max_of(min_of(advice->margin_percent, MOST_ROOM_MARGIN_PERCENT),
+                  margin_of_site(advice->record));
+}
+
+static int64_t plus_percent(int64_t bytes, int64_t percent)
+{
+    return percent_of(min_of(or_zero(bytes), NUMBER_MAX / 2), 100 + percent);
+}
+
+/* Whether the run shows that its request is too low, and not just that the margin is wide. */
+static bool calls_for_more(const struct advice *advice, int64_t allowance_bytes)
+{
+    const struct record *record = advice->record;
+    const struct need *need = &advice->need;
+    /* More would not have saved a job that kept to its request when something else ran out. */
+    if (verdict_is_outside(advice->verdict))
+        return need->peak_bytes > allowance_bytes;
+    return need->peak_bytes >= percent_of(allowance_bytes, record->rules.tight_percent) ||
+           plus_percent(need->peak_bytes, margin_of_site(record)) > allowance_bytes ||
+           need->firm_bytes > allowance_bytes;
+}
+
+static void size_from_need(struct advice *advice)
+{
+    const struct need *need = &advice->need;
+    int64_t allowance_bytes = record_allowance_bytes(advice->record);
+    int64_t shares = request_shares(advice->record);
+    if (!known(need->peak_bytes))
+        return;
+    int64_t peak_bytes = plus_percent(need->peak_bytes, advice->margin_percent);
+    int64_t room_bytes = plus_percent(need->room_bytes, room_margin_percent(advice));
+    int64_t request_bytes = request_round(max_of(peak_bytes, room_bytes), shares);
+    advice->basis = request_bytes > request_round(peak_bytes, shares) ? BASIS_ROOM : BASIS_PEAK;
+
+    if (known(allowance_bytes) && request_bytes > allowance_bytes) {
+        int64_t firm_bytes = plus_percent(need->firm_bytes, room_margin_percent(advice));
+        request_bytes = allowance_bytes;
+        if (firm_bytes > allowance_bytes && calls_for_more(advice, allowance_bytes)) {
+            advice->margin_percent = room_margin_percent(advice);
+            request_bytes = request_round(firm_bytes, shares);
+            peak_bytes = plus_percent(need->peak_bytes, advice->margin_percent);
+            advice->basis =
+                request_bytes > request_round(peak_bytes, shares) ? BASIS_ROOM : BASIS_PEAK;
+        }
+    }
+    advice->request_bytes = advice->fitting_bytes = request_bytes;
+}
+
+static void apply_holds(struct advice *advice)
+{
+    int64_t allowance_bytes = record_allowance_bytes(advice->record);
+    bool measured = known(advice->need.peak_bytes) || verdict_is_kill(advice->verdict);
+    if (!advice->holds || !measured)
+        return;
+    if (known(allowance_bytes) && allowance_bytes >= advice->request_bytes) {
+        advice->basis = BASIS_HELD;
+        advice->request_bytes = allowance_bytes;
+    } else if (!known(allowance_bytes) && advice->holds != HOLD_BIT(HOLD_RUNNING)) {
+        /* Any figure would be less than the job had. */
+        advice->basis = BASIS_NOTHING;
+        advice->request_bytes = UNKNOWN;
+    }
+}
+
+/* Evidence of a shortage: the request becomes `wanted_bytes`, unless it is higher already. */
+static void raise_to(struct advice *advice, int64_t wanted_bytes, enum advice_basis basis)
+{
+    int64_t allowance_bytes = record_allowance_bytes(advice->record);
+    wanted_bytes =
+        max_of(wanted_bytes, plus_percent(advice->need.firm_bytes, room_margin_percent(advice)));
+    if (wanted_bytes <= 0)
+        return;
+    advice->basis = basis;
+    advice->request_bytes = advice->fitting_bytes = max_of(
+        advice->request_bytes, wanted_bytes <= allowance_bytes
+                                   ? allowance_bytes
+                                   : request_round(wanted_bytes, request_shares(advice->record)));
+}
+
+static int64_t after_kill(int64_t limit_bytes)
+{
+    return percent_of(or_zero(limit_bytes), AFTER_KILL_PERCENT);
+}
+
+static void size_after_limit_kill(struct advice *advice)
+{
+    const struct record *record = advice->record;
+    const struct oom_kill *part_kill = NULL;
+    bool polled = record->end_cause == END_MEMORY_POLLING, whole_job = polled;
+    int64_t hit_bytes = UNKNOWN;
     LIST_EACH (kill, &record->oom_kills) {
         int64_t limit_bytes = kill_limit_bytes(record, kill);
-        if (kill_hit_smaller_step(record, kill)) {
-            if (limit_bytes > step_limit_bytes)
-                advice->step_kill = kill;
-            step_limit_bytes = max_of(step_limit_bytes, limit_bytes);
+        if (kill->scope == SCOPE_INNER || kill_hit_smaller_step(record, kill)) {
+            if (!part_kill || limit_bytes > kill_limit_bytes(record, part_kill))
+                part_kill = kill;
         } else if (kill_verdict(kill) == VERDICT_OOM_LIMIT) {
-            job_limit_bytes = max_of(job_limit_bytes, or_zero(limit_bytes));
+            whole_job = true;
+            hit_bytes = max_of(hit_bytes, known(limit_bytes) ? limit_bytes : kill->rss_bytes);
         }
     }
 
-    int64_t allowance_bytes = record_allowance_bytes(record), wanted_bytes;
-    if (advice->step_kill && !known(job_limit_bytes)) {
-        advice->basis = BASIS_STEP_KILL;
-        advice->step_request_bytes = round_request(after_kill(step_limit_bytes), 1);
-        /* The larger step must fit beside whatever else the job held. */
-        wanted_bytes =
-            advice->step_request_bytes + max_of(record->peak_needed_bytes - step_limit_bytes, 0);
-    } else {
-        advice->basis = BASIS_LIMIT_KILL;
-        advice->step_kill = NULL;
-        int64_t hit_bytes = job_limit_bytes > 0 ? job_limit_bytes : record->limit_bytes;
-        wanted_bytes = after_kill(max_of(hit_bytes, allowance_bytes));
-    }
-    wanted_bytes = max_of(wanted_bytes, with_margin(record, record->peak_needed_bytes));
-    if (wanted_bytes == 0)
-        advice->basis = BASIS_NOTHING;
-    else
-        advice->request_bytes = advice->least_bytes =
-            wanted_bytes <= allowance_bytes ? allowance_bytes
-                                            : round_request(wanted_bytes, share_count(record));
-}
-
-static void advise_from_peak(const struct record *record, struct advice *advice)
-{
-    int64_t allowance_bytes = record_allowance_bytes(record), shares = share_count(record);
-    if (!known(record->peak_needed_bytes))
+    if (part_kill && !whole_job) {
+        int64_t limit_bytes = kill_limit_bytes(record, part_kill);
+        advice->part_kill = part_kill;
+        if (known(limit_bytes))
+            advice->part_request_bytes = request_round(after_kill(limit_bytes), 1);
+        /* The larger part must fit beside whatever else the job held. */
+        int64_t rest_bytes = max_of(record->peak_needed_bytes - or_zero(limit_bytes), 0);
+        raise_to(advice, max_of(or_zero(advice->part_request_bytes) + rest_bytes, 1),
+                 BASIS_PART_KILL);
         return;
-    advice->least_bytes = round_request(with_margin(record, record->peak_needed_bytes), shares);
-    if (with_margin(record, record->peak_needed_bytes) <= allowance_bytes)
-        advice->least_bytes = min_of(advice->least_bytes, allowance_bytes);
-    /* More would not have saved a job that kept to its request on a node that ran out. */
-    if (advice->verdict == VERDICT_OOM_NODE && advice->sizing != SIZING_OVER_REQUEST)
-        advice->least_bytes = min_known(advice->least_bytes, allowance_bytes);
-
-    int64_t held_bytes = advice->hold > HOLD_DOUBT ? allowance_bytes : UNKNOWN;
-    if (advice->hold != HOLD_NONE && !known(held_bytes)) {
-        if (advice->hold != HOLD_DOUBT && advice->hold != HOLD_RUNNING)
-            return;
-        held_bytes =
-            min_known(round_request(with_margin(record, doubted_peak_bytes(record)), shares),
-                      allowance_bytes);
     }
-    advice->basis = held_bytes > advice->least_bytes ? BASIS_HELD : BASIS_PEAK;
-    advice->request_bytes = max_of(held_bytes, advice->least_bytes);
+    int64_t allowance_bytes = record_allowance_bytes(record);
+    if (polled) {
+        /* No limit of the kernel's was hit, and the scheduler will count the same way again. */
+        int64_t resident_bytes =
+            plus_percent(need_resident_bytes(record), MOST_ROOM_MARGIN_PERCENT);
+        raise_to(advice, max_of(after_kill(allowance_bytes), resident_bytes), BASIS_LIMIT_KILL);
+        return;
+    }
+    hit_bytes = hit_bytes > 0 ? hit_bytes : record->limit_bytes;
+    raise_to(advice, after_kill(max_of(hit_bytes, allowance_bytes)), BASIS_LIMIT_KILL);
 }
 
-static void cap_at_node(const struct record *record, struct advice *advice)
+static void size_after_shortage(struct advice *advice)
 {
-    int64_t node_bytes = min_known(record->node_cap_bytes, record->node_total_bytes);
+    const struct record *record = advice->record;
+    int64_t allowance_bytes = record_allowance_bytes(record);
+    if (advice->growing)
+        raise_to(advice, after_kill(max_of(allowance_bytes, record_own_limit_bytes(record))),
+                 BASIS_GROWING);
+    if (record_is_starved(record)) {
+        int64_t had_bytes = known(allowance_bytes) ? allowance_bytes : record->peak_total_bytes;
+        raise_to(advice, percent_of(or_zero(had_bytes), AFTER_STARVING_PERCENT), BASIS_STARVED);
+    }
+    /* A kill of unknown cause right at the limit is best treated as the limit's. */
+    if (advice->verdict == VERDICT_OOM_LIMIT ||
+        (advice->verdict == VERDICT_OOM_UNKNOWN && record_is_tight(record)))
+        size_after_limit_kill(advice);
+}
+
+/* `weight` says which reason is given when two nodes or runs ask for the same. */
+static const struct {
+    int weight;
+    bool outgrew_limit;
+} bases[] = {
+    [BASIS_NOTHING] = {0, false},        [BASIS_PEAK] = {1, false},
+    [BASIS_ROOM] = {1, false},           [BASIS_HELD] = {2, false},
+    [BASIS_NEWER] = {3, false},          [BASIS_PART_KILL] = {4, false},
+    [BASIS_GROWING] = {5, true},         [BASIS_STARVED] = {6, true},
+    [BASIS_LIMIT_KILL] = {7, true},      [BASIS_EARLIER] = {7, false},
+    [BASIS_NODE_TOO_SMALL] = {8, false},
+};
+
+static void cap_at_node(struct advice *advice)
+{
+    const struct record *record = advice->record;
+    int64_t node_bytes = record_node_bytes(record);
     if (node_bytes <= 0 || advice->request_bytes <= node_bytes)
         return;
-    int64_t shares = share_count(record), share = node_bytes / shares;
-    int64_t step = share > 10 * GIB ? GIB : MIB;
-    advice->request_bytes = share / step * step * shares;
-    advice->least_bytes = min_of(advice->least_bytes, advice->request_bytes);
+    advice->request_bytes =
+        max_of(request_largest(record), min_of(record_allowance_bytes(record), node_bytes));
+    advice->fitting_bytes = min_of(advice->fitting_bytes, advice->request_bytes);
     advice->capped = true;
 
     /* What the node can give is no answer if the job has already outgrown it. */
     int64_t outgrown_bytes = record->peak_needed_bytes;
-    if (advice->basis == BASIS_LIMIT_KILL)
-        outgrown_bytes = max_of(outgrown_bytes, record->limit_bytes);
+    if (bases[advice->basis].outgrew_limit)
+        outgrown_bytes =
+            max_of(outgrown_bytes, max_of(record->limit_bytes, record_allowance_bytes(record)));
     if (advice->request_bytes <= outgrown_bytes) {
         advice->basis = BASIS_NODE_TOO_SMALL;
-        advice->request_bytes = advice->least_bytes = UNKNOWN;
+        advice->request_bytes = advice->fitting_bytes = UNKNOWN;
     }
-    advice->step_request_bytes = min_of(advice->step_request_bytes, advice->request_bytes);
+    advice->part_request_bytes = min_of(advice->part_request_bytes, advice->request_bytes);
 }
 
-struct advice advice_for(const struct record *record, bool all_nodes)
+void advice_set_retry(struct advice *advice, int64_t earlier_bytes)
+{
+    const struct record *record = advice->record;
+    int64_t request_bytes = advice->request_bytes;
+    int64_t retry_bytes =
+        min_known(max_of(earlier_bytes, request_round(percent_of(request_bytes, RETRY_PERCENT),
+                                                      request_shares(record))),
+                  request_largest(record));
+    advice->retry_bytes =
+        known(request_bytes) && retry_bytes > request_bytes ? retry_bytes : UNKNOWN;
+}
+
+void advice_size(struct advice *advice, int64_t margin_percent)
+{
+    const struct record *record = advice->record;
+    advice->margin_percent = max_of(margin_percent, margin_of_site(record));
+    advice->basis = BASIS_NOTHING;
+    advice->request_bytes = advice->fitting_bytes = advice->part_request_bytes = UNKNOWN;
+    advice->part_kill = NULL;
+    advice->capped = false;
+
+    advice->sizing = find_sizing(advice);
+    size_from_need(advice);
+    apply_holds(advice);
+    size_after_shortage(advice);
+    cap_at_node(advice);
+    if ((advice->holds & HOLD_BIT(HOLD_NEWER)) &&
+        record->suggested_request_bytes > advice->request_bytes) {
+        advice->basis = BASIS_NEWER;
+        advice->request_bytes = record->suggested_request_bytes;
+        advice->capped = false;
+    }
+    advice_set_retry(advice, record_allowance_bytes(record));
+}
+
+struct advice advice_for_node(const struct record *record, const struct record *ending,
+                              bool all_nodes)
 {
     struct advice advice = {.record = record,
+                            .ending = ending,
                             .verdict = find_verdict(record),
-                            .request_bytes = UNKNOWN,
-                            .least_bytes = UNKNOWN,
-                            .step_request_bytes = UNKNOWN};
-    advice.hold = find_hold(record, advice.verdict, all_nodes);
-    advice.sizing = find_sizing(record, &advice);
-    /* A kill of unknown cause right at the limit is best treated as the limit's. */
-    if (advice.verdict == VERDICT_OOM_LIMIT ||
-        (advice.verdict == VERDICT_OOM_UNKNOWN && is_tight(record)))
-        advise_after_limit_kill(record, &advice);
-    else
-        advise_from_peak(record, &advice);
-    cap_at_node(record, &advice);
+                            .need = need_of(record),
+                            .growing = record_heads_for_limit(record),
+                            .finished_count = 1};
+    advice.holds = holds_find(record, ending, advice.verdict, all_nodes);
+    advice_size(&advice, margin_for_runs(1, 0, 0));
     return advice;
+}
+
+struct advice advice_for(const struct record *record)
+{
+    return advice_for_node(record, record, false);
 }
 
 void record_judge(struct record *record)
 {
-    struct advice advice = advice_for(record, false);
+    record->sizing = SIZING_UNKNOWN; /* an earlier judgement of ours is no evidence */
+    struct advice advice = advice_for(record);
     record->verdict = advice.verdict;
     record->sizing = advice.sizing;
     record->suggested_request_bytes = advice.request_bytes;
 }
 
-/* Takes the more demanding advice, and the worse verdict and sizing. */
-static void take_larger(struct advice *whole, const struct advice *other, bool other_is_larger)
+static bool outweighs(const struct advice *a, int64_t a_bytes, const struct advice *b,
+                      int64_t b_bytes)
 {
-    enum verdict verdict = other->verdict > whole->verdict ? other->verdict : whole->verdict;
-    enum sizing sizing = other->sizing > whole->sizing ? other->sizing : whole->sizing;
-    if (verdict == VERDICT_NO_OOM && other->verdict != whole->verdict)
-        verdict = VERDICT_UNKNOWN;
-    if (whole->basis != BASIS_NODE_TOO_SMALL &&
-        (other_is_larger || other->basis == BASIS_NODE_TOO_SMALL))
-        *whole = *other;
-    whole->verdict = verdict;
-    whole->sizing = sizing;
+    if ((a->basis == BASIS_NODE_TOO_SMALL) != (b->basis == BASIS_NODE_TOO_SMALL))
+        return a->basis == BASIS_NODE_TOO_SMALL;
+    if (a_bytes != b_bytes)
+        return a_bytes > b_bytes;
+    int order = bases[a->basis].weight - bases[b->basis].weight;
+    return order ? order > 0 : a->need.room_bytes > b->need.room_bytes;
+}
+
+bool advice_outweighs(const struct advice *a, const struct advice *b)
+{
+    return outweighs(a, a->request_bytes, b, b->request_bytes);
 }
 
 void advice_add_node(struct advice *whole, const struct advice *node)
 {
+    const struct advice before = *whole;
     /* Nodes can hold different numbers of CPUs, and one figure for each CPU must suit them all. */
-    int64_t share = node->request_bytes / share_count(node->record);
-    int64_t whole_share = whole->request_bytes / share_count(whole->record);
-    bool unsure = whole->sizing == SIZING_UNKNOWN || node->sizing == SIZING_UNKNOWN;
-    bool tie = share == whole_share;
-    take_larger(whole, node,
-                tie && node->basis == whole->basis ? node->least_bytes > whole->least_bytes
-                : tie                              ? node->basis > whole->basis
-                                                   : share > whole_share);
-    if (unsure && whole->sizing == SIZING_OVERSIZED)
+    if (outweighs(node, node->request_bytes / request_shares(node->record), whole,
+                  whole->request_bytes / request_shares(whole->record)))
+        *whole = *node;
+    whole->verdict = verdict_worse(before.verdict, node->verdict);
+    whole->sizing = sizing_worse(before.sizing, node->sizing);
+    whole->need = need_join(&before.need, &node->need);
+    whole->holds = before.holds | node->holds;
+    whole->fitting_bytes = max_of(before.fitting_bytes, node->fitting_bytes);
+
+    /* A node that was not measured, or has a hold and no request to keep, may need more. */
+    if (known(before.need.peak_bytes) != known(node->need.peak_bytes))
+        whole->holds |= HOLD_BIT(HOLD_OTHER_NODES);
+    if (whole->basis == BASIS_PEAK || whole->basis == BASIS_ROOM)
+        apply_holds(whole);
+    if (whole->sizing == SIZING_OVERSIZED &&
+        (before.sizing == SIZING_UNKNOWN || node->sizing == SIZING_UNKNOWN))
         whole->sizing = SIZING_UNKNOWN;
+    advice_set_retry(whole, record_allowance_bytes(whole->record));
 }
 
-static bool is_partial(const struct advice *advice)
+static bool ran_script(const struct record *record)
 {
-    return advice->basis <= BASIS_HELD && advice->hold >= HOLD_RUNNING &&
-           advice->hold <= HOLD_CUT_SHORT;
+    return record_has_step(record, "batch") || record_has_step(record, "master");
 }
 
-/* A partial run as a floor under the advice of a complete one. */
-static struct advice as_floor(const struct advice *partial)
+bool record_tells_ending(const struct record *a, const struct record *b)
 {
-    struct advice floor = *partial;
-    floor.request_bytes = floor.least_bytes;
-    floor.basis = known(floor.least_bytes) ? BASIS_PEAK : BASIS_NOTHING;
-    floor.hold = HOLD_NONE;
-    return floor;
+    if (ran_script(a) != ran_script(b))
+        return ran_script(a);
+    return outcome_weight(record_outcome(a)) > outcome_weight(record_outcome(b));
 }
 
-void advice_add_run(struct advice *whole, const struct advice *run)
+bool advice_is_alarming(const struct advice *advice)
 {
-    struct advice other = *run;
-    if (is_partial(whole) && !is_partial(run) && run->basis != BASIS_NOTHING)
-        *whole = as_floor(whole);
-    else if (is_partial(run) && !is_partial(whole) && whole->basis != BASIS_NOTHING)
-        other = as_floor(run);
-    int64_t least_bytes = max_of(whole->least_bytes, other.least_bytes);
-    take_larger(whole, &other, other.request_bytes > whole->request_bytes);
-    whole->least_bytes = least_bytes;
+    return verdict_is_kill(advice->verdict) || advice->sizing == SIZING_STARVED || advice->growing;
 }

@@ -2,77 +2,74 @@
  * rules in words. */
 #pragma once
 
-#include "lib/record/record.h"
+#include "lib/advice/evidence.h"
+#include "lib/advice/holds.h"
+#include "lib/advice/need.h"
+#include "lib/advice/traits.h"
 
 /* What the request rests on. */
 enum advice_basis {
-    BASIS_NOTHING,       /* no honest answer */
-    BASIS_PEAK,          /* the peak and its margin */
-    BASIS_HELD,          /* more than the peak calls for, because of `hold` */
-    BASIS_LIMIT_KILL,    /* half as much again as the limit that was hit */
-    BASIS_STEP_KILL,     /* the same for a step that had less than the job */
-    BASIS_NODE_TOO_SMALL /* it needs more than this node can give */
-};
-
-/* Why a low peak is no reason to ask for less. */
-enum advice_hold {
-    HOLD_NONE,
-    HOLD_DOUBT,       /* there may have been a higher one: peak_doubt_bytes */
-    HOLD_RUNNING,     /* it may be yet to come */
-    HOLD_BARELY_SEEN, /* it may have been missed */
-    HOLD_CUT_SHORT,   /* a kill may have come before it */
-    HOLD_OTHER_NODES, /* it may have been on a node that is not in view */
-    HOLD_REFAULTS,    /* the job lives on its cache, which needed does not count */
+    BASIS_NOTHING,        /* no honest answer */
+    BASIS_PEAK,           /* the peak and its margin */
+    BASIS_ROOM,           /* more, for need.room */
+    BASIS_HELD,           /* the present request, because of `holds` */
+    BASIS_GROWING,        /* more than the limit that it is heading for */
+    BASIS_STARVED,        /* twice what held it up */
+    BASIS_LIMIT_KILL,     /* half as much again as the limit that was hit */
+    BASIS_PART_KILL,      /* the same for a part of the job that had a smaller limit */
+    BASIS_EARLIER,        /* after a kill, what a run that finished had asked for */
+    BASIS_NEWER,          /* what a later release suggested */
+    BASIS_NODE_TOO_SMALL, /* it needs more than this node can give */
 };
 
 struct advice {
     const struct record *record; /* the one that decided */
+    const struct record *ending; /* of the node that ran the script */
     enum verdict verdict;
+    hold_set holds;
+    struct need need;
+    bool growing;          /* it is heading for its limit */
+    size_t finished_count; /* the runs that the margin rests on */
+
+    /* advice_size() works out the rest from those. */
     enum sizing sizing;
     enum advice_basis basis;
-    enum advice_hold hold;
-    int64_t request_bytes; /* per node; UNKNOWN if there is no honest answer */
-    int64_t least_bytes;   /* what the request would be without `hold` */
-    bool capped;           /* cut down to what the node can give */
+    int64_t margin_percent; /* that was applied */
+    int64_t request_bytes;  /* per node; UNKNOWN if there is no honest answer */
+    int64_t fitting_bytes;  /* what the request would be without `holds` */
+    int64_t retry_bytes;    /* if that is killed; UNKNOWN if the node has no more */
+    bool capped;            /* cut down to what the node can give */
 
-    const struct oom_kill *step_kill; /* with BASIS_STEP_KILL, and then: */
-    int64_t step_request_bytes;
+    const struct oom_kill *part_kill; /* with BASIS_PART_KILL: at a step's or an inner limit */
+    int64_t part_request_bytes;
 };
 
 /* Sets verdict, sizing and suggested_request_bytes from the rest of the record, which must have
- * its oom_kills and steps. */
+ * its lists. */
 void record_judge(struct record *record);
 
-/* The advice with its reasons. `all_nodes` says that the job's other nodes are judged as well. */
-struct advice advice_for(const struct record *record, bool all_nodes);
+/* The advice with its reasons, for a record that stands alone. */
+struct advice advice_for(const struct record *record);
+
+/* The same for one node of a job whose script ran on the node of `ending`. `all_nodes` says that
+ * the job's other nodes are judged as well. */
+struct advice advice_for_node(const struct record *record, const struct record *ending,
+                              bool all_nodes);
 
 /* Folds the advice for one more node of a job into `whole`. */
 void advice_add_node(struct advice *whole, const struct advice *node);
 
-/* Folds in one more run of the same work. A run that was unfinished or barely seen counts only with
- * what it proves, once there is a run that tells more. */
-void advice_add_run(struct advice *whole, const struct advice *run);
+/* Of two nodes of a job, whether `a` rather than `b` tells how the job ended. */
+bool record_tells_ending(const struct record *a, const struct record *b);
 
-/* The request, or failing that a limit of the job's own. */
-int64_t record_allowance_bytes(const struct record *record);
+/* Sizes the run anew, with this margin or the site's. */
+void advice_size(struct advice *advice, int64_t margin_percent);
 
-/* Whether too little of the job was sampled to trust a low peak. */
-bool record_barely_seen(const struct record *record);
+/* Whether `a` asks for more than `b`, or for the same with a weightier reason. */
+bool advice_outweighs(const struct advice *a, const struct advice *b);
 
-/* Whether /dev/shm and tmpfs were a large part of the peak. */
-bool record_shmem_heavy(const struct record *record);
+/* Sets retry_bytes. `earlier_bytes` is the most that the work has asked for. */
+void advice_set_retry(struct advice *advice, int64_t earlier_bytes);
 
-/* Whether the job kept reading again what had been dropped from its cache. */
-bool record_refaults(const struct record *record);
-
-/* The time inside gaps. */
-int64_t record_unobserved_ms(const struct record *record);
-
-/* Whether the kill was at the limit of a step that had less than the whole job. */
-bool kill_hit_smaller_step(const struct record *record, const struct oom_kill *kill);
-
-/* The limit that a kill at a step's or the job's limit ran into. */
-int64_t kill_limit_bytes(const struct record *record, const struct oom_kill *kill);
-
-/* The verdict that this kill alone would give. */
-enum verdict kill_verdict(const struct oom_kill *kill);
+/* Whether the job was killed or starved, or is heading for its limit. */
+bool advice_is_alarming(const struct advice *advice);

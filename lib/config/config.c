@@ -175,7 +175,9 @@ int config_set(struct config *config, const char *key, const char *value, struct
             return set_choice(each, setting, value, error);
         if (each->kind == PATH || each->kind == WORD)
             return set_text(each, setting, value, error);
-        return set_number(each, setting, value, error);
+        int result = set_number(each, setting, value, error);
+        config->rules.margin_is_set |= result == 0 && setting == &config->rules.margin_percent;
+        return result;
     }
     return error_set(error, -ENOENT, "unknown key '%s': jobmem.conf(5) lists the keys", key);
 }

@@ -13,6 +13,9 @@ void record_init(struct record *record)
 void record_free(struct record *record)
 {
     fields_free(&record_shape, record);
+    json_decref(record->unfamiliar);
+    json_decref(record->unfamiliar_points);
+    record->unfamiliar = record->unfamiliar_points = NULL;
 }
 
 void record_list_free(record_list *records)
@@ -182,4 +185,24 @@ int64_t record_duration_ms(const struct record *record)
     int64_t end_ms = known(record->end_ms) ? record->end_ms : record->last_sample_ms;
     return known(record->start_ms) && end_ms >= record->start_ms ? end_ms - record->start_ms
                                                                  : UNKNOWN;
+}
+
+enum outcome record_outcome(const struct record *record)
+{
+    if (record->state == STATE_RUNNING)
+        return OUTCOME_NONE;
+    /* A status of 0 proves nothing: Slurm gives it after scancel too. */
+    if (record->outcome == OUTCOME_NONE)
+        return record->exit_code > 0 ? OUTCOME_FAILED : OUTCOME_UNKNOWN;
+    return record->outcome;
+}
+
+const char *record_label(const struct record *record)
+{
+    LIST_EACH (alias, &record->aliases) {
+        const char *rest = text_after(alias->text, record->array_job_id);
+        if (*record->array_job_id && rest && *rest == '_')
+            return alias->text;
+    }
+    return record->job_id;
 }

@@ -141,9 +141,10 @@ struct oom_kill {
 /* The thresholds travel with the record, so that a dump is judged away from the node as on it. */
 struct advice_rules {
     int64_t tight_percent, oversized_percent, margin_percent;
+    bool margin_is_set; /* the site chose margin_percent, even if it chose the default */
 };
 
-#define ADVICE_RULES_DEFAULT ((struct advice_rules){90, 50, 20})
+#define ADVICE_RULES_DEFAULT ((struct advice_rules){90, 50, 20, false})
 
 struct record {
     int64_t run_id; /* unique on one node */
@@ -209,6 +210,10 @@ struct record {
     process_list processes;               /* largest first */
     LIST_OF(int64_t) recent_needed_bytes; /* of a running job: evenly spaced, oldest first */
     point_list curve;
+
+    /* Only in a record read from a dump of a later release; see unfamiliar.h. */
+    json_t *unfamiliar;
+    json_t *unfamiliar_points; /* a list, each item with its time_ms */
 };
 
 typedef LIST_OF(struct record) record_list;
@@ -255,6 +260,12 @@ enum id_match record_match_id(const struct record *record, const char *id);
 
 /* From the start to the end, or to the latest sample of a running job. */
 int64_t record_duration_ms(const struct record *record);
+
+/* The outcome, also of a record that states none: that has only its exit status to go by. */
+enum outcome record_outcome(const struct record *record);
+
+/* The id as its user writes it: "72_3" for a task of a Slurm array, and otherwise job_id. */
+const char *record_label(const struct record *record);
 
 const char *verdict_name(enum verdict verdict);
 const char *sizing_name(enum sizing sizing);

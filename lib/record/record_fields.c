@@ -181,9 +181,10 @@ static void add_process(void *record, const void *process)
 #define LIST(member, item_shape, most, in_group, rule)                                             \
     FIELD_OF(struct record, member, .kind = FIELD_LIST, .shape = &(item_shape), .size = (most),    \
              .group = (in_group), rule)
-#define RULE(member)                                                                               \
+#define RULE(member, of_kind)                                                                      \
     {                                                                                              \
-        .name = #member, .offset = offsetof(struct record, rules.member), DERIVED                  \
+        .name = #member, .offset = offsetof(struct record, rules.member), .kind = (of_kind),       \
+        DERIVED                                                                                    \
     }
 /* NOLINTEND(bugprone-macro-parentheses) */
 
@@ -253,9 +254,10 @@ static const struct field record_fields[] = {
     TEXT(runtime, FIRST),
     NUMBER(runtime_heap_bytes, ALONG(runtime)),
     NUMBER(cgroup_version, LAST),
-    RULE(tight_percent),
-    RULE(oversized_percent),
-    RULE(margin_percent),
+    RULE(tight_percent, FIELD_NUMBER),
+    RULE(oversized_percent, FIELD_NUMBER),
+    RULE(margin_percent, FIELD_NUMBER),
+    RULE(margin_is_set, FIELD_FLAG),
     CHOICE(verdict, verdicts, DERIVED),
     CHOICE(sizing, sizings, DERIVED),
     NUMBER(suggested_request_bytes, DERIVED),

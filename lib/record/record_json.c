@@ -2,6 +2,8 @@
 
 #include <errno.h>
 
+#include "lib/record/unfamiliar.h"
+
 enum { MAX_PERCENT = 1000 };
 
 json_t *record_to_json(const struct record *record, unsigned groups)
@@ -14,6 +16,7 @@ json_t *record_to_json(const struct record *record, unsigned groups)
         json_decref(json);
         return NULL;
     }
+    unfamiliar_restore(&record_shape, json, record->unfamiliar);
     return json;
 }
 
@@ -54,4 +57,22 @@ int record_from_json(struct record *record, const json_t *json, struct error *er
         record_init(record);
     }
     return result;
+}
+
+int record_from_dump(struct record *record, json_t *json, struct error *error)
+{
+    int result = record_from_json(record, json, error);
+    if (result < 0)
+        return result;
+    /* These stand beside a record's own fields, and each writer makes them afresh. */
+    static const char *const framing[] = {"schema", "nodes", "array"};
+    for (size_t i = 0; i < COUNT_OF(framing); i++)
+        json_object_del(json, framing[i]);
+    record->unfamiliar = unfamiliar_find(&record_shape, json);
+    return 0;
+}
+
+const char *record_unfamiliar_value(const struct record *record, const char *name)
+{
+    return json_string_value(json_object_get(record->unfamiliar, name));
 }

@@ -22,6 +22,7 @@ def dump(job_id="4711", needed=(10 * GIB,), limit=100 * GIB, start_ms=START_MS, 
     record = dict(
         schema=1, host="wn-16", cluster="lab", scheduler="slurm", job_id=str(job_id), aliases=[],
         restart_count=0, node_count=1, exit_code=0, uid=os.geteuid(), name="aoflag", state="ended",
+        outcome="completed",
         start_ms=start_ms, end_ms=end_ms, last_sample_ms=end_ms, interval_ms=1000,
         sample_count=(end_ms - start_ms) // 1000, seen_from_start=True, gaps=[],
         limit_bytes=limit, requested_bytes=limit, node_total_bytes=768 * GIB,
@@ -42,7 +43,8 @@ def with_kill(record, **fields):
                 rss_bytes=record["peak_needed_bytes"], source="kernel_log",
                 limit_bytes=record["limit_bytes"])
     return {**record, "verdict": "oom_node" if fields.get("scope") == "node" else "oom_limit",
-            "exit_code": 137, "oom_kill_count": 1, "oom_kills": [{**kill, **fields}]}
+            "outcome": "failed", "exit_code": 137,
+            "oom_kill_count": 1, "oom_kills": [{**kill, **fields}]}
 
 
 def leaking_job(**fields):

@@ -21,13 +21,42 @@ class Given(Case):
                 again=expected, pretty=json.dumps(record, indent=2), flat=json.dumps(record, indent=0),
                 sorted=json.dumps(record, sort_keys=True), array=json.dumps([record], indent=1),
                 windows="\ufeff" + json.dumps(record, indent=4).replace("\n", "\r\n"),
-                clush="wn-16: " + lines(record), twice=lines(record, record),
-                extended=lines({**record, "later": {"curve": [1, "]"]}})).items():
+                clush="wn-16: " + lines(record), twice=lines(record, record)).items():
             with self.subTest(name):
                 (self.dir / "a.json").write_text(text, newline="")
                 for done in (self.jobmem("dump", self.dir / "a.json"),
                              self.jobmem("dump", "--from", "-", input=text)):
                     self.assertEqual((done.stdout, done.stderr), (expected, ""))
+
+    def test_what_a_later_release_added_is_passed_on(self):
+        record = with_kill(dump(needed=[GIB, 2 * GIB, 3 * GIB], later={"curve": [1, "]\x9b"]},
+                                request_form="per_socket"), gpu=3)
+        record["steps"].append(dict(name="0", colour="red"))
+        record["curve"][1]["gpu_bytes"] = 7
+        [passed] = self.jobmem_json("dump", "--from", "-", input=lines(record))
+        self.assertEqual((passed["later"], passed["request_form"]), ({"curve": [1, "]?"]}, "per_socket"))
+        self.assertEqual(passed["oom_kills"][0]["gpu"], 3)
+        self.assertEqual([step.get("colour") for step in passed["steps"]], [None, "red"])
+        self.assertEqual([point.get("gpu_bytes") for point in passed["curve"]], [None, 7, None])
+
+    def test_advice_in_terms_that_are_not_known_is_never_undercut(self):
+        for key in ("outcome", "verdict", "sizing"):
+            for stored, expected in ((900 * GIB, 900 * GIB), (None, 100 * GIB)):
+                with self.subTest(key=key, stored=stored):
+                    newer = dump(1, suggested_request_bytes=stored, **{key: "novel"})
+                    source = ["--from", save(self.dir / "a.json", newer, dump(2), dump(3))]
+                    [job] = self.jobmem_json("show", 1, "--json", *source)
+                    self.assertEqual((job[key], job["suggested_request_bytes"]), ("novel", expected))
+                    self.assertEqual(self.jobmem("advise", "-q", *source).stdout, f"{expected // MIB}\n")
+                    self.assertEqual(self.jobmem("jobs", 1, "-no", key, *source).stdout, "novel\n")
+                    self.assertIn("A newer jobmem", self.jobmem("show", 1, *source).stdout)
+
+    def test_the_latest_run_is_found_after_the_clock_was_set_back(self):
+        text = lines(dump(needed=[GIB], run_id=1),
+                     dump(needed=[3 * GIB], run_id=2, restart_count=1, start_ms=START_MS - DAY_MS))
+        for options, peak in (([], 3 * GIB), (["--run", 1], GIB)):
+            [job] = self.jobmem_json("show", "--json", "--from", "-", *options, input=text)
+            self.assertEqual(job["peak_needed_bytes"], peak)
 
     def test_dumps_larger_than_the_window_that_reads_them(self):
         nodes = [dump(needed=[(1 + node) * GIB + i for i in range(3000 * node + 1)],
@@ -100,7 +129,7 @@ class Given(Case):
             [job] = self.jobmem_json("show", "--json", *arguments, **options)
             return (job["host"], [node["host"] for node in job.get("nodes", [])],
                     job["suggested_request_bytes"])
-        self.assertEqual(merged(path), ("c", ["c", "a"], 36 * GIB))
+        self.assertEqual(merged(path), ("c", ["c", "a"], 45 * GIB))
         self.assertEqual(merged(path, "--run", 1), ("b", ["b", "a"], 150 * GIB))
         self.assertEqual(merged(path, "--host", "a")[:2], ("a", []))
         self.assertEqual(merged("--from", "-", input=self.jobmem("dump", path).stdout), merged(path))
@@ -132,13 +161,13 @@ class LoginNode(Case):
 
     def test_the_dump_directory_stands_in_for_the_daemon(self):
         done = self.jobmem("show", "812")
-        self.assertIn("Job 812 (align-2)", done.stdout)
+        self.assertIn("Job 800_2 (align-2)", done.stdout)
         self.assertEqual(done.stderr, "")
-        self.assertIn("Job 813 ", self.jobmem("show", "800_3").stdout)
-        self.assertIn("Job 811 ", self.jobmem("show", env={"SLURM_JOB_ID": "811"}).stdout)
+        self.assertIn("also known as 813", " ".join(self.jobmem("show", "800_3").stdout.split()))
+        self.assertIn("Job 800_1 ", self.jobmem("show", env={"SLURM_JOB_ID": "811"}).stdout)
         self.assertIn("no dump of job 99", self.jobmem("show", "99", status=3).stderr)
-        self.assertEqual(self.jobmem("advise", "-q", "--name", "align-[0-2]").stdout, "15360\n")
-        self.assertEqual(self.jobmem("advise", "-q", "800").stdout, "17408\n")
+        self.assertEqual(self.jobmem("advise", "-q", "--name", "align-[0-2]").stdout, "16384\n")
+        self.assertEqual(self.jobmem("advise", "-q", "800").stdout, "18432\n")
 
     def test_lists_are_newest_first_even_after_a_requeue(self):
         deliver(self.dumps, dump(810, restart_count=1, start_ms=START_MS + 9 * DAY_MS))

@@ -80,7 +80,7 @@ class Jobs(WithRuns):
 class Advise(WithRuns):
     def test_one_request_covers_all_runs(self):
         answer = self.one_json("advise", "--name", "align-*")
-        expected = dict(suggested_request="--mem=36G", suggested_request_bytes=36 * GIB, job_id="10",
+        expected = dict(suggested_request="--mem=69G", suggested_request_bytes=69 * GIB, job_id="10",
                         run_count=3, measured_count=2, lowest_peak_bytes=8 * GIB,
                         highest_peak_bytes=30 * GIB)
         self.assertEqual({key: answer[key] for key in expected}, expected)

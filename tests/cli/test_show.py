@@ -49,7 +49,8 @@ class Show(Case):
     def test_a_step_kill_in_a_job_that_succeeded(self):
         record = with_kill(dump(needed=[100 * MIB], limit=400 * MIB), scope="step", step="0",
                            task=2, limit_bytes=100 * MIB)
-        self.assert_says({**record, "exit_code": 0}, "the memory limit of its step 0",
+        self.assert_says({**record, "exit_code": 0, "outcome": "completed"},
+                         "the memory limit of its step 0",
                          "exited with status 0", "task 2, at the step's limit of 100.0 MiB",
                          "srun --mem=150M", "--mem=400M has room")
 
@@ -71,7 +72,7 @@ class Show(Case):
                        peak_needed_max_bytes=40 * GIB)
         self.assert_says(doubted, "10.0 GiB to 40.0 GiB", "a file written and deleted", "--mem=48G")
         self.assert_says({**doubted, "peak_doubt": "brief_mapping"}, "mapped and unmapped",
-                         "--mem=12G")
+                         "--mem=15G")
         spiked = dump(needed=[GIB, 9 * GIB, GIB], peak_needed_min_bytes=GIB,
                       peak_needed_source="process_peak")
         spiked["curve"][1]["inferred"] = True
@@ -88,24 +89,25 @@ class Show(Case):
         self.assert_says(bare, "ended without being sampled", "No request can be", never=["0 B"])
 
     def test_a_running_job(self):
-        record = dump(state="running", end_ms=None, exit_code=None, growth_bytes_per_min=GIB,
-                      time_to_limit_ms=90 * MINUTE_MS)
-        self.assert_says(record, "has so far needed", "growing 1.0 GiB/min",
-                         "reaches the limit in 1h 30m", "Keep asking for --mem=100G")
+        record = dump(state="running", end_ms=None, exit_code=None, outcome=None)
+        self.assert_says(record, "has so far needed", "Keep asking for --mem=100G")
+        leaking = {**record, "growth_bytes_per_min": GIB, "time_to_limit_ms": 90 * MINUTE_MS}
+        self.assert_says(leaking, "growing 1.0 GiB/min", "reaches the limit in 1h 30m",
+                         "ask for --mem=150G", never=["Keep asking"])
 
     def test_cache_shared_memory_and_the_form_of_the_request(self):
-        self.assert_says(dump(cache=90 * GIB), "Kills none", "it is not counted", "--mem=12G")
+        self.assert_says(dump(cache=90 * GIB), "Kills none", "it is not counted", "--mem=15G")
         self.assert_says(dump(cache=90 * GIB, refault_bytes=900 * GIB), "had to be read again",
                          "Keep asking for --mem=100G")
         self.assert_says(dump(peak_shmem_bytes=8 * GIB), "Files in /dev/shm and tmpfs count")
         self.assert_says(dump(request_form="per_cpu", request_count=4),
-                         "--mem-per-cpu=3G (12.0 GiB per node)")
+                         "--mem-per-cpu=3900M (15.2 GiB per node)")
 
     def test_many_nodes(self):
         nodes = [dump(needed=[(10 + 20 * (i == 7)) * GIB], host=f"wn-{i}", node_count=64)
                  for i in range(64)]
         self.assert_says(nodes, "64 of 64 nodes reported", "3.0 times the median on wn-7",
-                         "and 48 more", "ask for --mem=36G")
+                         "and 48 more", "ask for --mem=45G")
         self.assert_says(nodes[:61], "61 of 64 nodes reported", "Keep asking for --mem=100G")
         self.assert_says(nodes[0], "1 of 64 nodes reported", "Keep asking for --mem=100G")
         self.assertEqual(self.show(*nodes, options=["--all"]).count("no_oom"), 64)

@@ -28,6 +28,7 @@ static inline struct record sample_record(int64_t peak_bytes, int64_t request_by
     record.peak_needed_max_bytes = record.peak_total_bytes = peak_bytes;
     record.peak_total_source = TOTAL_KERNEL;
     record.oom_kill_count = 0;
+    record.outcome = OUTCOME_COMPLETED;
     return record;
 }
 

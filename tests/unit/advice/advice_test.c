@@ -1,15 +1,4 @@
-#include "lib/advice/advice.h"
-#include "lib/record/record_json.h"
-#include "tests/unit/records.h"
-#include "tests/unit/test.h"
-
-#define ASSERT_JUDGED(record, verdict_text, sizing_text, request_bytes)                            \
-    do {                                                                                           \
-        record_judge(&(record));                                                                   \
-        ck_assert_str_eq(verdict_name((record).verdict), verdict_text);                            \
-        ck_assert_str_eq(sizing_name((record).sizing), sizing_text);                               \
-        ck_assert_int_eq((record).suggested_request_bytes, request_bytes);                         \
-    } while (0)
+#include "tests/unit/advice/judged.h"
 
 TEST(sizing_changes_at_the_thresholds)
 {
@@ -17,8 +6,8 @@ TEST(sizing_changes_at_the_thresholds)
         int64_t peak_mib;
         const char *sizing;
         int64_t request_mib;
-    } cases[] = {{1, "oversized", 50}, {499, "oversized", 600}, {500, "ok", 600},
-                 {899, "ok", 1100},    {900, "tight", 1100},    {1001, "over_request", 1300}};
+    } cases[] = {{1, "oversized", 50}, {499, "oversized", 750}, {500, "ok", 750},
+                 {899, "ok", 1000},    {900, "tight", 1100},    {1001, "over_request", 1300}};
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         struct record record = sample_record(cases[i].peak_mib * MIB, 1000 * MIB);
         ASSERT_JUDGED(record, "no_oom", cases[i].sizing, cases[i].request_mib * MIB);
@@ -28,10 +17,44 @@ TEST(sizing_changes_at_the_thresholds)
 TEST(the_thresholds_come_from_the_record)
 {
     struct record record = sample_record(70 * GIB, 100 * GIB);
-    record.rules = (struct advice_rules){70, 50, 50};
+    record.rules = (struct advice_rules){70, 50, 50, true};
     ASSERT_JUDGED(record, "no_oom", "tight", 105 * GIB);
-    record.rules = (struct advice_rules){90, 75, 0};
-    ASSERT_JUDGED(record, "no_oom", "oversized", 70 * GIB);
+    record.rules = (struct advice_rules){90, 75, 0, true};
+    ASSERT_JUDGED(record, "no_oom", "oversized", 100 * GIB);
+}
+
+TEST(a_margin_that_the_site_set_is_the_least)
+{
+    struct record record = sample_record(85 * GIB, 100 * GIB);
+    ASSERT_JUDGED(record, "no_oom", "ok", 100 * GIB);
+    record.rules.margin_is_set = true;
+    ASSERT_JUDGED(record, "no_oom", "ok", 102 * GIB);
+
+    /* An older record does not say that its margin was set. */
+    record = sample_record(10 * GIB, 100 * GIB);
+    record.rules.margin_percent = 100;
+    ASSERT_JUDGED(record, "no_oom", "oversized", 20 * GIB);
+    record.rules.margin_percent = 10;
+    ASSERT_JUDGED(record, "no_oom", "oversized", 15 * GIB);
+}
+
+TEST(a_plain_job_is_still_told_to_ask_for_less)
+{
+    struct record record = sample_record(150 * MIB, 700 * MIB);
+    record.peak_mapped_bytes = record.peak_borrowed_bytes = 15 * MIB;
+    ASSERT_JUDGED(record, "no_oom", "oversized", 230 * MIB);
+    ck_assert_int_eq(advice_for(&record).retry_bytes, 700 * MIB);
+}
+
+TEST(a_retry_is_twice_the_request_while_the_node_has_more)
+{
+    struct record record = sample_record(60 * GIB, 100 * GIB);
+    ck_assert_int_eq(advice_for(&record).retry_bytes, 180 * GIB);
+    record.node_total_bytes = 128 * GIB;
+    ck_assert_int_eq(advice_for(&record).retry_bytes, 128 * GIB);
+    record = sample_record(120 * GIB, 128 * GIB);
+    record.node_total_bytes = 128 * GIB;
+    ck_assert_int_eq(advice_for(&record).retry_bytes, UNKNOWN);
 }
 
 TEST(swap_takes_no_room_under_the_limit)
@@ -52,7 +75,7 @@ TEST(a_cap_on_all_jobs_is_not_a_request)
 {
     struct record record = sample_record(10 * GIB, UNKNOWN);
     record.limit_bytes = record.node_cap_bytes = 700 * GIB;
-    ASSERT_JUDGED(record, "no_oom", "unknown", 12 * GIB);
+    ASSERT_JUDGED(record, "no_oom", "unknown", 15 * GIB);
 }
 
 TEST(a_limit_kill_asks_for_half_as_much_again)
@@ -73,7 +96,7 @@ TEST(no_request_is_above_what_the_node_can_give)
     ASSERT_JUDGED(record, "oom_limit", "too_small", 120 * GIB);
     record.node_cap_bytes = 100 * GIB + 5 * MIB;
     ASSERT_JUDGED(record, "oom_limit", "too_small", UNKNOWN);
-    ck_assert_int_eq(advice_for(&record, false).basis, BASIS_NODE_TOO_SMALL);
+    ck_assert_int_eq(advice_for(&record).basis, BASIS_NODE_TOO_SMALL);
 }
 
 TEST(a_small_step_needs_more_for_itself_and_perhaps_for_the_job)
@@ -81,14 +104,14 @@ TEST(a_small_step_needs_more_for_itself_and_perhaps_for_the_job)
     AUTO_RECORD struct record record = sample_record(104 * MIB, 400 * MIB);
     TEXT_SET(sample_kill(&record, SCOPE_STEP, 100 * MIB)->step, "0");
     ASSERT_JUDGED(record, "oom_limit", "too_small", 400 * MIB);
-    ck_assert_int_eq(advice_for(&record, false).step_request_bytes, 150 * MIB);
+    ck_assert_int_eq(advice_for(&record).part_request_bytes, 150 * MIB);
 
     record.oom_kills.items->limit_bytes = record.peak_needed_bytes = 300 * MIB;
     ASSERT_JUDGED(record, "oom_limit", "too_small", 450 * MIB);
 
     record.oom_kills.items->limit_bytes = 400 * MIB;
     ASSERT_JUDGED(record, "oom_limit", "too_small", 600 * MIB);
-    ck_assert_int_eq(advice_for(&record, false).basis, BASIS_LIMIT_KILL);
+    ck_assert_int_eq(advice_for(&record).basis, BASIS_LIMIT_KILL);
 }
 
 TEST(a_node_kill_asks_for_more_only_above_the_request)
@@ -114,26 +137,125 @@ TEST(a_kill_of_unknown_cause_raises_the_request_only_at_the_limit)
     ASSERT_JUDGED(record, "oom_unknown", "tight", 150 * GIB);
 }
 
-TEST(a_low_peak_that_may_mislead_shrinks_nothing)
+TEST(the_batch_step_is_the_job_whatever_its_limit)
 {
-    struct record plain = sample_record(10 * GIB, 100 * GIB), record = plain;
-    ASSERT_JUDGED(record, "no_oom", "oversized", 12 * GIB);
+    AUTO_RECORD struct record record = sample_record(100 * MIB, 400 * MIB);
+    TEXT_SET(sample_kill(&record, SCOPE_STEP, 100 * MIB)->step, "batch");
+    ASSERT_JUDGED(record, "oom_limit", "too_small", 600 * MIB);
+}
+
+TEST(an_inner_limit_is_raised_and_the_job_only_to_make_room)
+{
+    AUTO_RECORD struct record record = sample_record(10 * GIB, 100 * GIB);
+    struct oom_kill *kill = sample_kill(&record, SCOPE_INNER, 8 * GIB);
+    ASSERT_JUDGED(record, "oom_limit", "too_small", 100 * GIB);
+    ck_assert_int_eq(advice_for(&record).part_request_bytes, 12 * GIB);
+    kill->limit_bytes = UNKNOWN;
+    ASSERT_JUDGED(record, "oom_limit", "too_small", 100 * GIB);
+    kill->limit_bytes = record.peak_needed_bytes = 80 * GIB;
+    ASSERT_JUDGED(record, "oom_limit", "too_small", 120 * GIB);
+}
+
+TEST(a_numa_kill_keeps_the_request_and_yields_to_a_limit_kill)
+{
+    AUTO_RECORD struct record record = sample_record(95 * GIB, 100 * GIB);
+    sample_kill(&record, SCOPE_NUMA, UNKNOWN);
+    sample_kill(&record, SCOPE_NODE, UNKNOWN);
+    ASSERT_JUDGED(record, "oom_numa", "tight", 100 * GIB);
+    sample_kill(&record, SCOPE_JOB, 100 * GIB);
+    ASSERT_JUDGED(record, "oom_limit", "too_small", 150 * GIB);
+}
+
+TEST(a_kill_with_no_sample_is_sized_from_its_limit)
+{
+    AUTO_RECORD struct record record = sample_record(UNKNOWN, UNKNOWN);
+    struct oom_kill *kill = sample_kill(&record, SCOPE_JOB, 10 * GIB);
+    ASSERT_JUDGED(record, "oom_limit", "too_small", 15 * GIB);
+    kill->scope = SCOPE_NODE;
+    record.requested_bytes = 20 * GIB;
+    ASSERT_JUDGED(record, "oom_node", "unknown", 20 * GIB);
+}
+
+TEST(a_scheduler_that_polls_is_given_the_resident_sets_added_up)
+{
+    AUTO_RECORD struct record record = sample_record(80 * MIB, 300 * MIB);
+    record.limit_bytes = UNKNOWN;
+    for (int64_t pid = 1; pid <= 8; pid++)
+        process_list_offer(&record.processes, 10, &(struct process){pid, "worker", 80 * MIB});
+    record.end_cause = END_MEMORY_POLLING;
+    ASSERT_JUDGED(record, "oom_limit", "too_small", 770 * MIB);
+
+    /* Nor does the run that follows come down to where it was killed. */
+    record.end_cause = END_CAUSE_UNKNOWN;
+    record.requested_bytes = 4 * GIB;
+    ASSERT_JUDGED(record, "no_oom", "oversized", 770 * MIB);
+    record.limit_bytes = 4 * GIB;
+    ASSERT_JUDGED(record, "no_oom", "oversized", 120 * MIB);
+}
+
+TEST(a_starved_job_asks_for_twice_as_much)
+{
+    struct record record = sample_record(2 * GIB, 16 * GIB);
+    record.outcome = OUTCOME_TIMEOUT;
+    record.starvation = STARVED_THRASHING;
+    ASSERT_JUDGED(record, "no_oom", "starved", 32 * GIB);
+    record.node_total_bytes = 16 * GIB + MIB;
+    ASSERT_JUDGED(record, "no_oom", "starved", UNKNOWN);
+    record.starvation = STARVED_NOT;
+    ASSERT_JUDGED(record, "no_oom", "unknown", 16 * GIB);
+
+    record = sample_record(110 * MIB, 100 * MIB);
+    record.limit_bytes = 150 * MIB;
+    record.starvation = STARVED_THROTTLED;
+    ASSERT_JUDGED(record, "no_oom", "starved", 200 * MIB);
+}
+
+TEST(a_job_that_heads_for_its_limit_asks_for_more)
+{
+    struct record record = sample_record(300 * MIB, 1000 * MIB);
     record.state = STATE_RUNNING;
-    ASSERT_JUDGED(record, "no_oom", "oversized", 100 * GIB);
-    record = plain;
-    record.sample_count = 2;
-    ASSERT_JUDGED(record, "no_oom", "unknown", 100 * GIB);
-    record = plain;
-    record.refault_bytes = 300 * GIB;
+    record.time_to_limit_ms = 7 * DAY_MS;
+    ASSERT_JUDGED(record, "no_oom", "tight", 1500 * MIB);
+    record.time_to_limit_ms++;
+    ASSERT_JUDGED(record, "no_oom", "oversized", 1000 * MIB);
+    record.time_to_limit_ms = HOUR_MS;
+    record.planned_end_ms = record.last_sample_ms + HOUR_MS;
+    ASSERT_JUDGED(record, "no_oom", "tight", 1500 * MIB);
+    record.planned_end_ms--;
+    ASSERT_JUDGED(record, "no_oom", "oversized", 1000 * MIB);
+}
+
+TEST(mapped_files_get_room_up_to_the_request_and_borrowed_ones_beyond_it)
+{
+    struct record record = sample_record(10 * GIB, 100 * GIB);
+    record.peak_mapped_bytes = 30 * GIB;
+    ASSERT_JUDGED(record, "no_oom", "oversized", 48 * GIB);
+    record.peak_mapped_bytes = 95 * GIB;
     ASSERT_JUDGED(record, "no_oom", "ok", 100 * GIB);
-    record = plain;
-    record.node_count = 2;
-    ASSERT_JUDGED(record, "no_oom", "unknown", 100 * GIB);
-    ck_assert_int_eq(advice_for(&record, true).request_bytes, 12 * GIB);
-    record = plain;
-    record_add_gap(&record, record.start_ms, record.start_ms + 6 * MINUTE_MS);
-    ASSERT_JUDGED(record, "no_oom", "unknown", 100 * GIB);
-    record_free(&record);
+    record.peak_mapped_bytes = 0;
+    record.peak_borrowed_bytes = 90 * GIB;
+    ASSERT_JUDGED(record, "no_oom", "ok", 100 * GIB);
+    record.peak_borrowed_bytes = 100 * GIB;
+    ASSERT_JUDGED(record, "no_oom", "ok", 132 * GIB);
+}
+
+TEST(processes_that_could_peak_together_get_room_to)
+{
+    struct record record = sample_record(120 * MIB, 1000 * MIB);
+    record.peak_overlap_bytes = 250 * MIB;
+    ASSERT_JUDGED(record, "no_oom", "oversized", 300 * MIB);
+    record.requested_bytes = record.limit_bytes = 200 * MIB;
+    ASSERT_JUDGED(record, "no_oom", "ok", 300 * MIB);
+}
+
+TEST(a_heap_that_was_set_is_covered)
+{
+    struct record record = sample_record(200 * MIB, 2 * GIB);
+    TEXT_SET(record.runtime, "jvm");
+    record.runtime_heap_bytes = 400 * MIB;
+    ASSERT_JUDGED(record, "no_oom", "oversized", 610 * MIB);
+    record.runtime_heap_bytes = 2 * GIB;
+    ASSERT_JUDGED(record, "no_oom", "ok", 2800 * MIB);
 }
 
 TEST(a_doubted_peak_is_covered_unless_it_looks_like_a_mapping)
@@ -146,7 +268,7 @@ TEST(a_doubted_peak_is_covered_unless_it_looks_like_a_mapping)
     record.peak_doubt_bytes = 99 * GIB;
     ASSERT_JUDGED(record, "no_oom", "ok", 100 * GIB);
     record.peak_doubt = DOUBT_BRIEF_MAPPING;
-    ASSERT_JUDGED(record, "no_oom", "oversized", 12 * GIB);
+    ASSERT_JUDGED(record, "no_oom", "oversized", 15 * GIB);
 }
 
 TEST(a_request_per_cpu_is_round_per_cpu)
@@ -154,30 +276,32 @@ TEST(a_request_per_cpu_is_round_per_cpu)
     struct record record = sample_record(1000 * MIB, 7 * GIB);
     record.request_form = REQUEST_PER_CPU;
     record.request_count = 7;
-    ASSERT_JUDGED(record, "no_oom", "oversized", 7 * 180 * MIB);
+    ASSERT_JUDGED(record, "no_oom", "oversized", 7 * 220 * MIB);
 }
 
 TEST(the_hungriest_node_decides)
 {
     struct record low = sample_record(10 * GIB, 100 * GIB),
                   high = sample_record(60 * GIB, 100 * GIB);
-    struct advice whole = advice_for(&low, true), node = advice_for(&high, true);
+    struct advice whole = advice_for_node(&low, &low, true),
+                  node = advice_for_node(&high, &low, true);
     advice_add_node(&whole, &node);
-    ck_assert_int_eq(whole.request_bytes, 72 * GIB);
+    ck_assert_int_eq(whole.request_bytes, 90 * GIB);
     ck_assert_int_eq(whole.sizing, SIZING_OK);
     ck_assert_ptr_eq(whole.record, &high);
 }
 
-TEST(a_running_job_among_finished_ones_counts_with_its_peak_so_far)
+TEST(one_node_in_doubt_keeps_the_whole_from_being_oversized)
 {
-    struct record records[] = {sample_record(10 * GIB, 100 * GIB),
-                               sample_record(20 * GIB, 100 * GIB)};
-    records[1].state = STATE_RUNNING;
-    for (size_t first = 0; first < 2; first++) {
-        struct advice whole = advice_for(&records[first], false);
-        struct advice run = advice_for(&records[1 - first], false);
-        advice_add_run(&whole, &run);
-        ck_assert_int_eq(whole.request_bytes, 24 * GIB);
+    struct record seen = sample_record(10 * GIB, 100 * GIB), others[] = {seen, seen};
+    others[0].sample_count = 1;
+    others[1].peak_needed_bytes = UNKNOWN;
+    for (size_t i = 0; i < COUNT_OF(others); i++) {
+        struct advice whole = advice_for_node(&seen, &seen, true);
+        struct advice node = advice_for_node(&others[i], &seen, true);
+        advice_add_node(&whole, &node);
+        ck_assert_int_eq(whole.sizing, SIZING_UNKNOWN);
+        ck_assert_int_eq(whole.request_bytes, 100 * GIB);
     }
 }
 
@@ -193,11 +317,12 @@ TEST(any_request_covers_the_peak_and_fits_the_node)
         bool killed = test_random(&seed, 0, 1);
         if (killed)
             sample_kill(&record, SCOPE_JOB, limit_bytes);
-        struct advice advice = advice_for(&record, false);
+        struct advice advice = advice_for(&record);
         ck_assert_int_le(advice.request_bytes, record.node_total_bytes);
         ck_assert_int_ge(advice.request_bytes, record.peak_needed_bytes);
         if (!advice.capped)
             ck_assert_int_ge(advice.request_bytes,
-                             killed ? limit_bytes * 3 / 2 : record.peak_needed_bytes * 6 / 5);
+                             killed ? limit_bytes * 3 / 2
+                                    : min_of(record.peak_needed_bytes * 3 / 2, limit_bytes));
     }
 }

@@ -88,3 +88,52 @@ TEST(of_two_dumps_of_one_run_the_final_one_counts)
     add_node("b", 2, 0);
     assert_merged("a b");
 }
+
+TEST(a_job_takes_the_outcome_of_the_node_that_ran_its_script)
+{
+    static const enum outcome cases[][3] = {
+        /* The script's node, the others, and the whole. */
+        {OUTCOME_COMPLETED, OUTCOME_INTERRUPTED, OUTCOME_COMPLETED},
+        {OUTCOME_FAILED, OUTCOME_COMPLETED, OUTCOME_FAILED},
+        {OUTCOME_UNKNOWN, OUTCOME_COMPLETED, OUTCOME_UNKNOWN},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        add_node("a", 20, 0)->outcome = cases[i][1];
+        add_node("b", 10, 0)->outcome = cases[i][1];
+        struct record *script = add_node("c", 10, 0);
+        script->outcome = cases[i][0];
+        record_add_step(script, &(struct step){.name = "batch"});
+        execution_list executions = {0};
+        executions_merge(&dumps, &executions);
+        struct record whole = execution_record(executions.items);
+        ck_assert_int_eq(whole.outcome, cases[i][2]);
+        ck_assert_int_eq(whole.suggested_request_bytes,
+                         (cases[i][2] == OUTCOME_COMPLETED ? 30 : 100) * GIB);
+        execution_list_free(&executions);
+    }
+}
+
+TEST(the_later_run_is_found_when_one_witness_is_wrong)
+{
+    static const struct {
+        const char *host;
+        int64_t start_ms, run_id, restart_count; /* of the later run, against the earlier */
+    } cases[] = {
+        {"wn-16", -HOUR_MS, 1, 1},    /* the clock was set back */
+        {"wn-16", -HOUR_MS, 1, 0},    /* and restarts were not counted */
+        {"wn-17", -HOUR_MS, -1, 1},   /* the other node's clock is behind */
+        {"wn-16", HOUR_MS, -1, 1},    /* the state was wiped */
+        {"wn-16", HOUR_MS, 1, -1},    /* the id came round again */
+        {"wn-17", 30 * DAY_MS, 1, -1} /* on another node */
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        struct record earlier = sample_record(GIB, GIB), later = earlier;
+        earlier.run_id = earlier.restart_count = 5;
+        TEXT_SET(later.host, cases[i].host);
+        later.start_ms += cases[i].start_ms;
+        later.run_id = 5 + cases[i].run_id;
+        later.restart_count = 5 + cases[i].restart_count;
+        ck_assert_msg(record_ran_after(&later, &earlier), "case %zu", i);
+        ck_assert_msg(!record_ran_after(&earlier, &later), "case %zu", i);
+    }
+}

@@ -67,10 +67,10 @@ TEST(a_faulty_curve_names_its_point)
         {"{\"time_ms\":1},nonsense", "point 2 of the curve"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
-        point_list curve = {0};
+        AUTO_RECORD struct record record = {0};
         struct error error;
-        ck_assert_int_lt(dump_parse_curve(cases[i][0], strlen(cases[i][0]), &curve, &error), 0);
+        ck_assert_int_lt(dump_parse_curve(cases[i][0], strlen(cases[i][0]), &record, &error), 0);
         ck_assert_msg(strstr(error.text, cases[i][1]), "%s", error.text);
-        ck_assert_uint_eq(curve.count, 0);
+        ck_assert_uint_eq(record.curve.count, 0);
     }
 }
