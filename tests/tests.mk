@@ -18,7 +18,7 @@ $(BUILD)/memload: tests/node/lab/memload.c $(BUILD)/flags
 $(BUILD)/shim.so: tests/cli/shim.c $(BUILD)/flags
 	$(CC) $(PROJECT_FLAGS) -O1 -shared -fPIC -o $@ $< -ldl
 
-.PHONY: test test-unit test-cli test-tools test-node check-includes lint format
+.PHONY: test test-unit test-cli test-tools test-node test-advice check-includes lint format
 test: test-unit test-cli
 
 test-unit: $(BUILD)/unit-tests
@@ -32,6 +32,10 @@ test-tools: all
 
 test-node: all
 	JOBMEM_BUILD=$(abspath $(BUILD)) tests/node/run $(GUESTS)
+
+test-advice: all
+	JOBMEM_BUILD=$(abspath $(BUILD)) LAB_PROGRAMS=1 LAB_MB=4096 MODULE=tests.advice.loop \
+		tests/node/run $(or $(GUESTS),trixie-v2 bookworm-v1)
 
 format:
 	clang-format -i $(C_FILES)
