@@ -61,6 +61,7 @@ struct survey survey_of(const execution_refs *executions)
         run->row.peak_needed_bytes = each[i].need.peak_bytes;
         spread_add(&survey.peaks, each[i].need.peak_bytes);
         survey.counts[run->kind]++;
+        survey.from_dumps |= executions->items[i]->nodes.items->path != NULL;
     }
     survey.advice = advice_for_runs(each, executions->count);
     return survey;
@@ -211,6 +212,9 @@ struct story survey_tell(struct survey *survey, const char *array_id)
     if (unmeasured_count)
         phrase_add(story_add_fact(&story, "Unseen"), "%" PRId64 " %s%s never sampled",
                    unmeasured_count, noun, plural(unmeasured_count, "s"));
+
+    if (array_id && !survey->from_dumps)
+        phrase_add(story_add_fact(&story, "Seen"), "only the tasks that ran on this node");
 
     phrase_add(&story.advice, "%s %s sets the size. ", array_id ? "Task" : "Job",
                record_label(advice->record));

@@ -32,6 +32,7 @@ struct survey {
     struct spread peaks;
     LIST_OF(struct survey_run) runs; /* in the order given */
     int64_t counts[RUN_KIND_COUNT];
+    bool from_dumps; /* some are, so other nodes are in view */
     record_list table_rows;
 };
 

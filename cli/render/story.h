@@ -63,6 +63,12 @@ struct label exit_phrase(int64_t exit_code);
 /* Whether the estimate is notably above what any sample saw. */
 bool peak_is_inferred(const struct record *record);
 
+/* Whether cache or room beside a peak is enough to be worth a reader's time. */
+static inline bool part_is_notable(int64_t part_bytes, int64_t peak_bytes)
+{
+    return part_bytes >= max_of(peak_bytes / 4, TRIFLE_BYTES);
+}
+
 static inline const char *plural(int64_t count, const char *ending)
 {
     return count == 1 ? "" : ending;

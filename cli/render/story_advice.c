@@ -86,10 +86,9 @@ static void tell_full_heap(struct phrase *line, const struct record *record)
 
 static void tell_no_addresses(struct phrase *line, const struct record *record)
 {
-    phrase_add(line, " If it was refused memory, the cause is its limit on address space");
-    if (known(record->address_limit_bytes))
-        phrase_add(line, " of %s", size_phrase(record->address_limit_bytes).text);
-    phrase_add(line, ", which also counts what is reserved and never used: %s.",
+    phrase_add(line,
+               " If it was refused memory, the cause is its limit on address space, which also "
+               "counts what is reserved and never used: %s.",
                record_address_follows_request(record)
                    ? "raise ulimit -v, or the request if the site sets that limit from it"
                    : "raise ulimit -v");
@@ -169,7 +168,7 @@ static void tell_outside_kill(struct phrase *line, const struct advice *advice)
     }
 }
 
-static void tell_room(struct phrase *line, const struct advice *advice)
+static void tell_room(struct phrase *line, const struct advice *advice, const char *lead)
 {
     static const char *const rooms[] = {
         [ROOM_PEAK] = "the peak",
@@ -181,11 +180,10 @@ static void tell_room(struct phrase *line, const struct advice *advice)
     const struct record *record = advice->record;
     struct runtime runtime = runtime_of(record);
     if (advice->need.room == ROOM_HEAP)
-        phrase_add(line,
-                   ", which leaves room for the heap of %s that %s may fill; %s changes that.",
+        phrase_add(line, "%s the heap of %s that %s may fill; %s changes that.", lead,
                    size_phrase(record->runtime_heap_bytes).text, runtime.title, runtime.flag);
     else
-        phrase_add(line, ", which leaves room for %s.", rooms[advice->need.room]);
+        phrase_add(line, "%s %s.", lead, rooms[advice->need.room]);
 }
 
 static void tell_peak(struct phrase *line, const struct advice *advice)
@@ -195,9 +193,13 @@ static void tell_peak(struct phrase *line, const struct advice *advice)
     if (advice->sizing == SIZING_OK && advice->request_bytes < allowance_bytes)
         phrase_add(line, "The request was about right. ");
     tell_request(line, advice);
-    if (advice->basis == BASIS_ROOM && !advice->capped)
-        tell_room(line, advice);
-    else if (advice->request_bytes == allowance_bytes || advice->capped)
+    bool kept = advice->request_bytes == allowance_bytes;
+    if (advice->basis == BASIS_ROOM && !kept && !advice->capped)
+        tell_room(line, advice, ", which leaves room for");
+    else if (kept && part_is_notable(advice->need.room_bytes - advice->need.peak_bytes,
+                                     advice->need.peak_bytes))
+        tell_room(line, advice, ": it needs room for");
+    else if (kept || advice->capped)
         phrase_add(line, ".");
     else
         phrase_add(line, ": the %speak%s plus %" PRId64 "%%, rounded up.",
@@ -226,6 +228,10 @@ static void tell_limit_kill(struct phrase *line, const struct advice *advice)
                        ? "the job was still growing, so its peak is only a floor"
                    : known(record->peak_needed_bytes) ? "the peak before a kill is only a floor"
                                                       : "it was more than the limit");
+    if (record->runtime_heap_bytes > record_allowance_bytes(record) / 2)
+        phrase_add(line, " %s may fill a heap of %s, and needs room beside it; %s changes that.",
+                   runtime_of(record).title, size_phrase(record->runtime_heap_bytes).text,
+                   runtime_of(record).flag);
     LIST_EACH (kill, &record->oom_kills) {
         if (!kill_was_dirty(record, kill))
             continue;

@@ -78,17 +78,16 @@ static void tell_stall(struct story *story, const struct record *record)
 static void tell_room(struct story *story, const struct record *record)
 {
     int64_t peak_bytes = record->peak_needed_bytes;
-    int64_t notable_bytes = max_of(peak_bytes / 4, TRIFLE_BYTES);
-    if (record->peak_mapped_bytes >= notable_bytes && !record_is_starved(record))
+    if (part_is_notable(record->peak_mapped_bytes, peak_bytes) && !record_is_starved(record))
         phrase_add(story_add_fact(story, "Mapped"),
                    "up to %s of files; without room for them it may crawl",
                    size_phrase(record->peak_mapped_bytes).text);
-    if (record->peak_borrowed_bytes >= notable_bytes)
+    if (part_is_notable(record->peak_borrowed_bytes, peak_bytes))
         phrase_add(story_add_fact(story, "Borrowed"),
                    "up to %s of files and shared memory that others paid for; on another node it "
                    "would pay itself",
                    size_phrase(record->peak_borrowed_bytes).text);
-    if (record->peak_overlap_bytes >= peak_bytes + notable_bytes)
+    if (part_is_notable(record->peak_overlap_bytes - peak_bytes, peak_bytes))
         phrase_add(story_add_fact(story, "Overlap"),
                    "%s, had the processes that ran together peaked together",
                    size_phrase(record->peak_overlap_bytes).text);
@@ -145,7 +144,7 @@ static void tell_cache(struct story *story, const struct record *record)
     bool refaults = record_refaults(record);
     int64_t unmapped_bytes = record->peak_cache_bytes - or_zero(record->peak_mapped_bytes);
     if (record_is_starved(record) || record_stalled(record) ||
-        (!refaults && unmapped_bytes < max_of(record->peak_needed_bytes / 4, TRIFLE_BYTES)))
+        (!refaults && !part_is_notable(unmapped_bytes, record->peak_needed_bytes)))
         return;
     struct phrase *line = story_add_fact(story, "Cache");
     if (known(record->peak_cache_bytes))
@@ -282,9 +281,10 @@ static void add_ending(struct phrase *line, const struct record *ending, bool ki
     enum outcome outcome = record_outcome(ending);
     if (outcome == OUTCOME_INTERRUPTED && ending->exit_code > 0)
         phrase_add(line, "; ended by %s", exit_phrase(ending->exit_code).text);
-    else if (ending->exit_code > 0 && outcome != OUTCOME_TIMEOUT)
+    else if (ending->exit_code > 0 && outcome != OUTCOME_TIMEOUT &&
+             (killed || outcome != OUTCOME_FAILED))
         phrase_add(line, "; exit status %" PRId64, ending->exit_code);
-    else if (outcome == OUTCOME_COMPLETED)
+    else if (outcome == OUTCOME_COMPLETED && ending->end_cause != END_TIME_LIMIT)
         phrase_add(line, "; exit status 0");
     else if (killed && outcome == OUTCOME_INTERRUPTED)
         phrase_add(line, "; ended by a signal");

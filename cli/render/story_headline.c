@@ -67,6 +67,8 @@ static void tell_kill(struct phrase *line, const struct execution *execution,
     add_host(line, execution, record);
     if (kill)
         add_after(line, execution, kill->time_ms);
+    else if (record->end_cause == END_MEMORY_POLLING)
+        add_after(line, execution, execution->end_ms);
 
     if (own.verdict == VERDICT_OOM_NODE)
         phrase_add(line, ": the node ran out of memory, not the job's own limit");

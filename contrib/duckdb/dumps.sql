@@ -19,6 +19,7 @@ WITH dumps AS (
         "start_ms": "BIGINT", "end_ms": "BIGINT", "requested_bytes": "BIGINT",
         "limit_bytes": "BIGINT", "peak_needed_bytes": "BIGINT", "mean_needed_bytes": "BIGINT",
         "suggested_request_bytes": "BIGINT", "verdict": "VARCHAR", "sizing": "VARCHAR",
+        "outcome": "VARCHAR", "stall_ms": "BIGINT", "array_job_id": "VARCHAR",
         "oom_kill_count": "BIGINT", "oom_kills": [{"time_ms": "BIGINT"}]}') AS dump
     FROM read_ndjson_objects(getvariable('dump_files'), filename = true, ignore_errors = true,
         maximum_object_size = 32000000)
@@ -26,11 +27,13 @@ WITH dumps AS (
 SELECT try_cast(parse_path(filename)[-3] AS BIGINT) AS uid,
     plain(dump.cluster) AS cluster, plain(dump.scheduler) AS scheduler,
     plain(dump.job_id) AS job_id, plain(dump.host) AS host, plain(dump.name) AS name,
-    dump.restart_count, dump.exit_code,
+    plain(dump.array_job_id) AS array_job_id, dump.restart_count, dump.exit_code,
+    -- A dump from before outcomes were kept has only its status, where 0 proves nothing.
+    coalesce(plain(dump.outcome), if(dump.exit_code > 0, 'failed', 'unknown')) AS outcome,
     try(epoch_ms(dump.start_ms)) AS start_time, try(epoch_ms(dump.end_ms)) AS end_time,
     (dump.end_ms::DOUBLE - dump.start_ms) / 3600000 AS hours,
     dump.requested_bytes, dump.limit_bytes, dump.peak_needed_bytes, dump.mean_needed_bytes,
     dump.suggested_request_bytes, plain(dump.verdict) AS verdict, plain(dump.sizing) AS sizing,
-    dump.oom_kill_count, try(epoch_ms(dump.oom_kills[1].time_ms)) AS first_kill_time
+    dump.stall_ms, dump.oom_kill_count, try(epoch_ms(dump.oom_kills[1].time_ms)) AS first_kill_time
 FROM dumps
 WHERE dump.schema = 1 AND dump.job_id IS NOT NULL;

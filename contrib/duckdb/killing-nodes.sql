@@ -1,6 +1,7 @@
 -- Which nodes kill. Those that ran out of memory themselves come first: that is no user's fault.
 SELECT host, count(*) AS jobs,
     count_if(verdict = 'oom_node') AS killed_by_node,
+    count_if(verdict = 'oom_numa') AS killed_by_binding,
     count_if(verdict = 'oom_limit') AS killed_at_limit,
     count_if(verdict = 'oom_unknown') AS killed_unexplained,
     max(first_kill_time) AS latest_utc

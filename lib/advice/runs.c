@@ -6,7 +6,7 @@
 struct proof {
     size_t count;
     int64_t median_bytes, highest_bytes;
-    int64_t largest_request_bytes, latest_start_ms;
+    int64_t largest_request_bytes, latest_start_ms, longest_ms;
 };
 
 static int compare_highest_first(const void *left, const void *right)
@@ -20,11 +20,11 @@ static bool is_finished(const struct advice *run)
     return known(run->need.peak_bytes) && run->holds == holds_lasting(run->holds);
 }
 
-/* Whether the two peaks could be those of one and the same work. */
-static bool agree(int64_t lower_bytes, int64_t higher_bytes)
+/* Whether the two peaks, or lengths, could be those of one and the same work. */
+static bool agree(int64_t lower, int64_t higher)
 {
     enum { AGREEING_PERCENT = 80 };
-    return known(lower_bytes) && lower_bytes >= percent_of(higher_bytes, AGREEING_PERCENT);
+    return known(lower) && lower >= percent_of(higher, AGREEING_PERCENT);
 }
 
 /* Runs that were cut short seldom stop at the same height. So where nothing is amiss but that their
@@ -49,7 +49,7 @@ static void believe_agreeing_runs(struct advice *runs, size_t count)
 /* The runs are in order of their peaks. */
 static struct proof find_proof(const struct advice *runs, size_t count)
 {
-    struct proof proof = {0, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN};
+    struct proof proof = {0, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN};
     for (size_t i = 0; i < count; i++)
         proof.count += is_finished(&runs[i]);
     for (size_t i = 0, rank = 0; i < count; i++) {
@@ -61,6 +61,7 @@ static struct proof find_proof(const struct advice *runs, size_t count)
         proof.largest_request_bytes =
             max_of(proof.largest_request_bytes, record_allowance_bytes(runs[i].record));
         proof.latest_start_ms = max_of(proof.latest_start_ms, runs[i].record->start_ms);
+        proof.longest_ms = max_of(proof.longest_ms, record_duration_ms(runs[i].record));
     }
     return proof;
 }
@@ -70,6 +71,9 @@ static struct proof find_proof(const struct advice *runs, size_t count)
 static void let_finished_speak(const struct proof *proof, struct advice *run, size_t running_count)
 {
     if (!agree(proof->highest_bytes, run->need.peak_bytes))
+        return;
+    /* An array's tasks have different inputs, and one that takes longer likely has a larger. */
+    if (*run->record->array_job_id && !agree(proof->longest_ms, record_duration_ms(run->record)))
         return;
     run->growing &= run->need.peak_bytes > proof->highest_bytes;
     /* The small ones finish first, so a few cannot speak for many that are still under way. */

@@ -55,5 +55,6 @@ int outcome_weight(enum outcome outcome)
 
 enum verdict kill_verdict(const struct oom_kill *kill)
 {
-    return scope_verdicts[kill->scope];
+    /* A scheduler kills only for the job's own request. */
+    return kill->source == KILL_FROM_SCHEDULER ? VERDICT_OOM_LIMIT : scope_verdicts[kill->scope];
 }

@@ -42,7 +42,8 @@ def with_kill(record, **fields):
     kill = dict(time_ms=record["end_ms"], scope="job", step="batch", pid=90211, command="DP3",
                 rss_bytes=record["peak_needed_bytes"], source="kernel_log",
                 limit_bytes=record["limit_bytes"])
-    return {**record, "verdict": "oom_node" if fields.get("scope") == "node" else "oom_limit",
+    verdict = dict(node="oom_node", numa="oom_numa").get(fields.get("scope"), "oom_limit")
+    return {**record, "verdict": verdict,
             "outcome": "failed", "exit_code": 137,
             "oom_kill_count": 1, "oom_kills": [{**kill, **fields}]}
 

@@ -4,6 +4,7 @@ import json
 import subprocess
 import time
 
+from tests.cli import dumps
 from tests.cli.harness import SOURCE
 from tests.cli.hooks import CLEANED, HOSTILE, OWNER, HookCase
 from tests.cli.tree import GIB
@@ -22,6 +23,12 @@ class DuckDB(HookCase):
     def row(self, query, *columns):
         [row] = self.rows(f".read {QUERIES}/{query}.sql")
         return [str(row[column]) for column in columns]
+
+    def test_only_jobs_that_may_have_finished_unharmed_ask_for_too_much(self):
+        for job_id, fields in enumerate([{}, dict(outcome=None, sizing=None), dict(sizing="starved"),
+                                         dict(outcome="timeout"), dict(outcome=None, exit_code=1)]):
+            dumps.deliver(self.dumps, dumps.dump(job_id, **fields))
+        self.assertEqual(self.row("over-askers", "jobs"), ["2"])
 
     def test_the_queries_withstand_what_users_do_to_their_dumps(self):
         self.start()

@@ -137,6 +137,16 @@ TEST(a_kill_of_unknown_cause_raises_the_request_only_at_the_limit)
     ASSERT_JUDGED(record, "oom_unknown", "tight", 150 * GIB);
 }
 
+TEST(a_kill_that_is_not_listed_may_have_been_the_jobs)
+{
+    AUTO_RECORD struct record record = sample_record(200 * MIB, 400 * MIB);
+    TEXT_SET(sample_kill(&record, SCOPE_STEP, 100 * MIB)->step, "0");
+    record.oom_kill_count = 17;
+    ASSERT_JUDGED(record, "oom_limit", "too_small", 400 * MIB);
+    record.peak_needed_bytes = 390 * MIB;
+    ASSERT_JUDGED(record, "oom_limit", "too_small", 600 * MIB);
+}
+
 TEST(the_batch_step_is_the_job_whatever_its_limit)
 {
     AUTO_RECORD struct record record = sample_record(100 * MIB, 400 * MIB);
@@ -191,6 +201,13 @@ TEST(a_scheduler_that_polls_is_given_the_resident_sets_added_up)
     ASSERT_JUDGED(record, "no_oom", "oversized", 770 * MIB);
     record.limit_bytes = 4 * GIB;
     ASSERT_JUDGED(record, "no_oom", "oversized", 120 * MIB);
+}
+
+TEST(a_schedulers_own_kill_is_one_at_the_limit)
+{
+    AUTO_RECORD struct record record = sample_record(GIB, 2 * GIB);
+    sample_kill(&record, SCOPE_UNKNOWN, UNKNOWN)->source = KILL_FROM_SCHEDULER;
+    ASSERT_JUDGED(record, "oom_limit", "too_small", 3 * GIB);
 }
 
 TEST(a_starved_job_asks_for_twice_as_much)

@@ -92,6 +92,17 @@ TEST(a_finished_run_speaks_for_one_that_did_not_go_beyond_it)
     ck_assert_int_eq(advise().sizing, SIZING_UNKNOWN);
 }
 
+TEST(finished_tasks_do_not_speak_for_one_that_ran_much_longer)
+{
+    add_runs(2, 100, OUTCOME_COMPLETED);
+    struct record *task = add_runs(1, 50, OUTCOME_TIMEOUT);
+    TEXT_SET(task->array_job_id, "72");
+    task->end_ms = task->last_sample_ms = task->start_ms + 12 * MINUTE_MS;
+    ASSERT_ADVISED(125);
+    task->end_ms = task->last_sample_ms = task->start_ms + 13 * MINUTE_MS;
+    ASSERT_ADVISED(1000);
+}
+
 TEST(a_few_finished_runs_do_not_speak_for_many_running_ones)
 {
     add_runs(2, 100, OUTCOME_COMPLETED);

@@ -54,6 +54,7 @@ TEST(every_key_reaches_its_setting)
     ck_assert_int_eq(config.rules.tight_percent, 95);
     ck_assert_int_eq(config.rules.oversized_percent, 25);
     ck_assert_int_eq(config.rules.margin_percent, 0);
+    ck_assert(config.rules.margin_is_set);
     ck_assert_str_eq(config.dump_dir, "/srv/dumps");
     ck_assert_int_eq(config.dump_points, 500);
     ck_assert_int_eq(config.dump_keep, DUMP_KEEP_KILLS);
