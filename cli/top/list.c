@@ -133,13 +133,27 @@ const struct column *view_next_sort(const struct view *view, int step)
     return placement.columns[at].source;
 }
 
+static const char *ending_word(const struct record *job)
+{
+    enum outcome outcome = record_outcome(job);
+    return outcome == OUTCOME_UNKNOWN       ? "ended"
+           : outcome == OUTCOME_INTERRUPTED ? "cut short"
+                                            : outcome_name(outcome);
+}
+
 static void draw_use(int row, int column, int width, enum paint paint, const struct record *job)
 {
     int64_t whole_bytes = known(job->limit_bytes) ? job->limit_bytes : job->requested_bytes;
     int64_t resident_bytes = job->needed_bytes - or_zero(job->swap_bytes);
     int64_t percent = share_percent(resident_bytes, whole_bytes);
     if (job->state == STATE_ENDED || !known(percent)) {
-        screen_cell(row, column, width, true, paint, job->state == STATE_ENDED ? "ended" : "-");
+        screen_cell(row, column, width, true, paint,
+                    job->state == STATE_ENDED ? ending_word(job) : "-");
+        return;
+    }
+    /* A job that thrashes needs little of its limit, and a short bar would call it healthy. */
+    if (job->sizing == SIZING_STARVED) {
+        screen_cell(row, column, width, true, PAINT_ALARM, "starved");
         return;
     }
     enum paint level = percent >= job->rules.tight_percent ? PAINT_ALARM : PAINT_NEEDED;

@@ -7,7 +7,7 @@ WITH jobs AS (
     FROM runs
     GROUP BY uid, cluster, scheduler, job_id, restart_count
     HAVING coalesce(sum(oom_kill_count), 0) = 0
-        AND count_if(sizing = 'starved' OR outcome IN ('failed', 'timeout', 'interrupted')) = 0
+        AND count(*) FILTER (sizing = 'starved' OR outcome IN ('failed', 'timeout', 'interrupted')) = 0
 )
 SELECT uid, count(*) AS jobs,
     gib(median(requested_bytes)) AS median_request_gib,

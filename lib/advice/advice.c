@@ -154,7 +154,8 @@ static void size_after_limit_kill(struct advice *advice)
         }
     }
     /* An older record lists only its first kills, and a later one may have been the job's. */
-    whole_job |= record->oom_kill_count > (int64_t)record->oom_kills.count && record_is_tight(record);
+    whole_job |=
+        record->oom_kill_count > (int64_t)record->oom_kills.count && record_is_tight(record);
 
     if (part_kill && !whole_job) {
         int64_t limit_bytes = kill_limit_bytes(record, part_kill);

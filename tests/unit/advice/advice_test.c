@@ -308,6 +308,19 @@ TEST(the_hungriest_node_decides)
     ck_assert_ptr_eq(whole.record, &high);
 }
 
+TEST(with_a_request_per_cpu_the_hungriest_cpu_decides)
+{
+    struct record wide = sample_record(40 * GIB, 160 * GIB),
+                  narrow = sample_record(10 * GIB, 20 * GIB);
+    wide.request_form = narrow.request_form = REQUEST_PER_CPU;
+    wide.request_count = 16;
+    narrow.request_count = 2;
+    struct advice whole = advice_for_node(&wide, &wide, true);
+    struct advice node = advice_for_node(&narrow, &wide, true);
+    advice_add_node(&whole, &node);
+    ck_assert_ptr_eq(whole.record, &narrow);
+}
+
 TEST(one_node_in_doubt_keeps_the_whole_from_being_oversized)
 {
     struct record seen = sample_record(10 * GIB, 100 * GIB), others[] = {seen, seen};
