@@ -3,23 +3,29 @@
 
 #include <fcntl.h>
 #include <limits.h>
+#include <linux/capability.h>
 #include <poll.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <systemd/sd-daemon.h>
 
+#include "daemon/reader/inspect.h"
 #include "lib/base/cleanup.h"
 #include "lib/base/clock.h"
 #include "lib/base/number.h"
 #include "lib/base/text.h"
+#include "lib/base/unix_socket.h"
 #include "lib/kernel/file.h"
+#include "lib/kernel/taskstats.h"
 
 enum { MAX_CHILDREN = 16 };
 
 struct child {
     pid_t pid; /* 0 in a free slot */
+    const char *verb;
     json_int_t request_id;
     int64_t deadline_ms;
 };
@@ -62,26 +68,54 @@ static void send_log(const struct helper *helper)
     send_reply(helper, reply, fd, fd);
 }
 
-static json_t *new_process_reply(json_int_t request_id)
+/* Below a sysroot, a Unix socket stands in for the kernel. */
+static int open_exits(const struct helper *helper)
 {
-    return json_pack("{ss sI}", "verb", "process", "id", request_id);
+    if (!helper->sysroot)
+        return taskstats_listen();
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s/dev/taskstats", helper->sysroot);
+    return unix_socket_connect(path, SOCK_SEQPACKET | SOCK_NONBLOCK, 0);
 }
 
-static void start_child(struct helper *helper, struct child *slot, const json_t *request)
+/* Leaving the permitted set, it leaves the ambient set too. glibc has no header for these calls. */
+static int drop_net_admin(void)
+{
+    struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
+    struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3] = {{0}};
+    struct __user_cap_data_struct *word = &sets[CAP_TO_INDEX(CAP_NET_ADMIN)];
+    const uint32_t others = ~(UINT32_C(1) << CAP_NET_ADMIN % 32);
+    if (syscall(SYS_capget, &header, sets) < 0)
+        return -errno;
+    if (!(word->permitted & ~others))
+        return 0;
+    word->effective &= others;
+    word->permitted &= others;
+    word->inheritable &= others;
+    return syscall(SYS_capset, &header, sets) < 0 ? -errno : 0;
+}
+
+static json_t *new_reply(const char *verb, json_int_t request_id)
+{
+    return json_pack("{ss sI}", "verb", verb, "id", request_id);
+}
+
+static void start_child(struct helper *helper, struct child *slot, const char *verb,
+                        inspector *inspect, const json_t *request)
 {
     json_int_t id = json_integer_value(json_object_get(request, "id"));
-    AUTO_JSON json_t *reply = new_process_reply(id);
+    AUTO_JSON json_t *reply = new_reply(verb, id);
     pid_t pid = fork();
     if (pid == 0) {
         /* For the case that the parent is no longer there to kill it. */
         alarm(2 * READER_DEADLINE_MS / 1000);
-        send_reply(helper, reply, reader_inspect(helper->sysroot, request, reply), -1);
+        send_reply(helper, reply, inspect(helper->sysroot, request, reply), -1);
         _exit(0);
     }
     if (pid < 0)
         send_reply(helper, reply, -errno, -1);
     else
-        *slot = (struct child){pid, id, clock_steady_ms() + READER_DEADLINE_MS};
+        *slot = (struct child){pid, verb, id, clock_steady_ms() + READER_DEADLINE_MS};
 }
 
 /* Reaps the children that are done, and gives up on the late ones without waiting for them to die.
@@ -100,7 +134,7 @@ static struct child *tend_children(struct helper *helper, int64_t *wait_ms)
     for (struct child *child = helper->children; child < helper->children + MAX_CHILDREN; child++) {
         if (child->pid && now_ms >= child->deadline_ms) {
             kill(child->pid, SIGKILL);
-            AUTO_JSON json_t *reply = new_process_reply(child->request_id);
+            AUTO_JSON json_t *reply = new_reply(child->verb, child->request_id);
             send_reply(helper, reply, -ETIMEDOUT, -1);
             child->pid = 0;
         }
@@ -121,10 +155,25 @@ static bool take_request(struct helper *helper, struct child *slot)
         return false;
     AUTO_JSON json_t *request = json_loadb(text, (size_t)length, 0, NULL);
     const char *verb = json_string_value(json_object_get(request, "verb"));
-    if (verb && text_equal(verb, "log"))
+    bool wants_exits = verb && text_equal(verb, "exits");
+    AUTO_CLOSE int exits_fd = wants_exits ? open_exits(helper) : -1;
+    int result = drop_net_admin();
+    if (result < 0) {
+        fprintf(stderr, "jobmemd: the reader cannot give up CAP_NET_ADMIN: %s\n",
+                strerror(-result));
+        exit(EXIT_FAILURE);
+    }
+
+    if (wants_exits) {
+        AUTO_JSON json_t *reply = json_pack("{ss}", "verb", "exits");
+        send_reply(helper, reply, exits_fd, exits_fd);
+    } else if (verb && text_equal(verb, "log")) {
         send_log(helper);
-    else if (verb && text_equal(verb, "process"))
-        start_child(helper, slot, request);
+    } else if (verb && text_equal(verb, "process")) {
+        start_child(helper, slot, "process", inspect_process, request);
+    } else if (verb && text_equal(verb, "program")) {
+        start_child(helper, slot, "program", inspect_program, request);
+    }
     return true;
 }
 

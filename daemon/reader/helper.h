@@ -3,21 +3,19 @@
  * It takes pids, never paths, and returns only what a scheduler's allow-lists name. Requests and
  * replies are JSON objects, one to a SOCK_SEQPACKET message:
  *
+ *   {"verb": "exits"}                        -> {"verb": "exits"} with a socket of exit records
  *   {"verb": "log"}                          -> {"verb": "log"} with /dev/kmsg's descriptor
  *   {"verb": "process", "id", "pid", "uid",  -> {"verb": "process", "id", "fields", "age_ms",
  *    "scheduler", "title", "command_line"}       "command_line", "job_id"}
+ *   {"verb": "program", "id", "pid", "uid"}  -> {"verb": "program", "id", "runtime", "heap_bytes",
+ *                                                "address_limit_bytes"}
  *
- * A reply that failed has "error" instead. */
+ * A reply leaves out what is not known, and one that failed has "error" instead. Only the first
+ * request can be for exit records: the reader gives up CAP_NET_ADMIN before it answers any. */
 #pragma once
-
-#include <jansson.h>
 
 enum { READER_MESSAGE_BYTES = 64 << 10, READER_DEADLINE_MS = 2000 };
 
 /* Serves the daemon, on the socket that systemd passed or else on standard input, until the daemon
  * goes. `sysroot` may be NULL. Returns an exit status. */
 int reader_main(const char *sysroot);
-
-/* Answers a "process" request into `reply`. It can block for ever. Returns 0 or a negative errno.
- */
-int reader_inspect(const char *sysroot, const json_t *request, json_t *reply);

@@ -1,14 +1,15 @@
-/* Reads one process for the reader. Everything here is under that process's control. */
+#include "daemon/reader/inspect.h"
+
 #include <fcntl.h>
 #include <limits.h>
 #include <string.h>
 #include <sys/stat.h>
 
-#include "daemon/reader/helper.h"
 #include "lib/base/cleanup.h"
 #include "lib/base/text.h"
 #include "lib/kernel/file.h"
 #include "lib/kernel/proc.h"
+#include "lib/outcome/probe.h"
 #include "lib/sched/scheduler.h"
 #include "lib/sched/variables.h"
 
@@ -98,16 +99,10 @@ static void add_age(const struct target *target, json_t *reply)
         json_object_set_new(reply, "age_ms", json_integer((json_int_t)age_ms));
 }
 
-int reader_inspect(const char *sysroot, const json_t *request, json_t *reply)
+/* The pid may have gone to another process, which must not be read if it is another user's. */
+static int open_process(const char *sysroot, int64_t pid, int64_t uid)
 {
-    json_int_t pid, uid;
-    const char *scheduler_name;
-    int title, command_line;
-    if (json_unpack((json_t *)request, "{sI sI ss sb sb}", "pid", &pid, "uid", &uid, "scheduler",
-                    &scheduler_name, "title", &title, "command_line", &command_line) < 0)
-        return -EINVAL;
-
-    char path[PATH_MAX], line[NAME_SIZE], job_id[ID_SIZE];
+    char path[PATH_MAX];
     snprintf(path, sizeof path, "%s/proc/%lld", sysroot ? sysroot : "", (long long)pid);
     AUTO_CLOSE int dir_fd = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
     AUTO_FREE char *status_text = NULL;
@@ -115,7 +110,22 @@ int reader_inspect(const char *sysroot, const json_t *request, json_t *reply)
     if (dir_fd < 0 || file_read_all(dir_fd, "status", MAX_AD_BYTES, &status_text) < 0 ||
         proc_parse_status(status_text, &status) < 0 || status.uid != uid)
         return -ESRCH;
+    return take_fd(&dir_fd);
+}
 
+int inspect_process(const char *sysroot, const json_t *request, json_t *reply)
+{
+    json_int_t pid, uid;
+    const char *scheduler_name;
+    int title, command_line;
+    if (json_unpack((json_t *)request, "{sI sI ss sb sb}", "pid", &pid, "uid", &uid, "scheduler",
+                    &scheduler_name, "title", &title, "command_line", &command_line) < 0)
+        return -EINVAL;
+    AUTO_CLOSE int dir_fd = open_process(sysroot, pid, uid);
+    if (dir_fd < 0)
+        return dir_fd;
+
+    char line[NAME_SIZE], job_id[ID_SIZE];
     struct target target = {sysroot, dir_fd, uid};
     const struct scheduler *scheduler = scheduler_find(scheduler_name);
     if (title) {
@@ -130,4 +140,22 @@ int reader_inspect(const char *sysroot, const json_t *request, json_t *reply)
     if (command_line && read_command_line(&target, line) == 0)
         json_object_set_new(reply, "command_line", json_string(line));
     return scheduler && scheduler->describe ? add_fields(&target, scheduler, reply) : 0;
+}
+
+int inspect_program(const char *sysroot, const json_t *request, json_t *reply)
+{
+    json_int_t pid, uid;
+    if (json_unpack((json_t *)request, "{sI sI}", "pid", &pid, "uid", &uid) < 0)
+        return -EINVAL;
+    AUTO_CLOSE int dir_fd = open_process(sysroot, pid, uid);
+    if (dir_fd < 0)
+        return dir_fd;
+    struct probe probe = probe_process(dir_fd);
+    if (probe.runtime)
+        json_object_set_new(reply, "runtime", json_string(probe.runtime));
+    if (known(probe.heap_bytes))
+        json_object_set_new(reply, "heap_bytes", json_integer(probe.heap_bytes));
+    if (known(probe.address_limit_bytes))
+        json_object_set_new(reply, "address_limit_bytes", json_integer(probe.address_limit_bytes));
+    return 0;
 }

@@ -28,6 +28,13 @@ static void give_up(struct reader_link *link, const char *reason)
     error_set(&link->error, 0, "%s", reason);
 }
 
+/* The descriptor that came with a reply, or why none did. */
+static int take_passed(const json_t *reply, int *passed_fd)
+{
+    int code = (int)json_integer_value(json_object_get(reply, "error"));
+    return *passed_fd >= 0 ? take_fd(passed_fd) : code > 0 ? -code : -EMFILE;
+}
+
 static void take_reply(struct reader_link *link, const json_t *reply, int *passed_fd)
 {
     const char *verb = json_string_value(json_object_get(reply, "verb"));
@@ -35,14 +42,16 @@ static void take_reply(struct reader_link *link, const json_t *reply, int *passe
         log_print(LOG_INFO, "the reader helper answers again");
     link->answering = true;
     *link->error.text = '\0';
-    if (verb && text_equal(verb, "process")) {
+    if (!verb)
+        return;
+    if (text_equal(verb, "process"))
         link->on_process(link->context, reply);
-    } else if (verb && text_equal(verb, "log")) {
-        int code = (int)json_integer_value(json_object_get(reply, "error"));
-        link->on_log(link->context, *passed_fd >= 0 ? take_fd(passed_fd)
-                                    : code > 0      ? -code
-                                                    : -EMFILE);
-    }
+    else if (text_equal(verb, "program") && link->on_program)
+        link->on_program(link->context, reply);
+    else if (text_equal(verb, "log"))
+        link->on_log(link->context, take_passed(reply, passed_fd));
+    else if (text_equal(verb, "exits") && link->on_exits)
+        link->on_exits(link->context, take_passed(reply, passed_fd));
 }
 
 static void on_readable(uv_poll_t *poll, int status, int events)
@@ -127,8 +136,11 @@ void reader_link_connect(struct reader_link *link)
         give_up(link, reason.text);
         return;
     }
-    AUTO_JSON json_t *request = json_pack("{ss}", "verb", "log");
-    reader_link_send(link, request);
+    AUTO_JSON json_t *exits = json_pack("{ss}", "verb", "exits");
+    AUTO_JSON json_t *log = json_pack("{ss}", "verb", "log");
+    if (link->on_exits)
+        reader_link_send(link, exits);
+    reader_link_send(link, log);
 }
 
 bool reader_link_send(struct reader_link *link, const json_t *request)

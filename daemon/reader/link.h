@@ -12,7 +12,9 @@ struct reader_link {
     uv_loop_t *loop;
     const char *sysroot;
     void (*on_process)(void *context, const json_t *reply);
-    void (*on_log)(void *context, int fd_or_error); /* the descriptor becomes the callee's */
+    void (*on_log)(void *context, int fd_or_error);   /* the descriptor becomes the callee's */
+    void (*on_exits)(void *context, int fd_or_error); /* likewise; if NULL, none are asked for */
+    void (*on_program)(void *context, const json_t *reply);
     void *context;
 
     uv_poll_t *poll;
@@ -22,7 +24,8 @@ struct reader_link {
     struct error error; /* why it is not */
 };
 
-/* Connects if it is not connected and has not just tried, and then asks for the kernel log. */
+/* Connects if it is not connected and has not just tried, and then asks for exit records and the
+ * kernel log. */
 void reader_link_connect(struct reader_link *link);
 void reader_link_close(struct reader_link *link);
 

@@ -125,7 +125,11 @@ static bool htcondor_read_hook(const struct hook_input *input, struct hook_facts
     if (!signalled || strcasecmp(signalled, "true") != 0)
         facts->exit_code = field_number(input->ad, "ExitCode");
     else if (signal_number > 0 && signal_number < 128)
-        facts->exit_code = 128 + signal_number;
+        hook_set_status(facts, signal_number);
+    /* The other reasons are "remove", "hold" and "evict", which a job may answer with status 0. */
+    const char *reason = hook_argument(input, 1);
+    if (reason && !text_equal(reason, "exit"))
+        facts->outcome = OUTCOME_INTERRUPTED;
     read_output(input->ad, facts);
     return true;
 }

@@ -78,6 +78,17 @@ static bool lsf_describe(const json_t *fields, struct record *record)
     return true;
 }
 
+/* "SIGNAL -25 SIG_TERM_MEMLIMIT", where LSF ended the job itself. */
+static void read_exit_info(const char *info, struct hook_facts *facts)
+{
+    if (info && strstr(info, "TERM_RUNLIMIT")) {
+        facts->outcome = OUTCOME_TIMEOUT;
+    } else if (info && strstr(info, "TERM_MEMLIMIT")) {
+        facts->outcome = OUTCOME_INTERRUPTED;
+        facts->end_cause = END_MEMORY_POLLING;
+    }
+}
+
 static bool lsf_read_hook(const struct hook_input *input, struct hook_facts *facts)
 {
     int64_t job = text_number(input->variable("LSB_JOBID"));
@@ -88,7 +99,8 @@ static bool lsf_read_hook(const struct hook_input *input, struct hook_facts *fac
         snprintf(facts->job_id, ID_SIZE, "%" PRId64 "[%" PRId64 "]", job, index);
     else
         snprintf(facts->job_id, ID_SIZE, "%" PRId64, job);
-    facts->exit_code = exit_code_of_status(text_number(input->variable("LSB_JOBEXIT_STAT")));
+    hook_set_status(facts, text_number(input->variable("LSB_JOBEXIT_STAT")));
+    read_exit_info(input->variable("LSB_JOBEXIT_INFO"), facts);
     facts->node_count = count_hosts(input->variable("LSB_MCPU_HOSTS"));
     hook_set_output(facts, input->variable("LSB_OUTPUTFILE"));
     return true;

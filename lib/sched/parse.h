@@ -40,5 +40,8 @@ const char *hook_argument(const struct hook_input *input, size_t number);
 /* Keeps `path` if it is absolute, fits, and is not /dev/null. It may be NULL. */
 void hook_set_output(struct hook_facts *facts, const char *path);
 
+/* Takes how the job ended from a wait status, which may be UNKNOWN. */
+void hook_set_status(struct hook_facts *facts, int64_t wait_status);
+
 /* A wait status as a shell reports it: the exit code, or 128 plus the signal. */
 int64_t exit_code_of_status(int64_t wait_status);

@@ -43,6 +43,22 @@ bool pbs_family_describe(const json_t *fields, struct record *record)
     return true;
 }
 
+/* A signal is added to 256. A status below 0 is the scheduler's own reason for ending the job. */
+static void read_status(const char *text, struct hook_facts *facts)
+{
+    enum { SIGNAL_BASE = 256, SIGNAL_COUNT = 128 };
+    enum { OVER_VMEM = 26, OVER_MEM = 27, OVER_WALLTIME = 29 };
+    int64_t status = text_number(text), reason = text ? prefixed_number(text, "-") : UNKNOWN;
+    if (status > SIGNAL_BASE && status < SIGNAL_BASE + SIGNAL_COUNT)
+        hook_set_status(facts, status - SIGNAL_BASE);
+    else
+        facts->exit_code = status;
+    if (reason > 0)
+        facts->outcome = reason == OVER_WALLTIME ? OUTCOME_TIMEOUT : OUTCOME_INTERRUPTED;
+    if (reason == OVER_VMEM || reason == OVER_MEM)
+        facts->end_cause = END_MEMORY_POLLING;
+}
+
 bool pbs_family_read_hook(const struct hook_input *input, struct hook_facts *facts)
 {
     const char *argument = hook_argument(input, ID_ARGUMENT);
@@ -54,6 +70,6 @@ bool pbs_family_read_hook(const struct hook_input *input, struct hook_facts *fac
     TEXT_SET(facts->alias, match.alias);
     const char *user = hook_argument(input, USER_ARGUMENT);
     TEXT_SET(facts->user, user ? user : "");
-    facts->exit_code = text_number(hook_argument(input, EXIT_ARGUMENT));
+    read_status(hook_argument(input, EXIT_ARGUMENT), facts);
     return true;
 }

@@ -23,6 +23,13 @@ struct job_part {
     bool scheduler_only; /* holds the scheduler's processes, never the user's */
 };
 
+/* What the scheduler started a process as. */
+enum launch {
+    LAUNCH_SCRIPT, /* it stands for the whole job */
+    LAUNCH_TASK,   /* one of a step that was started from elsewhere, as by srun */
+    LAUNCH_ASIDE,  /* none of the job's work, such as a login to the node */
+};
+
 /* What an end-of-job hook was started with. */
 struct hook_input {
     const char *(*variable)(const char *name); /* NULL if it is not set */
@@ -34,8 +41,10 @@ struct hook_input {
 struct hook_facts {
     char job_id[ID_SIZE], alias[ID_SIZE], cluster[WORD_SIZE];
     int64_t uid, gid, exit_code, restart_count, node_count;
-    char user[ID_SIZE];     /* the owner's name, where the hook is not told the uid */
-    char output_path[4096]; /* the job's standard output, if known */
+    enum outcome outcome;     /* where it is told more than a status, such as a signal, */
+    enum end_cause end_cause; /* or the limit that the scheduler ended the job for */
+    char user[ID_SIZE];       /* the owner's name, where the hook is not told the uid */
+    char output_path[4096];   /* the job's standard output, if known */
 };
 
 enum request_source {
@@ -79,6 +88,11 @@ struct scheduler {
     /* Optional. Whether a job with these steps is over once its cgroup goes. Without it, a job
      * that lost its cgroup never comes back. */
     bool (*ends_with_cgroup)(const struct record *record);
+
+    /* Optional. What a step holds. Without it, the first process of a job is its script. */
+    enum launch (*launch_of_step)(const char *step);
+    const char *launcher; /* the command of root's that starts each step, if that is known */
+    bool hook_gives_0_when_cut_short;
 
     enum request_source request_source; /* used until describe() gives a request */
     bool reuses_cgroup;                 /* the path names a slot that serves job after job */

@@ -122,6 +122,15 @@ static void describe_request(const json_t *fields, struct record *record)
     record->request_count = own.form == REQUEST_PER_NODE ? UNKNOWN : own.count;
 }
 
+/* Slurm says this from 23.02 on, and gives a job that has no time limit a year. */
+static int64_t planned_end_ms(const json_t *fields)
+{
+    int64_t start_s = field_number(fields, "SLURM_JOB_START_TIME");
+    int64_t end_s = field_number(fields, "SLURM_JOB_END_TIME");
+    bool unlimited = known(start_s) && end_s - start_s >= 365 * DAY_MS / SECOND_MS;
+    return end_s <= 0 || end_s > NUMBER_MAX / SECOND_MS || unlimited ? UNKNOWN : end_s * SECOND_MS;
+}
+
 static bool slurm_describe(const json_t *fields, struct record *record)
 {
     const char *name = field_text(fields, "SLURM_JOB_NAME");
@@ -133,6 +142,7 @@ static bool slurm_describe(const json_t *fields, struct record *record)
         TEXT_SET(record->cluster, cluster);
     record->restart_count = or_zero(field_number(fields, "SLURM_RESTART_COUNT"));
     record->node_count = field_number(fields, "SLURM_JOB_NUM_NODES");
+    record->planned_end_ms = planned_end_ms(fields);
     describe_request(fields, record);
 
     int64_t array = field_number(fields, "SLURM_ARRAY_JOB_ID");
@@ -172,7 +182,7 @@ static bool slurm_read_hook(const struct hook_input *input, struct hook_facts *f
     facts->uid = text_number(input->variable("SLURM_JOB_UID"));
     facts->gid = text_number(input->variable("SLURM_JOB_GID"));
     int64_t status = text_number(input->variable("SLURM_JOB_EXIT_CODE"));
-    facts->exit_code = status == OOM_STATUS ? UNKNOWN : exit_code_of_status(status);
+    hook_set_status(facts, status == OOM_STATUS ? UNKNOWN : status);
     facts->restart_count = text_number(input->variable("SLURM_JOB_RESTART_COUNT"));
     facts->node_count = text_number(input->variable("SLURM_JOB_NUM_NODES"));
     return true;
@@ -197,10 +207,21 @@ static bool slurm_ends_with_cgroup(const struct record *record)
     return false;
 }
 
+static enum launch slurm_launch_of_step(const char *step)
+{
+    if (text_equal(step, "batch") || text_equal(step, "interactive"))
+        return LAUNCH_SCRIPT;
+    return known(text_take_number(&step)) ? LAUNCH_TASK : LAUNCH_ASIDE;
+}
+
 static const char *const environment_keys[] = {
-    "SLURM_JOB_NAME",     "SLURM_CLUSTER_NAME", "SLURM_RESTART_COUNT", "SLURM_JOB_NUM_NODES",
-    "SLURM_MEM_PER_NODE", "SLURM_MEM_PER_CPU",  "SLURM_CPUS_ON_NODE",  "SLURM_MEM_PER_GPU",
-    "SLURM_GPUS_ON_NODE", "SLURM_ARRAY_JOB_ID", "SLURM_ARRAY_TASK_ID", NULL,
+    "SLURM_JOB_START_TIME", "SLURM_JOB_END_TIME",
+    "SLURM_JOB_NAME",       "SLURM_CLUSTER_NAME",
+    "SLURM_RESTART_COUNT",  "SLURM_JOB_NUM_NODES",
+    "SLURM_MEM_PER_NODE",   "SLURM_MEM_PER_CPU",
+    "SLURM_CPUS_ON_NODE",   "SLURM_MEM_PER_GPU",
+    "SLURM_GPUS_ON_NODE",   "SLURM_ARRAY_JOB_ID",
+    "SLURM_ARRAY_TASK_ID",  NULL,
 };
 
 const struct scheduler slurm_scheduler = {
@@ -215,5 +236,8 @@ const struct scheduler slurm_scheduler = {
     .read_hook = slurm_read_hook,
     .format_request = slurm_format_request,
     .ends_with_cgroup = slurm_ends_with_cgroup,
+    .launch_of_step = slurm_launch_of_step,
+    .launcher = "slurmstepd",
+    .hook_gives_0_when_cut_short = true,
     .request_source = REQUEST_IS_SOFT_LIMIT,
 };

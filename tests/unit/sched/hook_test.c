@@ -89,7 +89,7 @@ TEST(epilogue_arguments_beat_the_environment)
 {
     ck_assert_str_eq(
         hook("torque", "PBS_JOBID=1.a", "356.srv,alice,staff,fit,99,mem=1gb,cput=1,q,,271", NULL),
-        "torque 356.srv 356 271");
+        "torque 356.srv 356 143");
     ck_assert_str_eq(facts.user, "alice");
     ck_assert_str_eq(hook("pbs", "", "12.srv,alice,,,,,,,,-3", NULL), "pbs 12.srv 12 -1");
     ck_assert_str_eq(hook("pbs", "", "12.srv", NULL), "pbs 12.srv 12 -1");
@@ -112,4 +112,45 @@ TEST(htcondors_exit_hook_reads_the_ad)
     ck_assert_str_eq(facts.output_path, "");
     ck_assert_str_eq(hook("htcondor", "", "exit", "Cmd = \"a\"\n"), "");
     ck_assert_str_eq(hook("htcondor", "", "exit", NULL), "");
+}
+
+static void assert_ending(int64_t exit_code, enum outcome outcome, enum end_cause end_cause)
+{
+    ck_assert_int_eq(facts.exit_code, exit_code);
+    ck_assert_int_eq(facts.outcome, outcome);
+    ck_assert_int_eq(facts.end_cause, end_cause);
+}
+
+TEST(a_signal_is_told_from_a_status_that_looks_like_one)
+{
+    hook("slurm", "SLURM_JOB_ID=7,SLURM_JOB_EXIT_CODE=9", NULL, NULL);
+    assert_ending(137, OUTCOME_INTERRUPTED, END_CAUSE_UNKNOWN);
+    hook("slurm", "SLURM_JOB_ID=7,SLURM_JOB_EXIT_CODE=35072", NULL, NULL);
+    assert_ending(137, OUTCOME_NONE, END_CAUSE_UNKNOWN);
+    hook("pbs", "", "12.srv,alice,,,,,,,,265", NULL);
+    assert_ending(137, OUTCOME_INTERRUPTED, END_CAUSE_UNKNOWN);
+    hook("torque", "", "12.srv,alice,,,,,,,,137", NULL);
+    assert_ending(137, OUTCOME_NONE, END_CAUSE_UNKNOWN);
+}
+
+TEST(a_scheduler_can_name_its_reason_for_ending_a_job)
+{
+    hook("pbs", "", "12.srv,alice,,,,,,,,-26", NULL);
+    assert_ending(UNKNOWN, OUTCOME_INTERRUPTED, END_MEMORY_POLLING);
+    hook("pbs", "", "12.srv,alice,,,,,,,,-27", NULL);
+    assert_ending(UNKNOWN, OUTCOME_INTERRUPTED, END_MEMORY_POLLING);
+    hook("pbs", "", "12.srv,alice,,,,,,,,-29", NULL);
+    assert_ending(UNKNOWN, OUTCOME_TIMEOUT, END_CAUSE_UNKNOWN);
+    hook("pbs", "", "12.srv,alice,,,,,,,,-3", NULL);
+    assert_ending(UNKNOWN, OUTCOME_INTERRUPTED, END_CAUSE_UNKNOWN);
+    hook("lsf", "LSB_JOBID=7,LSB_JOBEXIT_STAT=33280,LSB_JOBEXIT_INFO=SIGNAL -25 SIG_TERM_MEMLIMIT",
+         NULL, NULL);
+    assert_ending(130, OUTCOME_INTERRUPTED, END_MEMORY_POLLING);
+    hook("lsf", "LSB_JOBID=7,LSB_JOBEXIT_STAT=0,LSB_JOBEXIT_INFO=SIGNAL -16 SIG_TERM_RUNLIMIT",
+         NULL, NULL);
+    assert_ending(0, OUTCOME_TIMEOUT, END_CAUSE_UNKNOWN);
+    hook("htcondor", "", "evict", "ClusterId = 12\nProcId = 3\nExitCode = 0\n");
+    assert_ending(0, OUTCOME_INTERRUPTED, END_CAUSE_UNKNOWN);
+    hook("htcondor", "", "exit", "ClusterId = 12\nProcId = 3\nExitCode = 0\n");
+    assert_ending(0, OUTCOME_NONE, END_CAUSE_UNKNOWN);
 }

@@ -1,0 +1,120 @@
+/* Which deaths spoil a script that exits with status 0. */
+#include "tests/unit/outcome/job.h"
+
+/* A second process ends beside one of 200 MiB that ends well. */
+static const char *beside_large(const char *command, int64_t mib, int status)
+{
+    job_begin();
+    job.now_ms += MINUTE_MS;
+    end(MAIN, SCRIPT, "solver", 200, 0);
+    end(OTHER, SCRIPT, command, mib, status);
+    end_script(0);
+    return decided();
+}
+
+static const char *after_large(int64_t mib, int status)
+{
+    job_begin();
+    job.now_ms += MINUTE_MS;
+    end(MAIN, SCRIPT, "solver", 200, 0);
+    struct process_exit stage = exit_of(OTHER, SCRIPT, "stage2", mib, status);
+    stage.start_ms = job.now_ms;
+    job.now_ms += MINUTE_MS;
+    report(stage);
+    end_script(0);
+    return decided();
+}
+
+static const char *alone(const char *command, int64_t mib, int status)
+{
+    job_begin();
+    end(MAIN, SCRIPT, command, mib, status);
+    end_script(0);
+    return decided();
+}
+
+TEST(a_main_program_that_dies_is_named)
+{
+    ck_assert_str_eq(alone("solver", 200, 0), "completed 0");
+    ck_assert_str_eq(alone("solver", 200, SIGKILL), "completed 0 solver 137");
+    ck_assert_str_eq(alone("solver", 200, SIGTERM), "completed 0 solver 143");
+    ck_assert_str_eq(alone("python3", 9, STATUS(1)), "completed 0 python3 1");
+    ck_assert_str_eq(alone("solver", 0, STATUS(127)), "completed 0 solver 127");
+}
+
+TEST(a_helper_that_is_stopped_counts_from_half_of_the_largest)
+{
+    ck_assert_str_eq(beside_large("monitor", 99, SIGTERM), "completed 0");
+    ck_assert_str_eq(beside_large("monitor", 99, STATUS(143)), "completed 0");
+    ck_assert_str_eq(beside_large("monitor", 100, SIGTERM), "completed 0 monitor 143");
+    ck_assert_str_eq(alone("tail", 5, SIGTERM), "completed 0");
+    ck_assert_str_eq(alone("perl", 6, SIGTERM), "completed 0 perl 143");
+}
+
+TEST(a_failure_counts_from_a_quarter_of_the_largest)
+{
+    ck_assert_str_eq(beside_large("plot", 49, STATUS(2)), "completed 0");
+    ck_assert_str_eq(beside_large("plot", 50, STATUS(2)), "completed 0 plot 2");
+}
+
+TEST(a_crash_or_a_launchers_failure_counts_at_any_size)
+{
+    ck_assert_str_eq(beside_large("tiny", 1, SIGSEGV | WCOREFLAG), "completed 0 tiny 139");
+    ck_assert_str_eq(beside_large("srun", 7, STATUS(1)), "completed 0 srun 1");
+}
+
+TEST(a_broken_pipe_and_the_answer_no_spoil_nothing)
+{
+    ck_assert_str_eq(alone("sort", 500, SIGPIPE), "completed 0");
+    ck_assert_str_eq(alone("time", 500, STATUS(141)), "completed 0");
+    ck_assert_str_eq(alone("grep", 3, STATUS(1)), "completed 0");
+    ck_assert_str_eq(alone("grep", 3, STATUS(2)), "completed 0 grep 2");
+}
+
+TEST(a_later_stage_may_die_before_it_has_grown)
+{
+    ck_assert_str_eq(after_large(5, STATUS(1)), "completed 0");
+    ck_assert_str_eq(after_large(6, STATUS(1)), "completed 0 stage2 1");
+    ck_assert_str_eq(after_large(31, SIGTERM), "completed 0");
+    ck_assert_str_eq(after_large(32, SIGTERM), "completed 0 stage2 143");
+}
+
+static const char *pool(bool listed, int worker_status, int parent_status)
+{
+    job_begin();
+    if (listed)
+        list(MAIN, SCRIPT, "python3", 12);
+    for (int32_t pid = MAIN + 1; pid < MAIN + 4; pid++)
+        end(pid, MAIN, "python3", 300, worker_status);
+    end(MAIN, SCRIPT, "python3", 12, parent_status);
+    end_script(0);
+    return decided();
+}
+
+TEST(a_pool_may_terminate_its_workers_and_is_as_large_as_they_are)
+{
+    for (int listed = 0; listed < 2; listed++) {
+        ck_assert_str_eq(pool(listed, SIGTERM, 0), "completed 0");
+        ck_assert_str_eq(pool(listed, SIGKILL, 0), "completed 0 python3 137");
+        ck_assert_str_eq(pool(listed, SIGTERM, STATUS(1)), "completed 0 python3 1");
+        ck_assert_str_eq(pool(listed, SIGTERM, SIGTERM), "completed 0 python3 143");
+    }
+}
+
+TEST(a_program_that_timeout_stops_is_no_worker)
+{
+    job_begin();
+    end(OTHER, MAIN, "solver", 200, SIGTERM);
+    end(MAIN, SCRIPT, "timeout", 2, STATUS(124));
+    end_script(0);
+    ck_assert_str_eq(decided(), "completed 0 solver 143");
+}
+
+TEST(a_program_that_the_script_leaves_behind_to_be_killed_has_died)
+{
+    job_begin();
+    list(MAIN, SCRIPT, "solver", 40);
+    end_script(0);
+    end(MAIN, 1, "solver", 41, SIGKILL);
+    ck_assert_str_eq(decided(), "completed 0 solver 137");
+}
