@@ -1,8 +1,10 @@
 """The reports against a daemon that watches a fixture tree, or is down or stalled."""
 
+import json
 import os
 import shutil
 import signal
+import socket
 import subprocess
 
 from tests.cli.dumps import deliver, dump
@@ -90,6 +92,24 @@ class Live(Case):
         self.assertIn("2 of 2 nodes reported", self.flowing("show", 1))
         deliver(self.dir / "dumps", dump(7, host="far"))
         self.assertIn("Job 7 (aoflag) on far", self.flowing("show", 7))
+
+
+class Unobserved(Case):
+    def test_a_moment_that_was_not_observed_has_no_figures(self):
+        node = dict(host="wn-16", time_ms=1767268320000, observed=False, jobs=[])
+        with socket.socket(socket.AF_UNIX) as server:
+            server.bind(str(self.socket))
+            server.listen()
+            server.settimeout(60)
+            asking = subprocess.Popen([BUILD / "jobmem", "node", "--at", "2026-01-01T11:52"],
+                                      env=self.environment(), text=True, stdout=subprocess.PIPE,
+                                      stderr=subprocess.PIPE)
+            with server.accept()[0] as connection:
+                connection.recv(4096)
+                connection.sendall(json.dumps(dict(ok=True, node=node)).encode() + b"\n")
+            output, complaint = asking.communicate(timeout=60)
+        self.assertEqual((asking.returncode, output), (1, ""))
+        self.assertIn("wn-16 was not observed at 2026-01-01 11:52:00", complaint)
 
 
 class Unreachable(Case):

@@ -195,8 +195,12 @@ class ExtremeNumbers(Case):
                 record = leaking_job(
                     host=host, node_count=2, request_form="per_cpu", request_count=4, peak_swap_bytes=1,
                     node_cap_bytes=GIB, refault_bytes=1, peak_doubt="brief_rise", peak_doubt_bytes=GIB,
-                    gaps=[dict(start_ms=START_MS, end_ms=START_MS + 9)])
-                record["oom_kills"][0].update(scope=chance.choice(["job", "step", "node", None]),
+                    gaps=[dict(start_ms=START_MS, end_ms=START_MS + 9)], stall_ms=1, runtime="jvm",
+                    runtime_heap_bytes=1, address_limit_bytes=1, planned_end_ms=1, time_to_limit_ms=1,
+                    peak_mapped_bytes=1, peak_borrowed_bytes=1, peak_overlap_bytes=1,
+                    starvation=chance.choice([None, "thrashing"]),
+                    end_cause=chance.choice([None, "node_down", "memory_polling"]))
+                record["oom_kills"][0].update(scope=chance.choice(["job", "step", "node", "inner", None]),
                                               step="0", other_job_count=1, other_jobs_needed_bytes=1)
                 if chance.random() < 0.5:
                     record.update(oom_kills=[], oom_kill_count=0)

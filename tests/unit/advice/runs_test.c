@@ -1,15 +1,19 @@
 #include "lib/advice/runs.h"
+#include "lib/base/cleanup.h"
 #include "tests/unit/advice/judged.h"
 
 enum { MOST_RUNS = 128 };
 
-static struct record records[MOST_RUNS];
+static struct record *records;
 static size_t record_count;
 
 /* Adds runs that asked for 1000 GiB on a large node, each after the one before. Returns the last.
  */
 static struct record *add_runs(size_t count, int64_t peak_gib, enum outcome outcome)
 {
+    if (!records)
+        records = calloc(MOST_RUNS, sizeof *records);
+    ck_assert_ptr_nonnull(records);
     while (count--) {
         struct record *record = &records[record_count++];
         *record = sample_record(peak_gib * GIB, 1000 * GIB);
@@ -24,7 +28,8 @@ static struct record *add_runs(size_t count, int64_t peak_gib, enum outcome outc
 
 static struct advice advise(void)
 {
-    struct advice runs[MOST_RUNS];
+    AUTO_FREE struct advice *runs = calloc(MOST_RUNS, sizeof *runs);
+    ck_assert_ptr_nonnull(runs);
     for (size_t i = 0; i < record_count; i++)
         runs[i] = advice_for(&records[i]);
     return advice_for_runs(runs, record_count);
