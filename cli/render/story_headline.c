@@ -4,9 +4,10 @@
 
 #include "cli/render/story.h"
 
+enum { SIGNAL_BASE = 128 };
+
 struct label exit_phrase(int64_t exit_code)
 {
-    enum { SIGNAL_BASE = 128 };
     bool signalled = exit_code > SIGNAL_BASE && exit_code < SIGNAL_BASE + NSIG;
     struct label label;
     snprintf(label.text, sizeof label.text, "%s %" PRId64, signalled ? "signal" : "status",
@@ -55,6 +56,10 @@ static void tell_kill(struct phrase *line, const struct execution *execution,
     if (own.verdict != VERDICT_OOM_LIMIT)
         phrase_add(line, " lost %s to the OOM killer",
                    record->oom_kill_count > 1 ? "processes" : "a process");
+    else if (record->end_cause == END_MEMORY_POLLING && !kill &&
+             record->exit_code == SIGNAL_BASE + SIGKILL)
+        phrase_add(line,
+                   " was killed, most likely by the scheduler, while over its memory request");
     else if (record->end_cause == END_MEMORY_POLLING ||
              (kill && kill->source == KILL_FROM_SCHEDULER))
         phrase_add(line, " was stopped by the scheduler for going over its memory request");

@@ -79,6 +79,8 @@ class OneRun(Case):
         self.check(with_kill(dump(), dirty_bytes=24 * GIB), 150, never=["direct I/O"])
         self.check(dump(outcome="interrupted", end_cause="memory_polling"), 150,
                    "was stopped by the scheduler", "count shared pages once for each process")
+        self.check(dump(outcome="interrupted", end_cause="memory_polling", exit_code=137), 150,
+                   "most likely by the scheduler")
 
     def test_the_kill_at_the_jobs_limit_is_told_after_many_at_a_steps(self):
         record = with_kill(dump(), command="main")
