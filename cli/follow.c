@@ -28,7 +28,8 @@ enum {
 };
 
 struct follower {
-    struct sampler sampler;
+    struct sampler *sampler;
+    struct source *source;
     struct node_view node;
     int64_t clock_offset_ms;
     pid_t child;
@@ -63,22 +64,18 @@ static pid_t start(char **command, const sigset_t *mask, sighandler_t child_hand
     return child;
 }
 
-static void look(struct follower *follower, enum look kind)
+static void keep_points(struct sampler *sampler)
 {
-    struct sampler *sampler = &follower->sampler;
-    point_list *curve = &sampler->record.curve;
-    if (sampler->source)
-        sampler_look(sampler, kind, now_ms(follower));
-    ring_copy(&sampler->trace.ring, UNKNOWN, curve);
-    ring_release(&sampler->trace.ring, NUMBER_MAX);
+    point_list *curve = &sampler_record(sampler)->curve;
+    ring_copy(sampler_ring(sampler), UNKNOWN, curve);
+    ring_release(sampler_ring(sampler), NUMBER_MAX);
     if (curve->count > MOST_POINTS)
-        curve_thin(curve, MOST_POINTS / 2, &sampler->record);
+        curve_thin(curve, MOST_POINTS / 2, sampler_summarize(sampler));
 }
 
 /* The kernel tells a parent the highest RSS of its child and of what that child waited for. */
 static void reap(struct follower *follower, int proc_fd)
 {
-    struct sampler *sampler = &follower->sampler;
     for (siginfo_t info = {0};
          waitid(P_ALL, 0, &info, WEXITED | WNOHANG | WNOWAIT) == 0 && info.si_pid;
          info.si_pid = 0) {
@@ -94,12 +91,12 @@ static void reap(struct follower *follower, int proc_fd)
         if (info.si_pid == follower->child) {
             follower->exit_code = exit_code_of_status(status);
             if (follower->exit_code == 128 + SIGKILL &&
-                tree_source_node_has_killed(sampler->source))
-                tree_source_claim_kill(sampler->source);
+                tree_source_node_has_killed(follower->source))
+                tree_source_claim_kill(follower->source);
         }
         last.peak_rss_bytes = usage.ru_maxrss * KIB;
         last.rss_bytes = 0;
-        sampler_note_exit(sampler, &last, now_ms(follower));
+        sampler_note_exit(follower->sampler, &last, now_ms(follower));
     }
 }
 
@@ -110,10 +107,12 @@ static void follow(struct follower *follower, int proc_fd, const sigset_t *signa
         bool tick = clock_steady_ms() >= tick_ms;
         if (tick)
             tick_ms = clock_steady_ms() + INTERVAL_MS;
-        look(follower, tick ? LOOK_TICK : quick_ms < QUICK_MS ? LOOK_PROCESSES : LOOK_QUICK);
+        enum look look = tick ? LOOK_TICK : quick_ms < QUICK_MS ? LOOK_PROCESSES : LOOK_QUICK;
+        sampler_look(follower->sampler, look, now_ms(follower));
+        keep_points(follower->sampler);
 
         int64_t wait_ms = max_of(tick_ms - clock_steady_ms(), 1);
-        if (sampler_wants_quick_looks(&follower->sampler, now_ms(follower)))
+        if (sampler_wants_quick_looks(follower->sampler, now_ms(follower)))
             wait_ms = min_of(wait_ms, quick_ms);
         quick_ms = min_of(2 * quick_ms, QUICK_MS);
         siginfo_t info;
@@ -146,12 +145,16 @@ int follow_command(char **command, struct record *record)
     struct follower follower = {.node = {own.node, UNKNOWN, UNKNOWN},
                                 .clock_offset_ms = clock_wall_ms() - clock_steady_ms(),
                                 .exit_code = UNKNOWN};
-    struct sampler *sampler = &follower.sampler;
     AUTO_CLOSE int proc_fd = open("/proc", O_PATH | O_DIRECTORY | O_CLOEXEC);
-    struct source *source = allocated(tree_source_open(proc_fd, own.cgroup_bytes));
-    if (sampler_init(sampler, source, &follower.node, INTERVAL_MS, RING_POINTS, now_ms(&follower),
-                     true) < 0)
-        fail(EXIT_FAILED, "out of memory");
+    struct source *source = follower.source =
+        allocated(tree_source_open(proc_fd, own.cgroup_bytes));
+    struct sampler_setup setup = {.source = source,
+                                  .node = &follower.node,
+                                  .interval_ms = INTERVAL_MS,
+                                  .ring_points = RING_POINTS,
+                                  .from_start = true};
+    struct sampler *sampler = follower.sampler = allocated(sampler_new(&setup, now_ms(&follower)));
+    struct record *sampled = sampler_record(sampler);
 
     sigset_t signals, former;
     sigemptyset(&signals);
@@ -160,24 +163,26 @@ int follow_command(char **command, struct record *record)
     sigprocmask(SIG_BLOCK, &signals, &former);
     prctl(PR_SET_CHILD_SUBREAPER, 1);
     follower.child = start(command, &former, signal(SIGCHLD, SIG_DFL));
-    name_record(&sampler->record, &follower, command[0]);
+    name_record(sampled, &follower, command[0]);
     follow(&follower, proc_fd, &signals);
 
-    bool kills_unclear = sampler->record.oom_kill_count <= 0 && tree_source_node_has_killed(source);
-    sampler_end(sampler, now_ms(&follower), !kills_unclear && sampler->counters_readable);
+    /* The node's own count of kills stands in for the kernel log. */
+    bool counted = known(sampler_summarize(sampler)->oom_kill_count);
+    bool kills_unclear = sampled->oom_kill_count <= 0 && tree_source_node_has_killed(source);
+    sampler_end(sampler, now_ms(&follower), counted);
+    keep_points(sampler);
     if (kills_unclear)
-        sampler->record.oom_kill_count = UNKNOWN;
-    look(&follower, LOOK_TICK);
+        sampled->oom_kill_count = UNKNOWN;
     source->free(source);
     /* No process holds nothing: it was over before any look. */
-    if (sampler->record.peak_needed_bytes == 0)
-        sampler->record.peak_needed_bytes = sampler->record.mean_needed_bytes = UNKNOWN;
-    sampler->record.exit_code = follower.exit_code;
-    sampler->record.outcome = follower.exit_code == 0    ? OUTCOME_COMPLETED
-                              : follower.exit_code > 128 ? OUTCOME_INTERRUPTED
-                                                         : OUTCOME_FAILED;
-    *record = sampler->record;
-    record_init(&sampler->record);
+    if (sampled->peak_needed_bytes == 0)
+        sampled->peak_needed_bytes = sampled->mean_needed_bytes = UNKNOWN;
+    sampled->exit_code = follower.exit_code;
+    sampled->outcome = follower.exit_code == 0    ? OUTCOME_COMPLETED
+                       : follower.exit_code > 128 ? OUTCOME_INTERRUPTED
+                                                  : OUTCOME_FAILED;
+    *record = *sampled;
+    record_init(sampled);
     sampler_free(sampler);
     return (int)follower.exit_code;
 }

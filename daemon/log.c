@@ -17,7 +17,8 @@
 
 #define KILL_MESSAGE_ID "6f1d3b0c8a5e4f27b9c4d2e7a1805c36"
 
-enum { MAX_BACKLOG = 256, MAX_FIELDS = 20, FIELD_SIZE = 1024, PATIENCE_MS = 5000 };
+/* The backlog has room for a kill of each of the ranks of a large job. */
+enum { MAX_BACKLOG = 8192, MAX_FIELDS = 20, FIELD_SIZE = 1024, PATIENCE_MS = 5000 };
 
 /* The first field is the message. */
 struct entry {
@@ -120,20 +121,24 @@ void log_print(int priority, const char *format, ...)
         send_entry(entry);
 }
 
-void log_kill(const struct record *record, const struct oom_kill *kill)
+void log_kill(const struct record *record, const struct oom_kill *kill, int64_t count)
 {
     static const char *const causes[] = {
         [SCOPE_UNKNOWN] = "for want of memory",
         [SCOPE_STEP] = "at its step's memory limit",
         [SCOPE_JOB] = "at the job's memory limit",
         [SCOPE_NODE] = "because the node ran out of memory",
+        [SCOPE_NUMA] = "because the memory that it was bound to ran out",
+        [SCOPE_INNER] = "at a memory limit that the job set itself",
     };
     char victim[NAME_SIZE] = "a process", message[FIELD_SIZE];
     if (known(kill->pid))
         snprintf(victim, sizeof victim, "%s (pid %" PRId64 ", %s)", kill->command, kill->pid,
                  size_text(kill->rss_bytes).text);
-    snprintf(message, sizeof message, "%s job %s: %s was killed %s", record->scheduler,
-             record->job_id, victim, causes[kill->scope]);
+    else if (count > 1)
+        snprintf(victim, sizeof victim, "%" PRId64 " processes", count);
+    snprintf(message, sizeof message, "%s job %s: %s %s killed %s", record->scheduler,
+             record->job_id, victim, count > 1 ? "were" : "was", causes[kill->scope]);
     struct entry *entry = new_entry(LOG_NOTICE, message);
     if (!entry)
         return;

@@ -12,5 +12,5 @@ void log_stop(void);
 
 __attribute__((format(printf, 2, 3))) void log_print(int priority, const char *format, ...);
 
-/* With the structured fields of jobmemd(8). */
-void log_kill(const struct record *record, const struct oom_kill *kill);
+/* With the structured fields of jobmemd(8). In a flood one entry stands for `count` kills. */
+void log_kill(const struct record *record, const struct oom_kill *kill, int64_t count);

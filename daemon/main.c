@@ -8,6 +8,7 @@
 #include "daemon/reader/helper.h"
 #include "daemon/service.h"
 #include "lib/base/standard_fds.h"
+#include "lib/record/protocol.h"
 
 enum { EXIT_USAGE = 2 };
 
@@ -29,11 +30,11 @@ static const char help[] =
 
 int main(int argc, char **argv)
 {
-    static struct daemon daemon;
+    static struct options options;
+    static struct settings settings;
     static int check_only, reader;
-    struct options *options = &daemon.options;
-    const char **values[] = {&options->config,   &options->socket,  &options->state_dir,
-                             &options->interval, &options->sysroot, &options->watch_self};
+    const char **values[] = {&options.config,   &options.socket,  &options.state_dir,
+                             &options.interval, &options.sysroot, &options.watch_self};
     static const struct option long_options[] = {
         {"config", required_argument, NULL, 0},
         {"socket", required_argument, NULL, 0},
@@ -67,14 +68,14 @@ int main(int argc, char **argv)
         return EXIT_USAGE;
     }
     if (reader)
-        return reader_main(options->sysroot);
+        return reader_main(options.sysroot);
 
     struct error error;
     int status = EXIT_FAILURE;
-    if (settings_load(&daemon.settings, options, &error) < 0)
+    if (settings_load(&settings, &options, &error) < 0)
         log_print(LOG_ERR, "%s", error.text);
     else
-        status = check_only ? EXIT_SUCCESS : service_run(&daemon);
-    config_free(&daemon.settings.config);
+        status = check_only ? EXIT_SUCCESS : service_run(&options, &settings);
+    config_free(&settings.config);
     return status;
 }

@@ -1,89 +1,100 @@
 #include "daemon/service.h"
 
-#include <fcntl.h>
 #include <malloc.h>
-#include <sys/resource.h>
+#include <string.h>
 #include <sys/stat.h>
-#include <utlist.h>
 
-#include "daemon/jobs/discovery.h"
-#include "daemon/jobs/flush.h"
-#include "daemon/jobs/identity.h"
-#include "daemon/jobs/kernel_log.h"
-#include "daemon/jobs/node.h"
-#include "daemon/jobs/ticker.h"
+#include "daemon/flush.h"
+#include "daemon/inputs/discovery.h"
+#include "daemon/inputs/kernel_log.h"
 #include "daemon/log.h"
-#include "daemon/mount.h"
+#include "daemon/node_log.h"
 #include "daemon/notify.h"
 #include "daemon/poll.h"
+#include "daemon/reader/link.h"
 #include "daemon/server/server.h"
+#include "daemon/store/history.h"
+#include "daemon/ticker.h"
 #include "lib/base/cleanup.h"
 #include "lib/base/clock.h"
 #include "lib/base/text.h"
 #include "lib/base/units.h"
 
-enum { MAX_FDS = 65536 };
-
 struct reload {
     uv_work_t work;
-    struct daemon *daemon;
     struct settings settings;
     struct error error;
     int result;
     bool running, again;
 };
 
+struct service {
+    const struct options *options;
+    struct settings *settings;
+    uv_loop_t loop;
+    struct host host;
+    struct node_view node;
+    struct reader_link reader;
+    struct parts parts;
+    struct kill_router *router;
+    struct server *server;
+    struct reload reload;
+    bool stopping;
+};
+
 static void load_settings(uv_work_t *work)
 {
-    struct reload *reload = work->data;
-    reload->result = settings_load(&reload->settings, &reload->daemon->options, &reload->error);
+    struct service *service = work->data;
+    struct reload *reload = &service->reload;
+    reload->result = settings_load(&reload->settings, service->options, &reload->error);
 }
 
-static void apply_settings(struct daemon *daemon, struct settings *settings)
+static void apply_settings(struct service *service, struct settings *settings)
 {
-    struct config *old = &daemon->settings.config, *new = &settings->config;
+    const struct parts *parts = &service->parts;
+    struct config *old = &service->settings->config, *new = &settings->config;
     if (!text_equal(old->socket, new->socket) || !text_equal(old->state_dir, new->state_dir))
         log_print(LOG_WARNING, "socket and state_dir change only at a restart");
     memcpy(new->socket, old->socket, sizeof new->socket);
     memcpy(new->state_dir, old->state_dir, sizeof new->state_dir);
+    /* What appeared under the old rules is new, and what only the new ones match is not. */
+    discovery_search(parts->discovery, NULL, UNKNOWN);
     config_free(old);
-    daemon->settings = *settings;
-    daemon->rules_changed = true;
-    discovery_rescan(daemon, false);
-
-    struct job *job;
-    DL_FOREACH (daemon->jobs, job)
-        if (job->dir)
-            sampler_set_interval(&job->sampler, new->interval_ms, job_now_ms(job));
-    flush_soon(daemon);
-    ticker_reset(daemon);
+    *service->settings = *settings;
+    discovery_rescan(parts->discovery, true);
+    discovery_handle_events(parts->discovery, false);
+    places_set_interval(parts->places, new->interval_ms);
+    runs_save_soon(parts->runs);
+    ticker_reset(parts->ticker);
     log_print(LOG_INFO, "reloaded the configuration");
 }
 
-static void start_reload(struct reload *reload);
+static void start_reload(struct service *service);
 
 static void on_loaded(uv_work_t *work, int status)
 {
     (void)status;
-    struct reload *reload = work->data;
+    struct service *service = work->data;
+    struct reload *reload = &service->reload;
     reload->running = false;
     if (reload->result < 0)
         log_print(LOG_ERR, "%s; keeping the old settings", reload->error.text);
-    if (reload->result < 0 || reload->daemon->stopping)
+    if (reload->result < 0 || service->stopping)
         config_free(&reload->settings.config);
     else
-        apply_settings(reload->daemon, &reload->settings);
-    if (reload->again && !reload->daemon->stopping)
-        start_reload(reload);
+        apply_settings(service, &reload->settings);
+    if (reload->again && !service->stopping)
+        start_reload(service);
 }
 
-static void start_reload(struct reload *reload)
+static void start_reload(struct service *service)
 {
+    struct reload *reload = &service->reload;
     reload->again = reload->running;
-    reload->work.data = reload;
+    reload->work.data = service;
     if (!reload->running)
         reload->running =
-            uv_queue_work(&reload->daemon->loop, &reload->work, load_settings, on_loaded) == 0;
+            uv_queue_work(&service->loop, &reload->work, load_settings, on_loaded) == 0;
 }
 
 static void on_signal(uv_signal_t *handle, int number)
@@ -94,53 +105,89 @@ static void on_signal(uv_signal_t *handle, int number)
         uv_stop(handle->loop);
 }
 
-static int raise_fd_limit(void)
+/* The world of the runs, and the ways from each input to them. `context` is the service. */
+
+static int64_t steady_ms(void *context)
 {
-    struct rlimit limit = {0};
-    getrlimit(RLIMIT_NOFILE, &limit);
-    limit.rlim_cur = limit.rlim_max < MAX_FDS ? limit.rlim_max : MAX_FDS;
-    setrlimit(RLIMIT_NOFILE, &limit);
-    return (int)limit.rlim_cur;
+    (void)context;
+    return clock_steady_ms();
 }
 
-static int open_node(struct daemon *daemon, struct error *error)
+static int64_t wall_ms(void *context)
 {
-    const char *sysroot = daemon->options.sysroot;
-    char path[PATH_MAX];
-    snprintf(path, sizeof path, "%s/proc", sysroot ? sysroot : "");
-    daemon->proc_fd = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
-    if (daemon->proc_fd < 0)
-        return error_set(error, -errno, "%s: %s", path, strerror(errno));
-    proc_read_line(daemon->proc_fd, "sys/kernel/hostname", daemon->host, sizeof daemon->host);
-    if (!*daemon->host)
-        gethostname(daemon->host, sizeof daemon->host - 1);
-    if (mount_find(&daemon->mount, sysroot) < 0)
-        log_print(LOG_ERR,
-                  "no memory controller at %s, so no job can be sampled: run 'jobmem doctor'",
-                  daemon->mount.path);
-    return 0;
+    (void)context;
+    return clock_wall_ms();
 }
 
-static void take_up_jobs(struct daemon *daemon)
+static bool ask(void *context, const struct question *question)
 {
-    daemon->meta = STORE_META_EMPTY;
-    proc_read_line(daemon->proc_fd, "sys/kernel/random/boot_id", daemon->meta.boot_id,
-                   sizeof daemon->meta.boot_id);
+    struct service *service = context;
+    AUTO_JSON json_t *request =
+        json_pack("{ss sI sI sI ss sb sb}", "verb", "process", "id", (json_int_t)question->id,
+                  "pid", (json_int_t)question->pid, "uid", (json_int_t)question->uid, "scheduler",
+                  question->scheduler ? question->scheduler->name : "", "title", question->title,
+                  "command_line", service->settings->config.command_lines);
+    return reader_link_send(&service->reader, request);
+}
 
-    daemon->reader = (struct reader_link){.loop = &daemon->loop,
-                                          .sysroot = daemon->options.sysroot,
-                                          .on_process = identity_take_reply,
-                                          .on_log = kernel_log_take,
-                                          .context = daemon};
-    reader_link_connect(&daemon->reader);
-    node_sample(daemon);
-    discovery_start(daemon);
-    flush_load_past(daemon);
-    history_wait(daemon->history);
-    daemon->sampled_steady_ms = clock_steady_ms();
-    discovery_probe_all(daemon);
-    node_sample(daemon);
-    flush_soon(daemon);
+static bool can_ask(void *context)
+{
+    return ((struct service *)context)->reader.poll;
+}
+
+static void announce(void *context, const struct record *record, const struct oom_kill *kill,
+                     int64_t count)
+{
+    (void)context;
+    log_kill(record, kill, count);
+}
+
+static void search(void *context, const char *path, int64_t since_ms)
+{
+    discovery_search(((struct service *)context)->parts.discovery, path, since_ms);
+}
+
+static void on_reader_reply(void *context, const json_t *reply)
+{
+    places_take_reply(((struct service *)context)->parts.places, reply);
+}
+
+static void on_kernel_log(void *context, int fd_or_error)
+{
+    kernel_log_take(((struct service *)context)->parts.kernel_log, fd_or_error);
+}
+
+/* Says whether there was memory for them all. */
+static bool start_sampling(struct service *service)
+{
+    struct parts *parts = &service->parts;
+    const struct host *host = &service->host;
+    struct run_world world = {service, steady_ms, wall_ms, ask, can_ask, announce};
+    bool needs_leader = host->mount.version == 1 && host->mount.live;
+    if (!(parts->runs = runs_new(&world, &service->settings->config, &service->node, host->name,
+                                 host->mount.version)) ||
+        !(parts->places = places_new(parts->runs, &service->node,
+                                     needs_leader ? discovery_watch_leader : NULL)) ||
+        !(service->router = kill_router_new(parts->runs, parts->places, search, service)) ||
+        !(parts->kernel_log = kernel_log_new(parts->loop, host, parts->runs, service->router)) ||
+        !(parts->node_log = node_log_new(host->proc_fd, &service->node)))
+        return false;
+    service->reader = (struct reader_link){.loop = parts->loop,
+                                           .sysroot = service->options->sysroot,
+                                           .on_process = on_reader_reply,
+                                           .on_log = on_kernel_log,
+                                           .context = service};
+    reader_link_connect(&service->reader);
+    node_log_sample(parts->node_log, UNKNOWN);
+
+    struct discovery_setup setup = {parts->loop,     host,
+                                    parts->settings, service->options->watch_self,
+                                    parts->runs,     parts->places};
+    if (!(parts->discovery = discovery_start(&setup)) ||
+        !(parts->flusher = flusher_start(parts, service->router)))
+        return false;
+    history_wait(parts->history);
+    return (parts->ticker = ticker_start(parts));
 }
 
 static void close_handle(uv_handle_t *handle, void *unused)
@@ -150,35 +197,31 @@ static void close_handle(uv_handle_t *handle, void *unused)
         uv_close(handle, handle->type == UV_PROCESS ? handle_free : NULL);
 }
 
-static void shut_down(struct daemon *daemon)
+static void shut_down(struct service *service)
 {
+    const struct parts *parts = &service->parts;
     notify_send("STOPPING=1");
-    kernel_log_read(daemon);
-    daemon->sampled_steady_ms = clock_steady_ms();
-    for (struct job_dir *dir = daemon->dirs; dir; dir = dir->hh.next)
-        if (dir->job)
-            job_look(dir->job, LOOK_TICK);
-    daemon->stopping = true;
-    history_wait(daemon->history);
-    server_stop(daemon);
-    jobs_tidy(daemon);
-    node_mark_unobserved(daemon);
-    flush_finally(daemon);
-    history_close(daemon->history);
+    service->stopping = true;
+    history_wait(parts->history);
+    server_stop(service->server);
+    ticker_stop(parts->ticker);
+    flusher_finish(parts->flusher);
+    history_close(parts->history);
 
-    discovery_stop(daemon);
-    while (daemon->jobs)
-        job_free(daemon->jobs);
-    kernel_log_close(daemon);
-    reader_link_close(&daemon->reader);
-    uv_walk(&daemon->loop, close_handle, NULL);
-    uv_run(&daemon->loop, UV_RUN_DEFAULT);
-    uv_loop_close(&daemon->loop);
-    free(daemon->server);
-    list_free(&daemon->node_points);
-    list_free(&daemon->status.layouts);
-    cgroup_mount_close(&daemon->mount);
-    close_fd(&daemon->proc_fd);
+    discovery_stop(parts->discovery);
+    kernel_log_free(parts->kernel_log);
+    reader_link_close(&service->reader);
+    uv_walk(parts->loop, close_handle, NULL);
+    uv_run(parts->loop, UV_RUN_DEFAULT);
+    uv_loop_close(parts->loop);
+    server_free(service->server);
+    ticker_free(parts->ticker);
+    flusher_free(parts->flusher);
+    node_log_free(parts->node_log);
+    kill_router_free(service->router);
+    places_free(parts->places);
+    runs_free(parts->runs);
+    host_close(&service->host);
     log_stop();
 }
 
@@ -189,44 +232,58 @@ static int start_log(struct error *error)
                       : 0;
 }
 
-int service_run(struct daemon *daemon)
+static int start(struct service *service, struct error *error)
+{
+    struct parts *parts = &service->parts;
+    *parts = (struct parts){.loop = &service->loop,
+                            .host = &service->host,
+                            .settings = service->settings,
+                            .reader = &service->reader};
+    if (uv_loop_init(parts->loop) < 0)
+        return error_set(error, -EIO, "cannot start the event loop");
+    if (host_open(&service->host, service->options->sysroot, error) < 0 || start_log(error) < 0 ||
+        history_open(&parts->history, parts->loop, service->settings->config.state_dir, error) < 0)
+        return -EIO;
+    return server_start(&service->server, parts, error);
+}
+
+int service_run(const struct options *options, struct settings *settings)
 {
     static const int handled[] = {SIGTERM, SIGINT, SIGHUP};
+    static struct service service;
     uv_signal_t signals[COUNT_OF(handled)];
-    struct reload reload = {.daemon = daemon};
-    struct error error = {"cannot start the event loop"};
+    struct error error = {"out of memory"};
+    service.options = options;
+    service.settings = settings;
 
     umask(0077);
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
-    /* One arena and one pool thread: each of either costs resident memory on every node. */
+    /* Each further arena or pool thread would cost resident memory on every node. */
     mallopt(M_ARENA_MAX, 1);
     setenv("UV_THREADPOOL_SIZE", "1", 1);
-    daemon->fd_limit = raise_fd_limit();
-    daemon->status.started_ms = clock_wall_ms();
-    daemon->started_steady_ms = clock_steady_ms();
-    if (uv_loop_init(&daemon->loop) < 0 || open_node(daemon, &error) < 0 || start_log(&error) < 0 ||
-        history_open(&daemon->history, &daemon->loop, daemon_config(daemon)->state_dir, &error) <
-            0 ||
-        server_start(daemon, &error) < 0) {
+    bool started = start(&service, &error) == 0;
+    for (size_t i = 0; started && i < COUNT_OF(handled); i++) {
+        uv_signal_init(&service.loop, &signals[i]);
+        signals[i].data = &service;
+        uv_signal_start(&signals[i], on_signal, handled[i]);
+    }
+    if (!started || !start_sampling(&service)) {
         log_stop();
         log_print(LOG_ERR, "%s", error.text);
         return EXIT_FAILURE;
     }
-    for (size_t i = 0; i < COUNT_OF(handled); i++) {
-        uv_signal_init(&daemon->loop, &signals[i]);
-        signals[i].data = &reload;
-        uv_signal_start(&signals[i], on_signal, handled[i]);
-    }
 
-    take_up_jobs(daemon);
-    ticker_start(daemon);
-    if (daemon->mount.fd >= 0)
+    const struct cgroup_mount *mount = &service.host.mount;
+    if (mount->fd < 0)
+        log_print(LOG_ERR,
+                  "no memory controller at %s, so no job can be sampled: run 'jobmem doctor'",
+                  mount->path);
+    else
         log_print(LOG_INFO, "sampling cgroup v%d at %s every %s; %zu jobs are running",
-                  daemon->mount.version, daemon->mount.path,
-                  duration_text(daemon_config(daemon)->interval_ms).text, daemon->running_count);
-    daemon->ticker.ready_sent = notify_send("READY=1");
-    uv_run(&daemon->loop, UV_RUN_DEFAULT);
-    shut_down(daemon);
+                  mount->version, mount->path, duration_text(settings->config.interval_ms).text,
+                  places_running_count(service.parts.places));
+    uv_run(&service.loop, UV_RUN_DEFAULT);
+    shut_down(&service);
     return EXIT_SUCCESS;
 }

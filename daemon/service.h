@@ -1,7 +1,7 @@
-/* The daemon's life: starting, reloading on SIGHUP, and stopping on SIGTERM with a last flush. */
+/* Makes the daemon's parts, joins them, and runs them until a signal stops it. */
 #pragma once
 
-#include "daemon/daemon.h"
+#include "daemon/settings.h"
 
-/* Runs until it is told to stop. `daemon` has its options and settings. Returns an exit status. */
-int service_run(struct daemon *daemon);
+/* A reload replaces `settings`. Returns the exit status. */
+int service_run(const struct options *options, struct settings *settings);

@@ -43,7 +43,7 @@ format:
 check-includes:
 	scripts/check-includes
 
-lint:
+lint: check-includes
 	clang-format --dry-run -Werror $(C_FILES)
 	shellcheck $(SHELL_FILES)
 	mandoc -Tlint -Wwarning $(MANUALS)

@@ -44,6 +44,7 @@ static void take_reply(struct reader_link *link, const json_t *reply, int *passe
     *link->error.text = '\0';
     if (!verb)
         return;
+    link->timeout_count += json_integer_value(json_object_get(reply, "error")) == ETIMEDOUT;
     if (text_equal(verb, "process"))
         link->on_process(link->context, reply);
     else if (text_equal(verb, "program") && link->on_program)

@@ -21,7 +21,8 @@ struct reader_link {
     int fd;
     int64_t retry_steady_ms;
     bool answering;
-    struct error error; /* why it is not */
+    int64_t timeout_count; /* of questions that it gave up on */
+    struct error error;    /* why it is not */
 };
 
 /* Connects if it is not connected and has not just tried, and then asks for exit records and the

@@ -1,7 +1,6 @@
 #include "daemon/server/answer.h"
 
 #include <stdarg.h>
-#include <utlist.h>
 
 #include "lib/advice/advice.h"
 #include "lib/base/text.h"
@@ -37,17 +36,18 @@ json_t *reply_error(const char *code, const char *format, ...)
 
 json_t *reply_store_failed(const struct answer *answer)
 {
-    const struct store_health *health = history_health(answer->daemon->history);
+    const struct store_health *health = history_health(answer->parts->history);
     if (answer->store_result != -EIO)
         return reply_error("busy", "the query took too long: narrow it, or try again");
     return reply_error("store_unavailable",
                        "the history on %s cannot be read (%s); try again, or see 'jobmem doctor'",
-                       answer->daemon->host, health->error.text);
+                       answer->parts->host->name, health->error.text);
 }
 
 static bool is_missed(const struct answer *answer, const struct record *damaged)
 {
-    return caller_sees(&answer->caller, damaged) && !jobs_find_run(answer->daemon, damaged->run_id);
+    return caller_sees(&answer->caller, damaged) &&
+           !runs_find(answer->parts->runs, damaged->run_id);
 }
 
 const struct record *answer_damaged_after(const struct answer *answer, int64_t run_id)
@@ -82,33 +82,35 @@ json_t *reply_no_such_job(const struct answer *answer)
     const struct record *damaged = answer_damaged_after(answer, UNKNOWN);
     if (damaged)
         return reply_error("damaged", "the record of job %s (run %lld) on %s is damaged",
-                           damaged->job_id, (long long)damaged->run_id, answer->daemon->host);
-    const char *id = answer->request.job_id, *host = answer->daemon->host;
+                           damaged->job_id, (long long)damaged->run_id, answer->parts->host->name);
+    const char *id = answer->request.job_id, *host = answer->parts->host->name;
+    const char *loss = history_health(answer->parts->history)->anew_count
+                           ? " (its history was lost and has been begun anew)"
+                           : "";
     if (!*id)
-        return reply_error("no_such_job", "no such job on %s", host);
-    return reply_error("no_such_job", "no job %s%s on %s", id,
-                       answer->caller.sees_all ? "" : " of yours", host);
+        return reply_error("no_such_job", "no such job on %s%s", host, loss);
+    return reply_error("no_such_job", "no job %s%s on %s%s", id,
+                       answer->caller.sees_all ? "" : " of yours", host, loss);
 }
 
-static void add_candidate(candidate_list *candidates, struct record *record, struct job *job)
+static void add_candidate(candidate_list *candidates, struct record *record, struct run *run)
 {
     struct candidate *candidate = LIST_ADD(candidates);
     if (candidate)
-        *candidate = (struct candidate){{record->start_ms, record->run_id}, record, job};
+        *candidate = (struct candidate){{record->start_ms, record->run_id}, record, run};
 }
 
 candidate_list answer_candidates(struct answer *answer,
                                  bool (*keep)(const struct answer *, const struct record *))
 {
     candidate_list candidates = {0};
-    struct job *job;
-    DL_FOREACH (answer->daemon->jobs, job)
-        if (!job->provisional && caller_sees(&answer->caller, job_record(job)) &&
-            keep(answer, job_record(job)))
-            add_candidate(&candidates, job_record(job), job);
+    RUNS_EACH (run, answer->parts->runs)
+        if (!run_is_unsettled(run) && caller_sees(&answer->caller, run_record(run)) &&
+            keep(answer, run_record(run)))
+            add_candidate(&candidates, run_record(run), run);
     LIST_EACH (record, &answer->stored.records)
         if (caller_sees(&answer->caller, record) && keep(answer, record) &&
-            !jobs_find_run(answer->daemon, record->run_id))
+            !runs_find(answer->parts->runs, record->run_id))
             add_candidate(&candidates, record, NULL);
     return candidates;
 }
@@ -116,10 +118,10 @@ candidate_list answer_candidates(struct answer *answer,
 json_t *candidate_to_json(const struct answer *answer, const struct candidate *candidate,
                           unsigned groups)
 {
-    if (candidate->job) {
-        job_summarize(candidate->job);
+    if (candidate->run) {
+        runs_judge(answer->parts->runs, candidate->run);
     } else {
-        candidate->record->rules = daemon_config(answer->daemon)->rules;
+        candidate->record->rules = answer->parts->settings->config.rules;
         record_judge(candidate->record);
     }
     return record_to_json(candidate->record, groups);

@@ -4,8 +4,10 @@
  */
 #pragma once
 
-#include "daemon/jobs/job.h"
+#include "daemon/parts.h"
 #include "daemon/server/request.h"
+#include "daemon/store/history.h"
+#include "lib/run/places.h"
 
 struct caller {
     int64_t uid;
@@ -13,7 +15,8 @@ struct caller {
 };
 
 struct answer {
-    struct daemon *daemon;
+    const struct parts *parts;
+    const int64_t *refused_count; /* of clients that the server has turned away */
     struct caller caller;
     struct request request;
 
@@ -23,7 +26,7 @@ struct answer {
 };
 
 /* `start` returns the reply, or NULL to go on to `search` and `join`. `search` gets a copy of the
- * caller and the request, and no daemon. */
+ * caller and the request, and no parts. */
 struct verb_handler {
     json_t *(*start)(struct answer *answer);
     int (*search)(struct store *store, const struct answer *answer, struct store_found *found);
@@ -52,11 +55,11 @@ const struct record *answer_damaged_after(const struct answer *answer, int64_t r
 /* Names the damaged records in `reply`, up to the place `last` if that is not NULL. */
 json_t *reply_add_skipped(json_t *reply, const struct answer *answer, const struct run_key *last);
 
-/* A run that an answer may hold: `job` is NULL for one from the store. */
+/* A run that an answer may hold: `run` is NULL for one from the store. */
 struct candidate {
     struct run_key key;
     struct record *record;
-    struct job *job;
+    struct run *run;
 };
 
 typedef LIST_OF(struct candidate) candidate_list;

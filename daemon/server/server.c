@@ -1,5 +1,6 @@
 #include "daemon/server/server.h"
 
+#include <string.h>
 #include <sys/socket.h>
 #include <systemd/sd-daemon.h>
 #include <utlist.h>
@@ -39,7 +40,8 @@ struct connection {
 };
 
 struct server {
-    struct daemon *daemon;
+    const struct parts *parts;
+    int64_t refused_count;
     uv_poll_t *listener;
     int listen_fd;
     bool own_socket;
@@ -79,7 +81,7 @@ static void wait_for_client(struct connection *connection, enum connection_state
 {
     struct server *server = connection->server;
     if (connection->state != state || !connection->deadline_ms)
-        connection->deadline_ms = uv_now(&server->daemon->loop) + IDLE_MS;
+        connection->deadline_ms = uv_now(server->parts->loop) + IDLE_MS;
     connection->state = state;
     uv_poll_start(connection->poll, state == READING ? UV_READABLE : UV_WRITABLE, on_ready);
     if (!uv_is_active((uv_handle_t *)&server->deadline))
@@ -182,7 +184,7 @@ static int start_search(struct connection *connection)
     }
     copy->caller = answer->caller;
     connection->state = SEARCHING;
-    return history_query(answer->daemon->history,
+    return history_query(answer->parts->history,
                          &(struct history_query){.search = run_search,
                                                  .question = copy,
                                                  .free_question = free_question,
@@ -205,15 +207,15 @@ static bool in_group(int fd, gid_t primary, int64_t wanted)
 }
 
 /* Judged at each request, so that a reload takes effect on open connections. */
-static bool identify(const struct daemon *daemon, int fd, struct caller *caller)
+static bool identify(const struct parts *parts, int fd, struct caller *caller)
 {
     struct ucred peer;
     if (getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof peer}) < 0)
         return false;
-    int64_t admin_gid = daemon->settings.admin_gid;
+    int64_t admin_gid = parts->settings->admin_gid;
     caller->uid = peer.uid;
     caller->sees_all = peer.uid == 0 || peer.uid == geteuid() ||
-                       daemon_config(daemon)->visibility == VISIBILITY_ALL ||
+                       parts->settings->config.visibility == VISIBILITY_ALL ||
                        (known(admin_gid) && in_group(fd, peer.gid, admin_gid));
     return true;
 }
@@ -229,7 +231,7 @@ static void serve(struct connection *connection)
     connection->input_length -= length + (end != NULL);
     memmove(connection->input, connection->input + length + (end != NULL),
             connection->input_length);
-    identify(answer->daemon, connection->fd, &answer->caller);
+    identify(answer->parts, connection->fd, &answer->caller);
     if (result < 0) {
         send_reply(connection, reply_error(result == -EINVAL ? "bad_request" : "bad_protocol", "%s",
                                            error.text));
@@ -331,16 +333,16 @@ static bool has_room(const struct server *server, int64_t uid)
         of_users += connection->answer.caller.uid != 0;
     }
     /* Clients never take the descriptors that sampling needs. */
-    int share = server->daemon->fd_limit / 8;
+    int share = server->parts->host->fd_limit / 8;
     return uid == 0 ? own < min_of(MAX_FOR_ROOT, share)
                     : own < MAX_PER_USER && of_users < min_of(MAX_FOR_USERS, share);
 }
 
 static void admit(struct server *server, int fd)
 {
-    struct daemon *daemon = server->daemon;
+    const struct parts *parts = server->parts;
     struct caller caller;
-    struct connection *connection = identify(daemon, fd, &caller) && has_room(server, caller.uid)
+    struct connection *connection = identify(parts, fd, &caller) && has_room(server, caller.uid)
                                         ? calloc(1, sizeof *connection)
                                         : NULL;
     if (!connection) {
@@ -351,14 +353,15 @@ static void admit(struct server *server, int fd)
         if (line)
             send(fd, line, length, MSG_NOSIGNAL);
         close(fd);
-        daemon->status.refused_client_count++;
+        server->refused_count++;
         return;
     }
     connection->server = server;
     connection->fd = fd;
-    connection->answer.daemon = daemon;
+    connection->answer.parts = parts;
+    connection->answer.refused_count = &server->refused_count;
     connection->answer.caller = caller;
-    connection->poll = poll_open(&daemon->loop, fd, on_ready, connection);
+    connection->poll = poll_open(parts->loop, fd, on_ready, connection);
     DL_PREPEND(server->connections, connection);
     if (connection->poll)
         wait_for_client(connection, READING);
@@ -385,9 +388,9 @@ static void on_connecting(uv_poll_t *poll, int status, int events)
     }
 }
 
-int server_start(struct daemon *daemon, struct error *error)
+int server_start(struct server **started, const struct parts *parts, struct error *error)
 {
-    const char *path = daemon_config(daemon)->socket;
+    const char *path = parts->settings->config.socket;
     bool activated = sd_listen_fds(1) == 1;
     int fd = activated ? SD_LISTEN_FDS_START : unix_socket_listen(path);
     if (fd == -EADDRINUSE)
@@ -395,27 +398,31 @@ int server_start(struct daemon *daemon, struct error *error)
     if (fd < 0)
         return error_set(error, fd, "cannot listen on %s: %s", path, strerror(-fd));
     struct server *server = calloc(1, sizeof *server);
-    uv_poll_t *listener = server ? poll_open(&daemon->loop, fd, on_connecting, server) : NULL;
+    uv_poll_t *listener = server ? poll_open(parts->loop, fd, on_connecting, server) : NULL;
     if (!listener) {
         free(server);
         return error_set(error, -ENOMEM, "out of memory");
     }
     *server = (struct server){
-        .daemon = daemon, .listener = listener, .listen_fd = fd, .own_socket = !activated};
-    uv_timer_init(&daemon->loop, &server->deadline);
-    uv_idle_init(&daemon->loop, &server->turn);
+        .parts = parts, .listener = listener, .listen_fd = fd, .own_socket = !activated};
+    uv_timer_init(parts->loop, &server->deadline);
+    uv_idle_init(parts->loop, &server->turn);
     server->deadline.data = server->turn.data = server;
-    daemon->server = server;
+    *started = server;
     return 0;
 }
 
-void server_stop(struct daemon *daemon)
+void server_stop(struct server *server)
 {
-    struct server *server = daemon->server;
     struct connection *connection, *next;
     DL_FOREACH_SAFE (server->connections, connection, next)
         hang_up(connection);
     poll_close(&server->listener);
     if (server->own_socket)
-        unlink(daemon_config(daemon)->socket);
+        unlink(server->parts->settings->config.socket);
+}
+
+void server_free(struct server *server)
+{
+    free(server);
 }

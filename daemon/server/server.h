@@ -5,11 +5,15 @@
  * user has at most one query in the store's queue. */
 #pragma once
 
-#include "daemon/daemon.h"
+#include "daemon/parts.h"
 
-/* Listens on the socket that systemd passed, or else on the configured path. */
-int server_start(struct daemon *daemon, struct error *error);
+struct server;
 
-/* Closes the socket and every connection, once the store's thread has stopped. daemon->server is
- * freed after the loop has closed its handles. */
-void server_stop(struct daemon *daemon);
+/* Listens on the socket that systemd passed, or else on the configured path. It calls on the parts
+ * only once the loop runs. */
+int server_start(struct server **server, const struct parts *parts, struct error *error);
+
+/* Closes the socket and every connection, once the store has answered or given up on their queries.
+ * It is freed after the loop has closed its handles. */
+void server_stop(struct server *server);
+void server_free(struct server *server);

@@ -1,6 +1,4 @@
 /* "job" and "curve": one run, and its points. */
-#include <utlist.h>
-
 #include "daemon/server/answer.h"
 #include "lib/base/text.h"
 #include "lib/record/record_json.h"
@@ -23,15 +21,14 @@ static json_t *reply_with(const struct answer *answer, const struct candidate *c
 
 static json_t *answer_by_cgroup(struct answer *answer)
 {
-    struct job *job;
-    DL_FOREACH (answer->daemon->jobs, job) {
-        if (!job->dir || !job_path_below(job, answer->request.cgroup))
+    RUNS_EACH (run, answer->parts->runs) {
+        if (!run_is_sampled(run) || !run_path_below(run, answer->request.cgroup))
             continue;
         /* A job that asks about itself in its first moment may not have shown its owner yet. */
-        if (!known(job_record(job)->uid))
-            job_look(job, LOOK_PROCESSES);
-        if (caller_sees(&answer->caller, job_record(job)))
-            return reply_with(answer, &(struct candidate){.record = job_record(job), .job = job});
+        if (!known(run_record(run)->uid))
+            places_look_at(answer->parts->places, run, LOOK_PROCESSES);
+        if (caller_sees(&answer->caller, run_record(run)))
+            return reply_with(answer, &(struct candidate){.record = run_record(run), .run = run});
         break;
     }
     return reply_no_such_job(answer);
@@ -123,15 +120,15 @@ static int search_curve(struct store *store, const struct answer *answer, struct
 
 static json_t *join_curve(struct answer *answer)
 {
-    struct job *job = jobs_find_run(answer->daemon, answer->request.run_id);
+    struct run *run = runs_find(answer->parts->runs, answer->request.run_id);
     struct record *stored = answer->stored.records.count ? answer->stored.records.items : NULL;
-    const struct record *record = job ? job_record(job) : stored;
+    const struct record *record = run ? run_record(run) : stored;
     if (!record || !caller_sees(&answer->caller, record))
         return reply_no_such_job(answer);
 
     point_list unstored = {0}, *curve = stored ? &stored->curve : &unstored;
-    if (job && curve->count <= PROTOCOL_PAGE_POINTS)
-        sampler_copy_curve(&job->sampler, answer->request.after_ms, curve);
+    if (run && curve->count <= PROTOCOL_PAGE_POINTS)
+        sampler_copy_curve(run_sampler(run), answer->request.after_ms, curve);
     json_t *points = json_array(), *next = json_null();
     for (size_t i = 0; i < curve->count && i < PROTOCOL_PAGE_POINTS; i++)
         json_array_append_new(points,

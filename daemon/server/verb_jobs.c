@@ -34,7 +34,7 @@ static json_t *join(struct answer *answer)
     /* A damaged record keeps its place, or a short page would be taken for the last. */
     LIST_EACH (record, &answer->stored.damaged) {
         struct candidate *place =
-            jobs_find_run(answer->daemon, record->run_id) ? NULL : LIST_ADD(&candidates);
+            runs_find(answer->parts->runs, record->run_id) ? NULL : LIST_ADD(&candidates);
         if (place)
             place->key = (struct run_key){record->start_ms, record->run_id};
     }

@@ -1,7 +1,5 @@
 /* "node": the node and its jobs, now or at a past moment. */
-#include <utlist.h>
-
-#include "daemon/jobs/node.h"
+#include "daemon/node_log.h"
 #include "daemon/server/answer.h"
 #include "lib/base/clock.h"
 #include "lib/base/text.h"
@@ -48,7 +46,7 @@ static struct node_state new_state(const struct answer *answer, const struct nod
 {
     struct node_state node;
     fields_init(&node_state_shape, &node);
-    TEXT_SET(node.host, answer->daemon->host);
+    TEXT_SET(node.host, answer->parts->host->name);
     node.time_ms = time_ms;
     node.total_bytes = point->total_bytes;
     node.available_bytes = point->available_bytes;
@@ -83,21 +81,21 @@ static json_t *reply_with(struct node_state *node)
 
 static json_t *start(struct answer *answer)
 {
-    struct daemon *daemon = answer->daemon;
+    const struct parts *parts = answer->parts;
     int64_t at_ms = answer->request.at_ms;
     if (at_ms > clock_wall_ms() + SECOND_MS)
         return reply_error("no_data", "that time is in the future");
     if (known(at_ms))
         return NULL;
     /* A node with no jobs is sampled seldom. */
-    if (!daemon->running_count)
-        node_sample(daemon);
-    struct node_state node = new_state(answer, &daemon->node_point, daemon->node_point.time_ms);
-    struct job *job;
-    DL_FOREACH (daemon->jobs, job)
-        if (job->dir) {
-            struct point point = sampler_point(&job->sampler, node.time_ms);
-            add_job(answer, &node, job_record(job), &point);
+    if (!places_running_count(parts->places))
+        node_log_sample(parts->node_log, UNKNOWN);
+    const struct node_point *latest = node_log_latest(parts->node_log);
+    struct node_state node = new_state(answer, latest, latest->time_ms);
+    RUNS_EACH (run, answer->parts->runs)
+        if (run_is_sampled(run)) {
+            struct point point = sampler_point(run_sampler(run), node.time_ms);
+            add_job(answer, &node, run_record(run), &point);
         }
     return reply_with(&node);
 }
@@ -127,33 +125,32 @@ static json_t *join(struct answer *answer)
 {
     if (answer->store_result < 0)
         return reply_store_failed(answer);
-    struct daemon *daemon = answer->daemon;
+    const struct parts *parts = answer->parts;
     int64_t at_ms = answer->request.at_ms;
     struct node_point point = answer->stored.node;
-    LIST_EACH (queued, &daemon->node_points)
+    LIST_EACH (queued, node_log_unsaved(parts->node_log))
         if (queued->time_ms <= at_ms && queued->time_ms > point.time_ms)
             point = *queued;
     if (!known(point.time_ms) || !known(point.total_bytes) ||
         at_ms - point.time_ms > NODE_POINT_LIFE_MS)
         return reply_error("no_data",
                            "%s was not observed at that time, or its history has expired",
-                           daemon->host);
+                           answer->parts->host->name);
 
     struct node_state node = new_state(answer, &point, at_ms);
     LIST_EACH (record, &answer->stored.records) {
-        struct job *job = jobs_find_run(daemon, record->run_id);
-        if (job)
-            sampler_copy_curve(&job->sampler, UNKNOWN, &record->curve);
-        add_job_at(answer, &node, job ? job_record(job) : record, &record->curve);
+        struct run *run = runs_find(answer->parts->runs, record->run_id);
+        if (run)
+            sampler_copy_curve(run_sampler(run), UNKNOWN, &record->curve);
+        add_job_at(answer, &node, run ? run_record(run) : record, &record->curve);
     }
-    struct job *job;
-    DL_FOREACH (daemon->jobs, job) {
-        bool stored = job->provisional;
+    RUNS_EACH (run, answer->parts->runs) {
+        bool stored = run_is_unsettled(run);
         LIST_EACH (record, &answer->stored.records)
-            stored |= record->run_id == job_record(job)->run_id;
+            stored |= record->run_id == run_record(run)->run_id;
         point_list curve = {0};
-        if (!stored && sampler_copy_curve(&job->sampler, UNKNOWN, &curve) == 0)
-            add_job_at(answer, &node, job_record(job), &curve);
+        if (!stored && sampler_copy_curve(run_sampler(run), UNKNOWN, &curve) == 0)
+            add_job_at(answer, &node, run_record(run), &curve);
         list_free(&curve);
     }
     return reply_add_skipped(reply_with(&node), answer, NULL);

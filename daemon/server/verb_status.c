@@ -1,41 +1,39 @@
 /* "status": the daemon's health. It names no job and no user. */
-#include <utlist.h>
-
-#include "daemon/jobs/kernel_log.h"
+#include "daemon/inputs/discovery.h"
+#include "daemon/inputs/kernel_log.h"
+#include "daemon/reader/link.h"
 #include "daemon/server/answer.h"
+#include "daemon/ticker.h"
 #include "lib/base/text.h"
 
-static void count_in_layout(struct daemon_status *status, const struct job_dir *dir)
+static void report_runs(const struct runs *runs, struct daemon_status *status)
 {
-    char parent[PATH_MAX], path[NAME_SIZE];
-    const char *slash = strrchr(dir->path, '/');
-    snprintf(parent, sizeof parent, "%.*s", slash ? (int)(slash - dir->path) : 0, dir->path);
-    job_dir_layout(parent, path);
-    LIST_EACH (layout, &status->layouts)
-        layout->job_count +=
-            text_equal(layout->scheduler, dir->scheduler_name) && text_equal(layout->path, path);
-}
-
-static void count_jobs(struct daemon *daemon, struct daemon_status *status)
-{
-    LIST_EACH (layout, &status->layouts)
-        layout->job_count = 0;
-    struct job *job;
-    DL_FOREACH (daemon->jobs, job) {
-        const struct sampler *sampler = &job->sampler;
-        status->lost_point_count += sampler->trace.ring.lost_count;
-        status->unsaved_job_count += !job->dir && (sampler->changed || job->record_in_flush);
-        if (!job->dir)
+    RUNS_EACH (run, runs) {
+        const struct record *record = run_record(run);
+        if (!run_is_sampled(run))
             continue;
         status->job_count++;
-        status->kernel_peak_job_count += known(sampler->now.kernel_peak_bytes);
-        status->unlimited_job_count += !known(sampler->record.limit_bytes);
-        status->ownerless_job_count += !known(sampler->record.uid);
+        status->kernel_peak_job_count += sampler_has_kernel_peak(run_sampler(run));
+        status->unlimited_job_count += !known(record->limit_bytes);
+        status->ownerless_job_count += !known(record->uid);
         /* One that has just exited is unreadable too, but not all of a job's at once. */
-        if (!known(sampler->record.rss_bytes))
-            status->unreadable_process_count += sampler->members.hidden_count;
-        count_in_layout(status, job->dir);
+        if (!known(record->rss_bytes))
+            status->unreadable_process_count += sampler_members(run_sampler(run))->hidden_count;
     }
+    struct run_losses losses = runs_losses(runs);
+    status->unsaved_job_count = losses.unsaved_job_count;
+    status->lost_job_count = losses.lost_job_count;
+    status->lost_point_count = losses.lost_point_count;
+    status->kernel_log = runs_log(runs) == LOG_WATCHED;
+
+    /* Until the stored totals have been read, these would seem to have fallen. */
+    struct run_totals totals =
+        runs_are_loaded(runs) ? runs_totals(runs)
+                              : (struct run_totals){UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN};
+    status->job_total = totals.job_count;
+    status->oom_kill_total = totals.kill_count;
+    status->oom_limit_kill_total = totals.limit_kill_count;
+    status->oom_node_kill_total = totals.node_kill_count;
 }
 
 /* An idle daemon seldom touches its store, and would not know that it is locked or gone. */
@@ -47,21 +45,25 @@ static int search(struct store *store, const struct answer *answer, struct store
 
 static json_t *join(struct answer *answer)
 {
-    struct daemon *daemon = answer->daemon;
-    const struct config *config = daemon_config(daemon);
-    const struct store_health *health = history_health(daemon->history);
-    struct daemon_status status = daemon->status;
-    count_jobs(daemon, &status);
+    const struct parts *parts = answer->parts;
+    const struct config *config = &parts->settings->config;
+    const struct store_health *health = history_health(parts->history);
+    struct daemon_status status = {.started_ms = parts->host->started_ms,
+                                   .refused_client_count = *answer->refused_count};
+    report_runs(parts->runs, &status);
+    discovery_report(parts->discovery, &status);
+    ticker_report(parts->ticker, &status);
     TEXT_SET(status.version, JOBMEM_VERSION);
-    TEXT_SET(status.host, daemon->host);
+    TEXT_SET(status.host, parts->host->name);
     status.interval_ms = config->interval_ms;
     status.quick_interval_ms = config->quick_interval_ms;
     status.admin = answer->caller.sees_all;
-    status.cgroup_version = daemon->mount.fd >= 0 ? daemon->mount.version : UNKNOWN;
-    TEXT_SET(status.cgroup_mount, daemon->mount.path);
-    status.reader_connected = daemon->reader.answering;
-    TEXT_SET(status.reader_error, daemon->reader.error.text);
-    status.kernel_log = kernel_log_is_watched(daemon);
+    status.cgroup_version = parts->host->mount.fd >= 0 ? parts->host->mount.version : UNKNOWN;
+    TEXT_SET(status.cgroup_mount, parts->host->mount.path);
+    status.reader_connected = parts->reader->answering;
+    TEXT_SET(status.reader_error, parts->reader->error.text);
+    status.reader_timeout_count = parts->reader->timeout_count;
+    TEXT_SET(status.kernel_log_error, kernel_log_error(parts->kernel_log));
 
     char path[PATH_MAX];
     snprintf(path, sizeof path, "%s/jobmem.db", config->state_dir);
@@ -75,14 +77,6 @@ static json_t *join(struct answer *answer)
     status.store_replaced_count = health->replaced_count;
     status.store_damaged_count = health->damaged_count;
     status.store_cut_until_ms = health->cut_until_ms;
-    status.job_total = daemon->meta.job_total;
-    status.oom_kill_total = daemon->meta.oom_kill_total;
-    status.oom_limit_kill_total = daemon->meta.oom_limit_kill_total;
-    status.oom_node_kill_total = daemon->meta.oom_node_kill_total;
-    /* Until the stored totals have been read, these would seem to have fallen. */
-    if (!daemon->past_loaded)
-        status.job_total = status.oom_kill_total = status.oom_limit_kill_total =
-            status.oom_node_kill_total = UNKNOWN;
     return reply_ok(
         json_pack("{so}", "status", fields_to_json(&daemon_status_shape, &status, FIELDS_SUMMARY)));
 }

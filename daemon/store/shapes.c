@@ -4,6 +4,7 @@
 static const struct field meta_fields[] = {
     TEXT_FIELD(struct store_meta, boot_id),
     NUMBER_FIELD(struct store_meta, alive_steady_ms),
+    NUMBER_FIELD(struct store_meta, alive_ms),
     NUMBER_FIELD(struct store_meta, log_sequence),
     NUMBER_FIELD(struct store_meta, last_run_id),
     NUMBER_FIELD(struct store_meta, job_total),

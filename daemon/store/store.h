@@ -14,7 +14,8 @@ struct store;
  * stored once it is in its table in shapes.c. */
 struct store_meta {
     char boot_id[WORD_SIZE];
-    int64_t alive_steady_ms; /* the last flush of that boot */
+    int64_t alive_steady_ms; /* the last sample of that boot, */
+    int64_t alive_ms;        /* and its wall time; 0 in a store of a release that did not keep it */
     int64_t log_sequence;    /* the last kill taken from its kernel log */
     int64_t last_run_id;
     int64_t job_total, oom_kill_total, oom_limit_kill_total, oom_node_kill_total;
@@ -40,6 +41,7 @@ struct run_row {
 struct run_update {
     int64_t run_id;
     struct run_row *row; /* NULL if only the curve has news */
+    int64_t shift_ms;    /* the clock has been stepped, and the stored points move with it */
     point_list points;
     bool thin; /* the curve has grown enough to be thinned */
 };

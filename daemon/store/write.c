@@ -41,6 +41,14 @@ void points_insert(struct store *store, int64_t run_id, const point_list *points
         database_finish(store, database_bind_fields(insert, &point_shape, point));
 }
 
+/* The times pass through negative values, since no two rows may share one on the way. */
+static void shift_points(struct store *store, int64_t run_id, int64_t shift_ms)
+{
+    DATABASE_RUN(store, "UPDATE points SET time_ms = -1 - time_ms WHERE run = ?", "i", run_id);
+    DATABASE_RUN(store, "UPDATE points SET time_ms = -1 - time_ms + ? - ? WHERE run = ?", "iii",
+                 max_of(shift_ms, 0), max_of(-shift_ms, 0), run_id);
+}
+
 static void write_node_points(struct store *store, const node_point_list *points)
 {
     sqlite3_stmt *insert = database_bind_shape(
@@ -101,6 +109,8 @@ static int write_batch(struct store *store, const struct store_batch *batch, boo
             write_row(store, run->run_id, run->row);
         if (!with_curves)
             continue;
+        if (run->shift_ms)
+            shift_points(store, run->run_id, run->shift_ms);
         points_insert(store, run->run_id, &run->points);
         /* A kill could come at any moment, so the last minutes stay whole. */
         if (run->thin && run->points.count)

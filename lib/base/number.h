@@ -51,3 +51,9 @@ static inline int64_t percent_of(int64_t value, int64_t percent)
 {
     return value / 100 * percent + value % 100 * percent / 100;
 }
+
+/* A time on a clock that has been stepped. Unknown stays unknown, and known stays known. */
+static inline int64_t time_shifted(int64_t time_ms, int64_t shift_ms)
+{
+    return known(time_ms) ? max_of(time_ms + shift_ms, 0) : UNKNOWN;
+}

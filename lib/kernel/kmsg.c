@@ -147,19 +147,33 @@ static bool names_victim(const char *text)
     return false;
 }
 
-bool kmsg_parse(struct kmsg_parser *parser, const char *record, struct logged_kill *kill)
+enum { PRIORITY, SEQUENCE, MICROSECONDS, HEADER_NUMBERS };
+
+/* Returns the semicolon before the record's text, or NULL. */
+static const char *parse_header(const char *record, int64_t header[HEADER_NUMBERS])
 {
-    int64_t header[3];
-    for (size_t i = 0; i < COUNT_OF(header); i++) {
+    for (size_t i = 0; i < HEADER_NUMBERS; i++) {
         header[i] = text_take_number(&record);
         if (!known(header[i]) || (*record != ',' && *record != ';'))
-            return false;
+            return NULL;
         record += *record == ',';
     }
-    record = strchr(record, ';');
-    if (!record || header[0] > LAST_KERNEL_PRIORITY)
+    return strchr(record, ';');
+}
+
+int64_t kmsg_stamp_ms(const char *record)
+{
+    int64_t header[HEADER_NUMBERS];
+    return parse_header(record, header) ? header[MICROSECONDS] / 1000 : UNKNOWN;
+}
+
+bool kmsg_parse(struct kmsg_parser *parser, const char *record, struct logged_kill *kill)
+{
+    int64_t header[HEADER_NUMBERS];
+    record = parse_header(record, header);
+    if (!record || header[PRIORITY] > LAST_KERNEL_PRIORITY)
         return false;
-    int64_t uptime_ms = header[2] / 1000;
+    int64_t uptime_ms = header[MICROSECONDS] / 1000;
 
     /* A group dies within moments, so a later kill without a context is not part of it. */
     if (uptime_ms - parser->context.uptime_ms > SECOND_MS && parser->victim_reported)
@@ -183,7 +197,7 @@ bool kmsg_parse(struct kmsg_parser *parser, const char *record, struct logged_ki
         return false;
     parser->context.uptime_ms = uptime_ms;
     if (complete) {
-        kill->sequence = header[1];
+        kill->sequence = header[SEQUENCE];
         kill->uptime_ms = uptime_ms;
     }
     return complete;

@@ -35,6 +35,9 @@ struct kmsg_parser {
     bool awaits_any_pid;   /* the old format: the context belongs to whichever victim comes next */
 };
 
+/* The stamp of any record, or UNKNOWN. */
+int64_t kmsg_stamp_ms(const char *record);
+
 /* Takes one record, "PRIORITY,SEQUENCE,MICROSECONDS,FLAGS;TEXT", and says if it completes a kill.
  * Records that user space wrote are ignored. */
 bool kmsg_parse(struct kmsg_parser *parser, const char *record, struct logged_kill *kill);

@@ -24,6 +24,7 @@ struct inner_dir {
     struct job_part part;
     int32_t step_key;
     bool starts_step, present, empty;
+    bool count_is_final; /* `kills` was read while it was empty, or has been given up for lost */
     int watch;
     int64_t kills; /* its own counter, as last read */
 };
@@ -76,6 +77,13 @@ static struct inner_dir *add_dir(struct cgroup_source *self, const char *path, i
     return dir;
 }
 
+/* Only v1 has no counter on the job that takes in those below it. */
+static void lose_count(struct cgroup_source *self, struct inner_dir *dir)
+{
+    self->kills.lost_count += self->cgroup.mount->version == 1 && !dir->count_is_final;
+    dir->count_is_final = true;
+}
+
 static void drop_dir(struct cgroup_source *self, size_t index)
 {
     struct inner_dir *dir = &self->dirs.items[index];
@@ -84,6 +92,7 @@ static void drop_dir(struct cgroup_source *self, size_t index)
         LIST_REMOVE(&self->source.steps, (size_t)(step - self->source.steps.items));
         self->source.removed_step_count++;
     }
+    lose_count(self, dir);
     if (dir->watch >= 0)
         self->observer.unwatch(self->observer.context, dir->watch);
     free(dir->path);
@@ -186,15 +195,21 @@ static int64_t locate_kills(struct cgroup_source *self, bool *readable)
     int64_t rise = 0;
     LIST_EACH (dir, &self->dirs) {
         struct oom_counters own;
-        if (cgroup_read_local_oom(&self->cgroup, dir->path, &own) < 0)
+        if (cgroup_read_local_oom(&self->cgroup, dir->path, &own) < 0) {
+            lose_count(self, dir);
             continue;
+        }
         *readable = true;
+        dir->count_is_final = dir->empty;
         if (own.kills <= dir->kills)
             continue;
+        struct kill_site *site = LIST_ADD(&self->source.kill_sites);
+        if (site) {
+            *site = (struct kill_site){.task = dir->part.task, .count = own.kills - dir->kills};
+            TEXT_SET(site->step, dir->part.step);
+        }
         rise += own.kills - dir->kills;
         dir->kills = own.kills;
-        TEXT_SET(self->kills.step, dir->part.step);
-        self->kills.task = dir->part.task;
     }
     return rise;
 }
@@ -207,7 +222,7 @@ static int read_v2_kills(struct cgroup_source *self)
         return result;
     self->raw_kills = all.kills;
     struct source_kills *kills = &self->kills;
-    *kills = (struct source_kills){.task = UNKNOWN, .counts_victims_once = known(all.group_kills)};
+    *kills = (struct source_kills){.counts_victims_once = known(all.group_kills)};
     /* A group kill counts its first victim twice, unless that died before the rest were killed. */
     kills->victims =
         max_of(all.kills - or_zero(all.group_kills), min_of(all.group_kills, all.kills));
@@ -290,6 +305,7 @@ static void free_source(struct source *source)
         drop_dir(self, self->dirs.count - 1);
     list_free(&self->dirs);
     list_free(&source->steps);
+    list_free(&source->kill_sites);
     /* The first call marks every kept file as unused, and the second closes them. */
     status_cache_expire(&self->statuses);
     status_cache_expire(&self->statuses);
@@ -319,7 +335,6 @@ int cgroup_source_open(const struct cgroup_source_setup *setup, struct source **
         .proc_fd = setup->proc_fd,
         .scheduler = setup->scheduler,
         .observer = setup->observer,
-        .kills.task = UNKNOWN,
     };
     int result = cgroup_open(&self->cgroup, setup->mount, setup->mount->fd, setup->path,
                              setup->keep_below_fd);

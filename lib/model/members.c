@@ -6,6 +6,7 @@
 void members_free(struct members *members)
 {
     list_free(&members->list);
+    list_free(&members->former);
     *members = (struct members){0};
 }
 
@@ -35,7 +36,44 @@ static bool is_schedulers(const struct members *members, const struct member *me
     return members->scheduler_uid > 0 && member->status.uid == members->scheduler_uid;
 }
 
-int members_list(struct members *members, struct source *source)
+/* The kernel log may know a victim only by its pid, and tells of it after it has left. */
+static void remember_leaver(struct members *members, const struct member *member, int64_t now_ms)
+{
+    enum { MAX_FORMER_MEMBERS = 128 };
+    if (members->former.count == MAX_FORMER_MEMBERS)
+        LIST_REMOVE(&members->former, 0);
+    struct former_member *former = LIST_ADD(&members->former);
+    if (former)
+        *former = (struct former_member){member->place, now_ms};
+}
+
+void members_clear(struct members *members, int64_t now_ms)
+{
+    LIST_EACH (member, &members->list)
+        remember_leaver(members, member, now_ms);
+    list_free(&members->list);
+    members->cursor = 0;
+}
+
+const struct source_process *members_place(const struct members *members, int64_t pid,
+                                           int64_t since_ms)
+{
+    const struct member *member = members_find(members, pid);
+    if (member)
+        return &member->place;
+    LIST_EACH (former, &members->former)
+        if (former->place.pid == pid && former->left_ms >= since_ms)
+            return &former->place;
+    return NULL;
+}
+
+void members_shift(struct members *members, int64_t shift_ms)
+{
+    LIST_EACH (former, &members->former)
+        former->left_ms += shift_ms;
+}
+
+int members_list(struct members *members, struct source *source, int64_t now_ms)
 {
     source_process_list places = {0};
     int result = source->list_processes(source, &places);
@@ -61,6 +99,9 @@ int members_list(struct members *members, struct source *source)
         items[count++].place.scheduler_only |= old && is_schedulers(members, old);
         cursor += place->pid < next_pid;
     }
+    LIST_EACH (old, &members->list)
+        if (!bsearch(old, items, count, sizeof *items, compare_pids))
+            remember_leaver(members, old, now_ms);
     list_free(&places);
     list_free(&members->list);
     members->list.items = items;

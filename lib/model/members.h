@@ -12,11 +12,17 @@ struct member {
     struct process_status status;
 };
 
+struct former_member {
+    struct source_process place;
+    int64_t left_ms; /* when it was first missed */
+};
+
 struct members {
-    LIST_OF(struct member) list; /* by pid */
-    size_t cursor;               /* the next to read in this sweep */
-    int64_t scheduler_uid;       /* an account besides root whose processes are no job's work */
-    int64_t hidden_count;        /* listed, but not readable in /proc */
+    LIST_OF(struct former_member) former; /* the latest to leave, oldest first */
+    LIST_OF(struct member) list;          /* by pid */
+    size_t cursor;                        /* the next to read in this sweep */
+    int64_t scheduler_uid; /* an account besides root whose processes are no job's work */
+    int64_t hidden_count;  /* listed, but not readable in /proc */
 };
 
 /* Told of each process that was read. `before` is zeroed if the pid is new or runs a new program.
@@ -28,7 +34,16 @@ void members_free(struct members *members);
 
 /* Lists the processes. A sweep in progress goes on from where it was; otherwise a new one starts.
  */
-int members_list(struct members *members, struct source *source);
+int members_list(struct members *members, struct source *source, int64_t now_ms);
+
+/* All the processes have left. */
+void members_clear(struct members *members, int64_t now_ms);
+
+/* Where the process is, or was if it left after `since_ms`; otherwise NULL. */
+const struct source_process *members_place(const struct members *members, int64_t pid,
+                                           int64_t since_ms);
+
+void members_shift(struct members *members, int64_t shift_ms);
 
 /* Reads the next ones of the sweep. */
 void members_read(struct members *members, struct source *source, member_visitor *visit,

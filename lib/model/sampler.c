@@ -1,58 +1,123 @@
 /* A look at a job: what to read, and when. */
-#include <errno.h>
+#include "lib/model/sampler.h"
 
-#include "lib/model/sampler_internal.h"
+#include <errno.h>
+#include <stdlib.h>
+
+#include "lib/model/sampler_state.h"
 
 enum {
+    /* Reading memory.stat and the processes costs several times what the total does. */
     TICKS_PER_FULL_READ = 10,
-    TICKS_PER_REFRESH = 300, /* for a source that reports its changes anyway */
-    NEW_MS = 5000,           /* a job is new this long, and moving this long after a change */
+    /* A source that reports its new steps and limits is refreshed only in case a report was lost.
+     */
+    TICKS_PER_REFRESH = 300,
+    /* Many jobs are over within seconds, and would otherwise get only a sample or two. */
+    NEW_MS = 5000,
+    /* One change tends to follow another, and memory.stat can lag behind them by this long. */
     MOVING_MS = 2000,
+    /* Quick looks read the processes no more often than this, since a job may have thousands. */
     SWEEP_PAUSE_MS = 250,
+    /* A kill frees memory before we hear of it, so it is explained by the highest sample of this
+     * time. */
     CREST_MS = 2000,
+    /* From here on the total can hide a change, and a kill may be near. */
     NEAR_LIMIT_PERCENT = 90,
+    /* Enough ticks for a lagging memory.stat to catch up at the default interval. */
     PARTS_RETRIES = 3,
+    /* One tick may be missed, and the next be this late, before the wait counts as a gap. */
+    GAP_SLACK_MS = 1000,
 };
 
-int sampler_init(struct sampler *sampler, struct source *source, const struct node_view *node,
-                 int64_t interval_ms, size_t ring_points, int64_t now_ms, bool from_start)
+struct sampler *sampler_new(const struct sampler_setup *setup, int64_t now_ms)
 {
+    struct sampler *sampler = malloc(sizeof *sampler);
+    if (!sampler)
+        return NULL;
     *sampler = (struct sampler){
-        .source = source,
-        .node = node,
+        .source = setup->source,
+        .node = setup->node,
+        .node_share_bytes = UNKNOWN,
+        .members.scheduler_uid = setup->scheduler_uid,
         .changed = true,
         .now = {.total_bytes = UNKNOWN, .kernel_peak_bytes = UNKNOWN},
         .parts_total_bytes = UNKNOWN,
         .own_limit_bytes = UNKNOWN,
         .peak_with_swap_bytes = UNKNOWN,
-        /* Spreads the full reads of many jobs over the ticks. */
+        /* The address stands in for a random number, to spread the full reads of many jobs. */
         .ticks = (int64_t)((uintptr_t)sampler / 16 % 1021 % TICKS_PER_REFRESH),
         .began_ms = now_ms,
-        .next_window.blind = !from_start,
+        .next_window.blind = !setup->from_start,
         .marks.highest_limit_bytes = UNKNOWN,
+        .counters_read_ms = UNKNOWN,
+        .counters_hole = {UNKNOWN, UNKNOWN},
+        .log_hole = {UNKNOWN, UNKNOWN},
         .growth_at_kill_bytes_per_min = UNKNOWN,
     };
     peak_init(&sampler->peak);
-    sampler->peak.blind = !from_start;
+    sampler->peak.blind = !setup->from_start;
     struct record *record = &sampler->record;
     record_init(record);
     record->state = STATE_RUNNING;
     record->start_ms = now_ms;
-    record->interval_ms = interval_ms;
+    record->interval_ms = setup->interval_ms;
     record->sample_count = record->oom_kill_count = 0;
-    record->seen_from_start = from_start;
-    record->cgroup_version = source ? source->cgroup_version : UNKNOWN;
-    record->node_total_bytes = node->memory.total_bytes;
-    return trace_init(&sampler->trace, ring_points);
+    record->seen_from_start = setup->from_start;
+    record->cgroup_version = setup->source ? setup->source->cgroup_version : UNKNOWN;
+    record->node_total_bytes = setup->node->memory.total_bytes;
+    if (trace_init(&sampler->trace, setup->ring_points) == 0)
+        return sampler;
+    sampler_free(sampler);
+    return NULL;
 }
 
 void sampler_free(struct sampler *sampler)
 {
+    if (!sampler)
+        return;
     record_free(&sampler->record);
     ring_free(&sampler->trace.ring);
     members_free(&sampler->members);
     steps_free(&sampler->steps);
+    kills_free(&sampler->kills);
     list_free(&sampler->recent_processes);
+    list_free(&sampler->recent_steps);
+    free(sampler);
+}
+
+struct record *sampler_record(struct sampler *sampler)
+{
+    return &sampler->record;
+}
+
+struct ring *sampler_ring(struct sampler *sampler)
+{
+    return &sampler->trace.ring;
+}
+
+bool sampler_take_news(struct sampler *sampler)
+{
+    bool changed = sampler->changed;
+    sampler->changed = false;
+    return changed;
+}
+
+bool sampler_has_kernel_peak(const struct sampler *sampler)
+{
+    return known(sampler->now.kernel_peak_bytes);
+}
+
+int64_t sampler_take_node_share(struct sampler *sampler)
+{
+    return sampler->node_share_bytes =
+               sampler->source ? or_zero(sampler->record.needed_bytes) : UNKNOWN;
+}
+
+bool sampler_is_overdue(const struct sampler *sampler, int64_t now_ms)
+{
+    const struct record *record = &sampler->record;
+    return now_ms - max_of(record->last_sample_ms, record->start_ms) >
+           2 * record->interval_ms + GAP_SLACK_MS;
 }
 
 static bool is_near_limit(const struct sampler *sampler)
@@ -142,11 +207,28 @@ void sampler_trace_spike(struct sampler *sampler, const struct peak_value *spike
     sampler->changed = true;
 }
 
+/* A kill's line in the log can come after its step has gone. */
+static void remember_steps(struct sampler *sampler)
+{
+    enum { MAX_RECENT_STEPS = 128 };
+    source_step_list *recent = &sampler->recent_steps;
+    LIST_EACH (step, &sampler->source->steps) {
+        if (recent->count && step->key <= recent->items[recent->count - 1].key)
+            continue;
+        if (recent->count == MAX_RECENT_STEPS)
+            LIST_REMOVE(recent, 0);
+        struct source_step *copy = LIST_ADD(recent);
+        if (copy)
+            *copy = *step;
+    }
+}
+
 static void refresh_source(struct sampler *sampler)
 {
     struct source *source = sampler->source;
     sampler->changed |= steps_summarize(&sampler->steps, &sampler->record);
     source->refresh(source);
+    remember_steps(sampler);
     steps_sync(&sampler->steps, source, sampler->peak.blind);
 }
 
@@ -217,8 +299,8 @@ static void take_sample(struct sampler *sampler, int64_t now_ms)
     struct record *record = &sampler->record;
     const struct reading *now = &sampler->now;
     int64_t elapsed_ms = known(record->last_sample_ms) ? now_ms - record->last_sample_ms : 0;
-    if (elapsed_ms > 2 * record->interval_ms + SECOND_MS) {
-        record_add_gap(record, record->last_sample_ms, now_ms);
+    if (sampler_is_overdue(sampler, now_ms)) {
+        record_add_gap(record, max_of(record->last_sample_ms, record->start_ms), now_ms);
         sampler->changed = true;
     } else if (elapsed_ms > 0) {
         sampler->needed_byte_ms += (double)record->needed_bytes * (double)elapsed_ms;
@@ -283,17 +365,29 @@ int sampler_look(struct sampler *sampler, enum look look, int64_t now_ms)
 {
     struct record *record = &sampler->record;
     now_ms = max_of(now_ms, record->last_sample_ms);
+    bool after_gap = sampler_is_overdue(sampler, now_ms);
+    if (after_gap) {
+        /* Anything may have changed, and a kill that the counters now show has no time. */
+        look = LOOK_THOROUGH;
+        sampler->peak.blind = sampler->next_window.blind = true;
+    }
+    sampler->just_listed = false;
     sampler->ticks += look == LOOK_TICK;
     bool first = !known(sampler->now.total_bytes);
     bool tenth = look == LOOK_TICK && sampler->ticks % TICKS_PER_FULL_READ == 0;
     bool full = first || tenth || look >= LOOK_PROCESSES;
 
-    /* Memory first: the cgroup may be about to go. But a first sample needs its limit. */
+    /* Memory comes first, since the cgroup may be about to go. But a first sample needs its limit.
+     */
     if (first)
         refresh_source(sampler);
     int fresh = read_memory(sampler, look, full, now_ms);
-    if (fresh < 0)
+    if (fresh < 0) {
+        /* A cgroup whose memory cannot be read is still over once it has no processes. */
+        if (fresh != -ENODEV && look != LOOK_QUICK)
+            sampler->just_listed = members_list(&sampler->members, sampler->source, now_ms) == 0;
         return fresh;
+    }
     if (!first && (look == LOOK_THOROUGH || (tenth && (!sampler->source->reports_changes ||
                                                        sampler->ticks % TICKS_PER_REFRESH == 0)))) {
         /* v1 forgets a kill with its directory, so count before dropping any. */
@@ -318,7 +412,7 @@ int sampler_look(struct sampler *sampler, enum look look, int64_t now_ms)
         sampler_sweep(sampler, relist, now_ms);
 
     struct point point = sampler_point(sampler, now_ms);
-    if (look == LOOK_TICK || first || is_new(sampler, now_ms))
+    if (look == LOOK_TICK || first || after_gap || is_new(sampler, now_ms))
         trace_add_tick(&sampler->trace, &point);
     else
         trace_add_quick(&sampler->trace, &point);

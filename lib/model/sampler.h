@@ -1,17 +1,18 @@
 /* Follows one run of one job: reads its source, and keeps its record and its curve.
  *
- * It reads no clock and owns no timer. Its owner says when to look and what time it is, on a scale
- * that never steps. A look reads the total; the costly files follow only when that suggests a
- * change, and on every tenth tick. */
+ * It reads no clock and owns no timer. Its owner says when to look and what time it is. A look
+ * reads the total; the costly files follow only when that suggests a change, and on every tenth
+ * tick. */
 #pragma once
 
-#include "lib/base/error.h"
+#include <jansson.h>
+
 #include "lib/kernel/kmsg.h"
-#include "lib/model/growth.h"
 #include "lib/model/members.h"
-#include "lib/model/steps.h"
-#include "lib/model/trace.h"
+#include "lib/model/ring.h"
 #include "lib/sched/scheduler.h"
+
+struct sampler;
 
 enum look {
     LOOK_QUICK,     /* between ticks */
@@ -26,63 +27,24 @@ struct node_view {
     int64_t job_count, needed_bytes;
 };
 
-/* What is not in the record, and is needed to go on with it after a restart. */
-struct sampler_marks {
-    int64_t kernel_peak_bytes;    /* as last seen */
-    int64_t inherited_peak_bytes; /* the cgroup's peak from before this run */
-    int64_t inherited_refault_pages;
-    int64_t earlier_ceiling_bytes; /* of cgroups that this run had before; 0 if it had none */
-    int64_t highest_limit_bytes;
-    int64_t observed_ms;
-    int64_t source_kills, counted_kills, logged_kills;
-};
-
-struct sampler {
-    struct record record;  /* up to date after sampler_summarize() */
-    struct source *source; /* borrowed; NULL once the run has ended */
+/* The sampler borrows `source` until it ends, and `node` for good. */
+struct sampler_setup {
+    struct source *source; /* NULL for a run that was never seen */
     const struct node_view *node;
-    bool in_node_view;        /* its owner has counted this job in `node`, */
-    int64_t node_share_bytes; /* with this much */
-    struct trace trace;
-    struct peak peak;
-    struct members members;
-    struct steps steps;
-    struct growth growth;
-    struct sampler_marks marks;
-    bool changed; /* the record has news that should be saved; its owner clears this */
-
-    struct reading now;
-    int64_t parts_total_bytes; /* the total when the parts were last read */
-    int parts_retries;
-    int64_t own_limit_bytes;
-    int64_t peak_with_swap_bytes;
-    int64_t ticks, began_ms, moved_ms;
-    double needed_byte_ms;
-
-    struct peak_window window, next_window;
-    int64_t swept_ms;
-    struct reading swept; /* at the start of the latest sweep */
-    bool saw_work;        /* a process of the user's has been seen */
-    bool finished;        /* and none was left at the latest look, which is thus a last read */
-
-    /* Kills: see sampler_kills.c. */
-    struct reading crest; /* the highest needed of the last moments */
-    int64_t crest_ms, crest_bytes;
-    process_list recent_processes;
-    struct source_kills counters;
-    bool counters_readable;
-    size_t announced_kills;
-    int64_t killed_ms, growth_at_kill_bytes_per_min;
+    int64_t interval_ms;
+    size_t ring_points;
+    bool from_start;       /* the cgroup was empty a moment ago */
+    int64_t scheduler_uid; /* optional: an account besides root whose processes are not the job's */
 };
 
-/* `from_start` says that the cgroup was empty a moment ago. With no source, the sampler only holds
- * a record. Returns 0 or -ENOMEM; free it either way. */
-int sampler_init(struct sampler *sampler, struct source *source, const struct node_view *node,
-                 int64_t interval_ms, size_t ring_points, int64_t now_ms, bool from_start);
+/* NULL when memory is short. */
+struct sampler *sampler_new(const struct sampler_setup *setup, int64_t now_ms);
 void sampler_free(struct sampler *sampler);
 
-/* Returns 0, -ENODEV once the source is gone, or another negative errno for a sample that was lost.
- */
+/* Before the first look: the cgroup served an earlier run, whose peak and kills are not ours. */
+void sampler_disown_past(struct sampler *sampler);
+
+/* Returns 0, -ENODEV once the source is gone, or another negative errno for a lost sample. */
 int sampler_look(struct sampler *sampler, enum look look, int64_t now_ms);
 
 /* Whether the job is new, moving or near its limit. */
@@ -91,54 +53,94 @@ bool sampler_wants_quick_looks(const struct sampler *sampler, int64_t now_ms);
 /* Takes a new interval without mistaking the wait under the old one for a gap. */
 void sampler_set_interval(struct sampler *sampler, int64_t interval_ms, int64_t now_ms);
 
+/* A process has exited, and `status` holds what its parent learned of it; with no command it is
+ * left out of the list of processes. Takes a look as well. */
+void sampler_note_exit(struct sampler *sampler, const struct process_status *status,
+                       int64_t now_ms);
+
+/* The record, in which the owner fills in who and what the job is. The peak, its range, the mean,
+ * the growth and the kills are up to date only as sampler_summarize() returns it. */
+struct record *sampler_record(struct sampler *sampler);
+struct record *sampler_summarize(struct sampler *sampler);
+
+/* Whether the record has changed enough to be saved since the last call. */
+bool sampler_take_news(struct sampler *sampler);
+
+/* The points that the owner has yet to release. */
+struct ring *sampler_ring(struct sampler *sampler);
+
 /* The latest sample. */
 struct point sampler_point(const struct sampler *sampler, int64_t time_ms);
 
 /* Appends, as ring_copy() does, the points not yet released and then the latest sample. */
 int sampler_copy_curve(const struct sampler *sampler, int64_t after_ms, point_list *curve);
 
-/* Derives the record's peak, range, mean and growth. */
-void sampler_summarize(struct sampler *sampler);
+/* The processes, and whether the latest look listed them anew. */
+const struct members *sampler_members(const struct sampler *sampler);
+bool sampler_has_just_listed(const struct sampler *sampler);
 
-/* Closes the record and lets go of the source. `log_watched` says that no kill since the last look
- * can have escaped the kernel log. */
+/* Whether a process of the user's has been seen, and whether none was left at the latest look. */
+bool sampler_saw_work(const struct sampler *sampler);
+bool sampler_work_is_over(const struct sampler *sampler);
+
+bool sampler_has_kernel_peak(const struct sampler *sampler);
+
+/* What the job needs now, for the owner to count in the node's view. */
+int64_t sampler_take_node_share(struct sampler *sampler);
+
+/* The record's life: sampler_record.c. */
+
+/* Closes the record and lets go of the source. `log_watched` says that the kernel log is being
+ * read, so that a kill since the last look will still be reported. */
 void sampler_end(struct sampler *sampler, int64_t end_ms, bool log_watched);
 
-/* Makes a sampler with no source hold a stored record, so that it can be added to. */
-int sampler_hold(struct sampler *sampler, const json_t *json, struct error *error);
-
-/* Closes a held record whose job ended while nobody looked. */
+/* Closes the record of a job that ended at some time between its latest sample and `end_ms`. */
 void sampler_end_unseen(struct sampler *sampler, int64_t end_ms);
 
-/* Before the first look: the cgroup served an earlier run, whose peak and kills are not ours. */
-void sampler_disown_past(struct sampler *sampler);
+/* What is not in the record and is needed to go on with it after a restart, as a JSON object. */
+json_t *sampler_notes(const struct sampler *sampler);
 
-/* Puts an earlier piece of the same run before this one. With `same_cgroup`, which must come before
- * the first look, the earlier counters go on and the time between is a gap. */
-void sampler_prepend(struct sampler *sampler, const struct record *earlier,
-                     const struct sampler_marks *marks, bool same_cgroup);
+/* A sampler with no source that holds a stored record. `notes` may be NULL. Returns NULL when
+ * memory is short. */
+struct sampler *sampler_restore(const struct record *record, const json_t *notes,
+                                const struct node_view *node);
 
-/* A process has exited, and `status` holds what its parent learned of it; with no command it is
- * left out of the list of processes. Takes a look as well. */
-void sampler_note_exit(struct sampler *sampler, const struct process_status *status,
-                       int64_t now_ms);
+/* Puts an earlier piece of the same run before this one, and frees it. With `same_cgroup` the
+ * counters of the two overlap and the time between is a gap; otherwise the job held nothing then.
+ */
+void sampler_join(struct sampler *sampler, struct sampler *earlier, bool same_cgroup);
+
+/* Moves every time that it holds, for a step of the clock. */
+void sampler_shift(struct sampler *sampler, int64_t shift_ms);
+
+/* Kills: sampler_kills.c. */
 
 /* Whether the counters hold a kill that the next look at the processes will record. */
 bool sampler_kill_is_waiting(struct sampler *sampler);
+
+/* What the counters say to a kill from the log that happened before the latest look. */
+enum counters_view { COUNTERS_DENY, COUNTERS_CANNOT_TELL, COUNTERS_AWAIT_NAME };
+enum counters_view sampler_counters_view(const struct sampler *sampler);
+
+/* Whether `pid` was one of the job's processes at `time_ms`. If so, fills in its step, if known. */
+bool sampler_had_process(const struct sampler *sampler, int64_t pid, int64_t time_ms,
+                         struct job_part *part);
 
 /* Where the kernel log places a kill. */
 struct kill_place {
     enum kill_scope scope;
     struct job_part part;
     int64_t time_ms;
-    bool only_if_counted; /* the line may be about an earlier job in the same cgroup */
 };
 
 void sampler_log_kill(struct sampler *sampler, const struct logged_kill *logged,
                       const struct kill_place *place, int64_t now_ms);
 
-/* The next kill that has not been announced, or NULL. One that the log has yet to name is held back
- * for `patience_ms`. The kill is valid until the next call of any sampler function. */
-const struct oom_kill *sampler_next_kill(struct sampler *sampler, int64_t now_ms,
-                                         int64_t patience_ms);
+/* The log may have failed to report a kill of this job between these times. If the counters could
+ * have missed it too, a count of 0 becomes unknown. */
+void sampler_doubt_kills(struct sampler *sampler, int64_t start_ms, int64_t end_ms);
+
+/* As kills_announce(). */
+const struct oom_kill *sampler_next_kill(struct sampler *sampler, int64_t ripe_ms, bool undated_too,
+                                         int64_t *count);
 bool sampler_has_kills_to_announce(const struct sampler *sampler);

@@ -1,15 +1,18 @@
-/* OOM kills, from two sources that each may be missing: the cgroup's counters and the kernel log.
- *
- * The count is the larger of the two, so one victim is one kill. A rise of the counters adds a
- * nameless kill, and the log, which the kernel writes a moment later, fills it in. */
+/* Describes a job's OOM kills from its counters, the kernel log and its last samples. The ledger in
+ * kills.c keeps them. */
 #include <stdlib.h>
 #include <string.h>
 
 #include "lib/base/text.h"
-#include "lib/model/sampler_internal.h"
+#include "lib/model/sampler.h"
+#include "lib/model/sampler_state.h"
 
-/* Kills past the record's cap are held only until they have been announced. */
-enum { MAX_HELD_KILLS = RECORD_MAX_KILLS + 240, AT_LIMIT_PERCENT = 90, RECENT_MS = 3000 };
+enum {
+    /* Samples lag behind a job that grows fast, and a victim is not all that its cgroup holds. */
+    AT_LIMIT_PERCENT = 90,
+    /* For this long the last samples still show the job as it was when it was killed. */
+    RECENT_MS = 3000,
+};
 
 static int64_t step_limit_bytes(const struct sampler *sampler, const char *name)
 {
@@ -34,31 +37,33 @@ static void describe_moment(const struct sampler *sampler, struct oom_kill *kill
     const struct node_view *node = sampler->node;
     kill->node_available_bytes = node->memory.available_bytes;
     if (known(node->job_count)) {
-        kill->other_job_count = max_of(node->job_count - sampler->in_node_view, 0);
-        kill->other_jobs_needed_bytes = max_of(node->needed_bytes - sampler->node_share_bytes, 0);
+        kill->other_job_count = max_of(node->job_count - known(sampler->node_share_bytes), 0);
+        kill->other_jobs_needed_bytes =
+            max_of(node->needed_bytes - or_zero(sampler->node_share_bytes), 0);
     }
     LIST_EACH (process, &sampler->recent_processes)
         process_list_offer(&kill->processes, KILL_MAX_PROCESSES, process);
 }
 
-/* `time_ms` is UNKNOWN or long past for a kill that happened unobserved. */
-static struct oom_kill *add_kill(struct sampler *sampler, int64_t time_ms, int64_t now_ms)
+static bool is_in_gap(const struct record *record, int64_t time_ms)
 {
-    struct record *record = &sampler->record;
-    record->oom_kill_count = or_zero(record->oom_kill_count) + 1;
-    sampler->changed = true;
-    sampler->killed_ms = now_ms;
-    struct oom_kill *kill =
-        record->oom_kills.count < MAX_HELD_KILLS ? LIST_ADD(&record->oom_kills) : NULL;
-    if (!kill)
-        return NULL;
-    oom_kill_init(kill);
+    LIST_EACH (gap, &record->gaps)
+        if (time_ms >= gap->start_ms && time_ms <= gap->end_ms)
+            return true;
+    return false;
+}
+
+/* A kill that happened unobserved gets no figures: the samples would be of another moment. */
+static void date_kill(struct sampler *sampler, struct oom_kill *kill, int64_t time_ms,
+                      int64_t now_ms)
+{
     kill->time_ms = time_ms;
-    if (known(time_ms) && now_ms - time_ms < RECENT_MS && known(sampler->now.total_bytes)) {
+    sampler->killed_ms = now_ms;
+    if (known(time_ms) && now_ms - time_ms < RECENT_MS && known(sampler->now.total_bytes) &&
+        !is_in_gap(&sampler->record, time_ms) && !known(kill->needed_bytes)) {
         describe_moment(sampler, kill);
         sampler->growth_at_kill_bytes_per_min = growth_trend(&sampler->growth).bytes_per_min;
     }
-    return kill;
 }
 
 /* A kill at a limit shows that the limit was full of memory that could not be dropped. */
@@ -97,6 +102,8 @@ static void apply_scope(struct sampler *sampler, struct oom_kill *kill, int64_t 
                         .peak_needed_bytes = kill->scope == SCOPE_STEP ? held.bytes : floor_bytes,
                         .peak_total_bytes = UNKNOWN};
     memcpy(step.name, kill->step, sizeof step.name);
+    /* The steps that began before this one are listed before it. */
+    steps_summarize(&sampler->steps, &sampler->record);
     if (*step.name)
         record_add_step(&sampler->record, &step);
 }
@@ -124,24 +131,62 @@ static enum kill_scope scope_from_sizes(const struct sampler *sampler, const cha
 }
 
 static enum kill_scope scope_from_counters(const struct sampler *sampler,
-                                           const struct source_kills *now)
+                                           const struct source_kills *now, const char *step)
 {
     const struct source_kills *before = &sampler->counters;
     if (!known(now->job_ooms))
-        return scope_from_sizes(sampler, now->step);
+        return scope_from_sizes(sampler, step);
     if (now->job_ooms > before->job_ooms)
         return SCOPE_JOB;
     if (now->step_ooms > before->step_ooms)
         return SCOPE_STEP;
     if (!now->job_ooms && !now->step_ooms)
         return SCOPE_NODE;
-
     /* One shortage can take several victims, which are not all counted by the time that we look. */
-    const struct record *record = &sampler->record;
-    const struct oom_kill *last =
-        record->oom_kills.count ? &record->oom_kills.items[record->oom_kills.count - 1] : NULL;
-    return last && record->last_sample_ms - sampler->killed_ms < RECENT_MS ? last->scope
+    return sampler->record.last_sample_ms - sampler->killed_ms < RECENT_MS ? sampler->latest_scope
                                                                            : SCOPE_NODE;
+}
+
+/* In a burst the log says only that some limit was hit. The victim's size may tell which. */
+static enum kill_scope scope_from_victim(const struct sampler *sampler, const struct oom_kill *kill)
+{
+    int64_t step_bytes = step_limit_bytes(sampler, kill->step),
+            job_bytes = sampler->own_limit_bytes;
+    if (is_at(kill->rss_bytes, job_bytes))
+        return SCOPE_JOB;
+    if (is_at(kill->rss_bytes, step_bytes))
+        return SCOPE_STEP;
+    bool no_cap = kill->scope == SCOPE_NODE && !known(sampler->record.node_cap_bytes);
+    return no_cap ? SCOPE_UNKNOWN : kill->scope;
+}
+
+static bool counters_are_exact(const struct sampler *sampler)
+{
+    return sampler->record.cgroup_version == 2;
+}
+
+static void check_holes(struct sampler *sampler)
+{
+    const struct gap *counters = &sampler->counters_hole, *log = &sampler->log_hole;
+    if (sampler->marks.kills_doubted || !known(counters->end_ms) || !known(log->end_ms) ||
+        counters->start_ms >= log->end_ms || counters->end_ms < log->start_ms)
+        return;
+    sampler->marks.kills_doubted = sampler->changed = true;
+}
+
+void sampler_note_counters_hole(struct sampler *sampler, int64_t start_ms, int64_t end_ms)
+{
+    sampler->counters_hole = (struct gap){start_ms, end_ms};
+    check_holes(sampler);
+}
+
+void sampler_doubt_kills(struct sampler *sampler, int64_t start_ms, int64_t end_ms)
+{
+    struct gap *log = &sampler->log_hole;
+    /* The counters have not been read since the former hole, so that one still matters. */
+    bool open = log->end_ms > sampler->counters_read_ms;
+    *log = (struct gap){open ? min_of(log->start_ms, start_ms) : start_ms, end_ms};
+    check_holes(sampler);
 }
 
 bool sampler_kill_is_waiting(struct sampler *sampler)
@@ -151,91 +196,135 @@ bool sampler_kill_is_waiting(struct sampler *sampler)
            now.victims > sampler->marks.source_kills;
 }
 
-void sampler_count_kills(struct sampler *sampler, int64_t now_ms)
+static void take_counted(struct sampler *sampler, const struct source_kills *now,
+                         struct kill_site site, int64_t time_ms, int64_t now_ms)
 {
-    struct source_kills now;
-    if (!sampler->source || sampler->source->read_kills(sampler->source, &now) < 0)
-        return;
-    struct sampler_marks *marks = &sampler->marks;
-    bool unobserved = !sampler->counters_readable && sampler->window.blind;
-    int64_t rise = now.victims - marks->source_kills;
-    enum kill_scope scope = rise > 0 ? scope_from_counters(sampler, &now) : SCOPE_UNKNOWN;
-    marks->source_kills = now.victims;
-    marks->counted_kills += max_of(rise, 0);
-    sampler->counters = now;
-    sampler->counters_readable = true;
-
-    while (or_zero(sampler->record.oom_kill_count) < marks->counted_kills) {
-        struct oom_kill *kill = add_kill(sampler, unobserved ? UNKNOWN : now_ms, now_ms);
-        if (!kill) {
-            sampler->record.oom_kill_count = marks->counted_kills;
-            break;
-        }
-        kill->scope = scope;
-        kill->task = now.task;
-        memcpy(kill->step, now.step, sizeof kill->step);
+    enum kill_scope scope = scope_from_counters(sampler, now, site.step);
+    struct oom_kill *kill;
+    while ((kill = kills_take_counted(&sampler->kills, &site.count, site.step,
+                                      counters_are_exact(sampler), now_ms))) {
+        sampler->latest_scope = kill->scope = scope;
+        kill->task = site.task;
+        date_kill(sampler, kill, time_ms, now_ms);
         apply_scope(sampler, kill, UNKNOWN, now_ms);
     }
+    sampler->changed = true;
 }
 
-/* The nameless kill that a line of the log is about: one from about then, or else the oldest. */
-static struct oom_kill *find_nameless(struct record *record, int64_t time_ms)
+/* Whether the counters were last read before a time that was not observed. */
+static bool counters_were_unwatched(const struct sampler *sampler, int64_t now_ms)
 {
-    struct oom_kill *oldest = NULL;
-    LIST_EACH (kill, &record->oom_kills) {
-        if (kill->source != KILL_FROM_COUNTERS)
-            continue;
-        if (llabs(kill->time_ms - time_ms) < RECENT_MS)
-            return kill;
-        oldest = oldest ? oldest : kill;
-    }
-    return oldest;
+    const struct record *record = &sampler->record;
+    if (!known(sampler->counters_read_ms))
+        return !record->seen_from_start || record->gaps.count;
+    return sampler_is_overdue(sampler, now_ms) ||
+           (record->gaps.count &&
+            record->gaps.items[record->gaps.count - 1].end_ms > sampler->counters_read_ms);
 }
 
-/* Before Linux 5.17 nothing tells us that the counters took a group's first victim twice. */
-static void uncount_repeat(struct sampler *sampler)
+void sampler_count_kills(struct sampler *sampler, int64_t now_ms)
 {
-    struct record *record = &sampler->record;
-    struct sampler_marks *marks = &sampler->marks;
-    if (sampler->counters.counts_victims_once || record->cgroup_version != 2 ||
-        marks->counted_kills <= marks->logged_kills)
+    struct source *source = sampler->source;
+    struct source_kills now;
+    if (source->read_kills(source, &now) < 0)
         return;
-    record->oom_kill_count = --marks->counted_kills;
-    size_t count = record->oom_kills.count;
-    if (count > sampler->announced_kills &&
-        record->oom_kills.items[count - 1].source == KILL_FROM_COUNTERS)
-        list_free(&record->oom_kills.items[--record->oom_kills.count].processes);
+    bool unwatched = counters_were_unwatched(sampler, now_ms);
+    /* On v1 a whole step can come and go unseen, and take its count with it. */
+    if (now.lost_count > sampler->counters.lost_count ||
+        (unwatched && !counters_are_exact(sampler))) {
+        const struct record *record = &sampler->record;
+        int64_t gap_ms =
+            record->gaps.count ? record->gaps.items[record->gaps.count - 1].start_ms : UNKNOWN;
+        sampler_note_counters_hole(
+            sampler, known(sampler->counters_read_ms) ? sampler->counters_read_ms : gap_ms, now_ms);
+    }
+
+    int64_t rise = now.victims - sampler->marks.source_kills;
+    int64_t time_ms = unwatched ? UNKNOWN : now_ms;
+    /* After a restart the first sites are of kills that were counted before it. */
+    int64_t stale_count = -max_of(rise, 0);
+    LIST_EACH (site, &source->kill_sites)
+        stale_count += site->count;
+    LIST_EACH (site, &source->kill_sites) {
+        int64_t skipped_count = min_of(max_of(stale_count, 0), site->count);
+        stale_count -= skipped_count;
+        site->count -= skipped_count;
+        if (site->count)
+            take_counted(sampler, &now, *site, time_ms, now_ms);
+    }
+    if (stale_count < 0)
+        take_counted(sampler, &now, (struct kill_site){"", UNKNOWN, -stale_count}, time_ms, now_ms);
+    list_free(&source->kill_sites);
+
+    if (!known(sampler->counters_read_ms))
+        sampler->first_kill_count = max_of(rise, 0);
+    sampler->marks.source_kills = now.victims;
+    sampler->counters = now;
+    sampler->counters_read_ms = now_ms;
+}
+
+enum counters_view sampler_counters_view(const struct sampler *sampler)
+{
+    if (kills_count(&sampler->kills) > kills_logged_count(&sampler->kills))
+        return COUNTERS_AWAIT_NAME;
+    bool whole = counters_are_exact(sampler) && known(sampler->counters_read_ms) &&
+                 !known(sampler->counters_hole.end_ms);
+    return whole ? COUNTERS_DENY : COUNTERS_CANNOT_TELL;
+}
+
+bool sampler_had_process(const struct sampler *sampler, int64_t pid, int64_t time_ms,
+                         struct job_part *part)
+{
+    const struct record *record = &sampler->record;
+    *part = (struct job_part){.task = UNKNOWN};
+    if (time_ms < record->start_ms - RECENT_MS)
+        return false;
+    const struct source_process *place = members_place(&sampler->members, pid, time_ms - RECENT_MS);
+    if (place) {
+        LIST_EACH (step, &sampler->recent_steps)
+            if (step->key == place->step_key)
+                TEXT_SET(part->step, step->name);
+        return true;
+    }
+    /* Across a restart only the largest are remembered. */
+    LIST_EACH (process, &record->processes)
+        if (process->pid == pid)
+            return is_in_gap(record, time_ms);
+    return false;
 }
 
 void sampler_log_kill(struct sampler *sampler, const struct logged_kill *logged,
                       const struct kill_place *place, int64_t now_ms)
 {
     struct record *record = &sampler->record;
+    sampler->changed = true;
     if (logged->repeat) {
-        uncount_repeat(sampler);
+        /* Before Linux 5.17 nothing else tells that the counters took a group's victim twice. */
+        if (counters_are_exact(sampler) && !sampler->counters.counts_victims_once)
+            kills_uncount(&sampler->kills);
         return;
     }
-    bool counted = sampler->marks.logged_kills < or_zero(record->oom_kill_count);
-    if (!counted && place->only_if_counted)
-        return;
-    sampler->marks.logged_kills++;
-    sampler->changed = true;
-    struct oom_kill *kill =
-        counted ? find_nameless(record, place->time_ms) : add_kill(sampler, place->time_ms, now_ms);
+    int64_t time_ms = min_known(place->time_ms, record->end_ms);
+    if (record->seen_from_start)
+        time_ms = max_of(time_ms, record->start_ms);
+    struct oom_kill *kill = kills_take_logged(&sampler->kills, place->part.step, time_ms,
+                                              counters_are_exact(sampler), now_ms);
     if (!kill)
         return;
 
+    date_kill(sampler, kill, time_ms, now_ms);
     kill->source = KILL_FROM_KERNEL_LOG;
-    kill->time_ms = known(record->end_ms) ? min_of(place->time_ms, record->end_ms) : place->time_ms;
     kill->pid = logged->pid;
     kill->rss_bytes = logged->rss_bytes;
     memcpy(kill->command, logged->command, sizeof kill->command);
+    if (*place->part.step)
+        memcpy(kill->step, place->part.step, sizeof kill->step);
+    if (logged->follower || known(place->part.task))
+        kill->task = logged->follower ? UNKNOWN : place->part.task;
     if (place->scope != SCOPE_UNKNOWN)
         kill->scope = place->scope;
-    if (*place->part.step) {
-        memcpy(kill->step, place->part.step, sizeof kill->step);
-        kill->task = logged->follower ? UNKNOWN : place->part.task;
-    }
+    else if (kill->scope == SCOPE_UNKNOWN || kill->scope == SCOPE_NODE)
+        kill->scope = scope_from_victim(sampler, kill);
     if (kill->scope == SCOPE_NODE)
         kill->limit_bytes = logged->at_limit ? record->node_cap_bytes : UNKNOWN;
     apply_scope(sampler, kill, logged->anon_bytes, now_ms);
@@ -248,23 +337,11 @@ void sampler_log_kill(struct sampler *sampler, const struct logged_kill *logged,
 
 bool sampler_has_kills_to_announce(const struct sampler *sampler)
 {
-    return sampler->announced_kills < sampler->record.oom_kills.count;
+    return kills_are_unannounced(&sampler->kills);
 }
 
-const struct oom_kill *sampler_next_kill(struct sampler *sampler, int64_t now_ms,
-                                         int64_t patience_ms)
+const struct oom_kill *sampler_next_kill(struct sampler *sampler, int64_t ripe_ms, bool undated_too,
+                                         int64_t *count)
 {
-    struct record *record = &sampler->record;
-    while (sampler->announced_kills > RECORD_MAX_KILLS) {
-        list_free(&record->oom_kills.items[RECORD_MAX_KILLS].processes);
-        LIST_REMOVE(&record->oom_kills, RECORD_MAX_KILLS);
-        sampler->announced_kills--;
-    }
-    if (!sampler_has_kills_to_announce(sampler))
-        return NULL;
-    const struct oom_kill *kill = &record->oom_kills.items[sampler->announced_kills];
-    if (kill->source == KILL_FROM_COUNTERS && now_ms - sampler->killed_ms < patience_ms)
-        return NULL;
-    sampler->announced_kills++;
-    return kill;
+    return kills_announce(&sampler->kills, ripe_ms, undated_too, count);
 }

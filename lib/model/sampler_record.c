@@ -1,8 +1,9 @@
 /* The sampler's record: deriving it, closing it, and joining it to an earlier piece. */
-#include <string.h>
 #include <unistd.h>
 
-#include "lib/model/sampler_internal.h"
+#include "lib/base/cleanup.h"
+#include "lib/model/sampler.h"
+#include "lib/model/sampler_state.h"
 #include "lib/record/record_json.h"
 
 /* The most that can have been in swap. */
@@ -51,7 +52,10 @@ static void summarize_peak(struct sampler *sampler)
                               ? min_known(peak->doubt_bytes, record->peak_needed_max_bytes)
                               : UNKNOWN;
     int64_t estimate_bytes = or_zero(peak->estimate.bytes);
-    bool doubtful = doubt_bytes > estimate_bytes + max_of(estimate_bytes / 10, peak_slack_bytes(0));
+    /* A doubt that the usual margin covers would change nothing that the user does. */
+    enum { DOUBT_PERCENT = 10 };
+    bool doubtful = doubt_bytes > estimate_bytes + max_of(percent_of(estimate_bytes, DOUBT_PERCENT),
+                                                          peak_slack_bytes(0));
     record->peak_doubt = doubtful ? peak->doubt : DOUBT_NONE;
     record->peak_doubt_bytes = doubtful ? doubt_bytes : UNKNOWN;
 }
@@ -85,7 +89,17 @@ static void summarize_refaults(struct sampler *sampler)
     sampler->record.refault_bytes = max_of(sampler->record.refault_bytes, pages * page_bytes);
 }
 
-void sampler_summarize(struct sampler *sampler)
+static void summarize_kills(struct sampler *sampler)
+{
+    struct record *record = &sampler->record;
+    bool unread = record->state == STATE_RUNNING && !known(sampler->counters_read_ms);
+    record->oom_kill_count = kills_count(&sampler->kills);
+    if (!record->oom_kill_count && (unread || sampler->marks.kills_doubted))
+        record->oom_kill_count = UNKNOWN;
+    kills_list(&sampler->kills, record);
+}
+
+struct record *sampler_summarize(struct sampler *sampler)
 {
     struct record *record = &sampler->record;
     bool sampled = sampler->source && known(sampler->now.total_bytes);
@@ -104,8 +118,8 @@ void sampler_summarize(struct sampler *sampler)
             (int64_t)(sampler->needed_byte_ms / (double)sampler->marks.observed_ms);
     else if (sampled)
         record->mean_needed_bytes = record->needed_bytes;
-    if (record->state == STATE_RUNNING && record->oom_kill_count <= 0)
-        record->oom_kill_count = sampler->counters_readable ? 0 : UNKNOWN;
+    summarize_kills(sampler);
+    return record;
 }
 
 void sampler_end(struct sampler *sampler, int64_t end_ms, bool log_watched)
@@ -117,50 +131,104 @@ void sampler_end(struct sampler *sampler, int64_t end_ms, bool log_watched)
         if (last.time_ms > sampler->trace.last.time_ms || sampler->trace.last.inferred)
             trace_add_always(&sampler->trace, &last);
     }
+    end_ms = max_of(end_ms, max_of(record->last_sample_ms, sampler->trace.last.time_ms));
+    bool ends_in_gap = sampler_is_overdue(sampler, end_ms);
+    if (ends_in_gap)
+        record_add_gap(record, max_of(record->last_sample_ms, record->start_ms), end_ms);
+
+    /* "No kill" needs proof: counters that were read to the end, or else a log that was. */
+    bool read_to_end = sampler->work_is_over && !ends_in_gap;
+    bool counted_to_end = read_to_end && known(sampler->counters_read_ms);
+    if (!counted_to_end)
+        sampler_note_counters_hole(sampler, sampler->counters_read_ms, end_ms);
+    sampler->marks.kills_doubted |= !counted_to_end && (ends_in_gap || !log_watched);
+
     record->state = STATE_ENDED;
-    record->end_ms = max_of(end_ms, max_of(record->last_sample_ms, sampler->trace.last.time_ms));
-    record->peak_needed_max_bytes = ceiling_bytes(sampler, sampler->finished);
+    record->end_ms = end_ms;
+    record->peak_needed_max_bytes = ceiling_bytes(sampler, read_to_end);
     record->growth_bytes_per_min = sampler->growth_at_kill_bytes_per_min;
     record->time_to_limit_ms = UNKNOWN;
-    if (record->oom_kill_count <= 0)
-        record->oom_kill_count =
-            log_watched || (sampler->finished && sampler->counters_readable) ? 0 : UNKNOWN;
     summarize_peak(sampler);
+    summarize_kills(sampler);
 
     sampler->source = NULL;
     sampler->changed = true;
     list_free(&record->recent_needed_bytes);
-    members_free(&sampler->members);
+    members_clear(&sampler->members, end_ms);
     steps_free(&sampler->steps);
-}
-
-static void take_peak(struct sampler *sampler, const struct record *earlier)
-{
-    struct peak_value estimate = {earlier->peak_needed_bytes, earlier->peak_time_ms,
-                                  earlier->peak_needed_source, earlier->peak_shmem_bytes,
-                                  earlier->peak_swap_bytes};
-    peak_raise(&sampler->peak, &estimate, earlier->peak_needed_min_bytes);
-    peak_note_doubt(&sampler->peak, earlier->peak_doubt, earlier->peak_doubt_bytes);
-}
-
-int sampler_hold(struct sampler *sampler, const json_t *json, struct error *error)
-{
-    struct record *record = &sampler->record;
-    record_free(record);
-    int result = record_from_json(record, json, error);
-    take_peak(sampler, record);
-    sampler->announced_kills = record->oom_kills.count;
-    sampler->own_limit_bytes = record->limit_bytes;
-    sampler->marks.highest_limit_bytes = record->limit_bytes;
-    sampler->growth_at_kill_bytes_per_min =
-        record->oom_kill_count > 0 ? record->growth_bytes_per_min : UNKNOWN;
-    return result;
 }
 
 void sampler_end_unseen(struct sampler *sampler, int64_t end_ms)
 {
-    sampler->finished = false;
-    sampler_end(sampler, end_ms, false);
+    struct record *record = &sampler->record;
+    int64_t seen_ms = max_of(record->last_sample_ms, record->start_ms);
+    if (end_ms > seen_ms)
+        record_add_gap(record, seen_ms, end_ms);
+    sampler->work_is_over = false;
+    sampler_end(sampler, max_of(end_ms, seen_ms), false);
+}
+
+static const struct field marks_fields[] = {
+    NUMBER_FIELD(struct sampler_marks, kernel_peak_bytes),
+    NUMBER_FIELD(struct sampler_marks, inherited_peak_bytes),
+    NUMBER_FIELD(struct sampler_marks, inherited_refault_pages),
+    NUMBER_FIELD(struct sampler_marks, earlier_ceiling_bytes),
+    NUMBER_FIELD(struct sampler_marks, highest_limit_bytes),
+    NUMBER_FIELD(struct sampler_marks, observed_ms),
+    NUMBER_FIELD(struct sampler_marks, source_kills),
+    NUMBER_FIELD(struct sampler_marks, counted_kills),
+    NUMBER_FIELD(struct sampler_marks, logged_kills),
+    FLAG_FIELD(struct sampler_marks, kills_doubted),
+};
+static const struct shape marks_shape = SHAPE(struct sampler_marks, marks_fields);
+
+json_t *sampler_notes(const struct sampler *sampler)
+{
+    struct sampler_marks marks = sampler->marks;
+    marks.counted_kills = kills_counted_count(&sampler->kills);
+    marks.logged_kills = kills_logged_count(&sampler->kills);
+    return fields_to_json(&marks_shape, &marks, FIELDS_SPARSE);
+}
+
+static void take_peak(struct sampler *sampler, const struct record *record)
+{
+    struct peak_value estimate = {record->peak_needed_bytes, record->peak_time_ms,
+                                  record->peak_needed_source, record->peak_shmem_bytes,
+                                  record->peak_swap_bytes};
+    peak_raise(&sampler->peak, &estimate, record->peak_needed_min_bytes);
+    peak_note_doubt(&sampler->peak, record->peak_doubt, record->peak_doubt_bytes);
+}
+
+struct sampler *sampler_restore(const struct record *stored, const json_t *notes,
+                                const struct node_view *node)
+{
+    struct sampler *sampler = sampler_new(&(struct sampler_setup){.node = node}, 0);
+    AUTO_JSON json_t *json = record_to_json(stored, FIELDS_LISTS);
+    struct error ignored;
+    if (!sampler || record_from_json(&sampler->record, json, &ignored) < 0) {
+        sampler_free(sampler);
+        return NULL;
+    }
+    const struct record *record = &sampler->record;
+    struct sampler_marks *marks = &sampler->marks;
+    fields_init(&marks_shape, marks);
+    if (notes)
+        fields_from_json(&marks_shape, marks, notes, &ignored);
+    marks->highest_limit_bytes = max_of(marks->highest_limit_bytes, record->limit_bytes);
+    marks->observed_ms = or_zero(marks->observed_ms);
+    marks->kills_doubted |= record->state == STATE_ENDED && !known(record->oom_kill_count);
+    if (!notes)
+        marks->earlier_ceiling_bytes = 0;
+
+    take_peak(sampler, record);
+    kills_restore(&sampler->kills, record, marks->counted_kills, marks->logged_kills);
+    sampler->needed_byte_ms =
+        (double)or_zero(record->mean_needed_bytes) * (double)marks->observed_ms;
+    sampler->own_limit_bytes = record->limit_bytes;
+    sampler->growth_at_kill_bytes_per_min =
+        record->oom_kill_count > 0 ? record->growth_bytes_per_min : UNKNOWN;
+    sampler->changed = false;
+    return sampler;
 }
 
 void sampler_disown_past(struct sampler *sampler)
@@ -176,140 +244,121 @@ void sampler_disown_past(struct sampler *sampler)
     sampler->marks.inherited_refault_pages = past.parts.refault_pages;
     if (source->read_kills(source, &sampler->counters) == 0)
         sampler->marks.source_kills = sampler->counters.victims;
+    list_free(&source->kill_sites);
 }
 
-static void keep_text(char *text, const char *earlier, size_t size)
-{
-    if (*earlier)
-        memcpy(text, earlier, size);
-}
-
-static void keep_number(int64_t *number, int64_t earlier)
-{
-    if (!known(*number))
-        *number = earlier;
-}
-
-static void prepend_identity(struct record *record, const struct record *earlier)
-{
-    record->run_id = earlier->run_id;
-    record->start_ms = earlier->start_ms;
-    record->seen_from_start = earlier->seen_from_start;
-    record->id_from_job = earlier->id_from_job;
-    keep_text(record->host, earlier->host, sizeof record->host);
-    keep_text(record->cluster, earlier->cluster, sizeof record->cluster);
-    keep_text(record->scheduler, earlier->scheduler, sizeof record->scheduler);
-    keep_text(record->job_id, earlier->job_id, sizeof record->job_id);
-    keep_text(record->array_job_id, earlier->array_job_id, sizeof record->array_job_id);
-    keep_text(record->name, earlier->name, sizeof record->name);
-    keep_text(record->command_line, earlier->command_line, sizeof record->command_line);
-    LIST_EACH (alias, &earlier->aliases)
-        record_add_alias(record, alias->text);
-    if (known(earlier->uid))
-        record->uid = earlier->uid;
-    if (earlier->request_form != REQUEST_UNKNOWN || !known(record->requested_bytes)) {
-        record->request_form = earlier->request_form;
-        record->request_count = earlier->request_count;
-        record->requested_bytes = earlier->requested_bytes;
-    }
-    keep_number(&record->restart_count, earlier->restart_count);
-    keep_number(&record->node_count, earlier->node_count);
-    keep_number(&record->exit_code, earlier->exit_code);
-    keep_number(&record->cgroup_version, earlier->cgroup_version);
-}
-
-static void prepend_figures(struct sampler *sampler, const struct record *earlier)
-{
-    struct record *record = &sampler->record;
-    keep_number(&record->limit_bytes, earlier->limit_bytes);
-    keep_number(&record->node_cap_bytes, earlier->node_cap_bytes);
-    keep_number(&record->node_available_bytes, earlier->node_available_bytes);
-    keep_number(&record->needed_bytes, earlier->needed_bytes);
-    keep_number(&record->total_bytes, earlier->total_bytes);
-    keep_number(&record->rss_bytes, earlier->rss_bytes);
-    keep_number(&record->cache_bytes, earlier->cache_bytes);
-    keep_number(&record->shmem_bytes, earlier->shmem_bytes);
-    keep_number(&record->swap_bytes, earlier->swap_bytes);
-    keep_number(&record->last_sample_ms, earlier->last_sample_ms);
-    record->sample_count += or_zero(earlier->sample_count);
-    record->refault_bytes = max_of(record->refault_bytes, earlier->refault_bytes);
-    record->peak_cache_bytes = max_of(record->peak_cache_bytes, earlier->peak_cache_bytes);
-    if (earlier->peak_total_bytes > record->peak_total_bytes) {
-        record->peak_total_bytes = earlier->peak_total_bytes;
-        record->peak_total_source = earlier->peak_total_source;
-    }
-    take_peak(sampler, earlier);
-}
-
-static void prepend_lists(struct sampler *sampler, const struct record *earlier)
-{
-    struct record *record = &sampler->record;
-    AUTO_RECORD struct record later;
-    record_init(&later);
-    later.gaps = record->gaps;
-    later.steps = record->steps;
-    later.oom_kills = record->oom_kills;
-    memset(&record->gaps, 0, sizeof record->gaps);
-    memset(&record->steps, 0, sizeof record->steps);
-    memset(&record->oom_kills, 0, sizeof record->oom_kills);
-
-    const struct record *pieces[] = {earlier, &later};
-    for (size_t i = 0; i < COUNT_OF(pieces); i++) {
-        LIST_EACH (gap, &pieces[i]->gaps)
-            record_add_gap(record, gap->start_ms, gap->end_ms);
-        LIST_EACH (step, &pieces[i]->steps)
-            record_add_step(record, step);
-        LIST_EACH (process, &pieces[i]->processes)
-            process_list_offer(&record->processes, RECORD_MAX_PROCESSES, process);
-        LIST_EACH (kill, &pieces[i]->oom_kills) {
-            struct oom_kill *copy = LIST_ADD(&record->oom_kills);
-            if (!copy)
-                break;
-            *copy = *kill;
-            copy->processes = (process_list){0};
-            LIST_EACH (process, &kill->processes)
-                process_list_offer(&copy->processes, KILL_MAX_PROCESSES, process);
-        }
-    }
-    sampler->announced_kills += earlier->oom_kills.count;
-    record->oom_kill_count = or_zero(record->oom_kill_count) + or_zero(earlier->oom_kill_count);
-}
-
-void sampler_prepend(struct sampler *sampler, const struct record *earlier,
-                     const struct sampler_marks *marks, bool same_cgroup)
+/* Goes on in the same cgroup. Returns how many kills both pieces have counted. */
+static int64_t join_same_cgroup(struct sampler *sampler, const struct sampler *earlier)
 {
     struct record *record = &sampler->record;
     struct sampler_marks *own = &sampler->marks;
-    prepend_identity(record, earlier);
-    prepend_figures(sampler, earlier);
-    prepend_lists(sampler, earlier);
-    sampler->needed_byte_ms +=
-        (double)or_zero(earlier->mean_needed_bytes) * (double)marks->observed_ms;
-    sampler->changed = true;
+    const struct sampler_marks *marks = &earlier->marks;
+    int64_t seen_ms = max_of(earlier->record.last_sample_ms, earlier->record.start_ms);
+    int64_t resumed_ms = max_of(sampler->began_ms, seen_ms + 1);
+    /* A gap that this piece has at its start would cover what the earlier one saw. */
+    if (record->gaps.count && record->gaps.items[0].start_ms < sampler->began_ms)
+        record->gaps.items[0].start_ms = seen_ms;
+    record_add_gap(record, seen_ms, resumed_ms);
+    record->last_sample_ms = max_of(record->last_sample_ms, resumed_ms);
+    sampler->trace.last.time_ms = max_of(sampler->trace.last.time_ms, seen_ms);
+    sampler->began_ms = earlier->record.start_ms;
 
-    if (same_cgroup) {
-        *own = *marks;
-        sampler->peak.kernel_peak_bytes = marks->kernel_peak_bytes;
-        /* Points up to then may be stored already. */
-        sampler->trace.last.time_ms = earlier->last_sample_ms;
-        sampler->began_ms = max_of(sampler->began_ms, earlier->last_sample_ms + 1);
-        record_add_gap(record, max_of(earlier->last_sample_ms, earlier->start_ms),
-                       sampler->began_ms);
-        record->last_sample_ms = sampler->source ? sampler->began_ms : earlier->last_sample_ms;
-        sampler->began_ms = earlier->start_ms;
-        return;
+    /* What this piece found in the cgroup at its first look, the earlier one may explain. */
+    if (sampler->peak.doubt == DOUBT_UNOBSERVED &&
+        sampler->peak.doubt_bytes <= marks->kernel_peak_bytes) {
+        sampler->peak.doubt = record->peak_doubt = DOUBT_NONE;
+        sampler->peak.doubt_bytes = record->peak_doubt_bytes = UNKNOWN;
     }
+    if (record->peak_total_bytes <= marks->inherited_peak_bytes)
+        record->peak_total_bytes = UNKNOWN;
+    record->refault_bytes = UNKNOWN;
+    sampler->peak.kernel_peak_bytes =
+        max_of(sampler->peak.kernel_peak_bytes, marks->kernel_peak_bytes);
+    own->inherited_peak_bytes = or_zero(marks->inherited_peak_bytes);
+    own->inherited_refault_pages = marks->inherited_refault_pages;
+    own->earlier_ceiling_bytes = marks->earlier_ceiling_bytes;
+    if (!known(sampler->counters_read_ms))
+        own->source_kills = or_zero(marks->source_kills);
+    return min_of(sampler->first_kill_count, or_zero(marks->source_kills));
+}
+
+/* The curve becomes the earlier piece's unreleased points, one for the time that the job held
+ * nothing, and then this piece's. */
+static void join_next_cgroup(struct sampler *sampler, const struct sampler *earlier)
+{
+    const struct record *first = &earlier->record;
+    point_list points = {0};
+    ring_copy(&earlier->trace.ring, UNKNOWN, &points);
+    struct point *idle = first->end_ms + 1 < sampler->record.start_ms ? LIST_ADD(&points) : NULL;
+    if (idle)
+        *idle = (struct point){.time_ms = first->end_ms + 1,
+                               .peak_total_bytes = first->peak_total_bytes,
+                               .limit_bytes = first->limit_bytes};
+    ring_copy(&sampler->trace.ring, UNKNOWN, &points);
+    ring_release(&sampler->trace.ring, NUMBER_MAX);
+    LIST_EACH (point, &points)
+        ring_push(&sampler->trace.ring, point);
+    list_free(&points);
+
     /* The job's peak is no longer that of its present step alone. */
     sampler->steps.seen_count++;
     sampler->steps.sole = false;
-    own->earlier_ceiling_bytes = earlier->peak_needed_max_bytes;
-    own->highest_limit_bytes = max_of(own->highest_limit_bytes, marks->highest_limit_bytes);
-    own->observed_ms += marks->observed_ms;
-    own->counted_kills += or_zero(earlier->oom_kill_count);
-    own->logged_kills += or_zero(earlier->oom_kill_count);
-    if (record->state == STATE_ENDED)
-        record->peak_needed_max_bytes =
-            known(record->peak_needed_max_bytes) && known(earlier->peak_needed_max_bytes)
-                ? max_of(record->peak_needed_max_bytes, earlier->peak_needed_max_bytes)
-                : UNKNOWN;
+    sampler->marks.earlier_ceiling_bytes = first->peak_needed_max_bytes;
+}
+
+void sampler_join(struct sampler *sampler, struct sampler *earlier, bool same_cgroup)
+{
+    struct record *record = sampler_summarize(sampler);
+    const struct record *first = sampler_summarize(earlier);
+    int64_t repeated_kill_count = 0;
+    if (same_cgroup)
+        repeated_kill_count = join_same_cgroup(sampler, earlier);
+    else
+        join_next_cgroup(sampler, earlier);
+    record_merge(record, first);
+    take_peak(sampler, first);
+    kills_join(&sampler->kills, &earlier->kills, repeated_kill_count);
+
+    struct sampler_marks *own = &sampler->marks;
+    own->highest_limit_bytes = max_of(own->highest_limit_bytes, earlier->marks.highest_limit_bytes);
+    own->observed_ms += earlier->marks.observed_ms;
+    own->kills_doubted |= earlier->marks.kills_doubted;
+    sampler->needed_byte_ms += earlier->needed_byte_ms;
+    sampler->changed = true;
+    sampler_free(earlier);
+    sampler_summarize(sampler);
+}
+
+void sampler_shift(struct sampler *sampler, int64_t shift_ms)
+{
+    struct record *record = &sampler->record;
+    int64_t *times[] = {
+        &record->start_ms,
+        &record->end_ms,
+        &record->last_sample_ms,
+        &sampler->peak.estimate.time_ms,
+        &sampler->trace.last.time_ms,
+        &sampler->trace.crest.time_ms,
+        &sampler->began_ms,
+        &sampler->moved_ms,
+        &sampler->swept_ms,
+        &sampler->crest_ms,
+        &sampler->killed_ms,
+        &sampler->counters_read_ms,
+        &sampler->counters_hole.start_ms,
+        &sampler->counters_hole.end_ms,
+        &sampler->log_hole.start_ms,
+        &sampler->log_hole.end_ms,
+    };
+    for (size_t i = 0; i < COUNT_OF(times); i++)
+        *times[i] = time_shifted(*times[i], shift_ms);
+    LIST_EACH (gap, &record->gaps)
+        *gap = (struct gap){time_shifted(gap->start_ms, shift_ms),
+                            time_shifted(gap->end_ms, shift_ms)};
+    for (size_t i = 0; i < sampler->trace.ring.count; i++)
+        ring_at(&sampler->trace.ring, i)->time_ms += shift_ms;
+    kills_shift(&sampler->kills, shift_ms);
+    members_shift(&sampler->members, shift_ms);
+    sampler->growth = (struct growth){0};
+    sampler->changed = true;
 }

@@ -2,7 +2,8 @@
  * the user's are left. */
 #include <string.h>
 
-#include "lib/model/sampler_internal.h"
+#include "lib/model/sampler.h"
+#include "lib/model/sampler_state.h"
 
 static void visit_member(void *context, const struct member *member,
                          const struct process_status *before)
@@ -69,8 +70,8 @@ static void note_workload(struct sampler *sampler)
         working |= !member->place.scheduler_only &&
                    (member_is_users(member) || !member->read || record->uid == 0);
     sampler->saw_work |= working;
-    sampler->finished = !working && (sampler->saw_work || sampler->source->removed_step_count ||
-                                     !sampler->members.list.count);
+    sampler->work_is_over = !working && (sampler->saw_work || sampler->source->removed_step_count ||
+                                         !sampler->members.list.count);
     record->rss_bytes = members_rss_bytes(&sampler->members);
 }
 
@@ -86,12 +87,34 @@ void sampler_sweep(struct sampler *sampler, bool relist, int64_t now_ms)
         sampler->swept_ms = now_ms;
         steps_read(&sampler->steps, sampler->source, &sampler->peak, now_ms);
         remember_largest(sampler);
+        /* In this order, the counter of a directory that is found empty has its final value. */
+        sampler->just_listed = members_list(members, sampler->source, now_ms) == 0;
         sampler_count_kills(sampler, now_ms);
-        if (members_list(members, sampler->source) < 0)
+        if (!sampler->just_listed)
             return;
     }
     members_read(members, sampler->source, visit_member, sampler);
     if (!members_sweeping(members))
         sampler->peak.unexplained_bytes = UNKNOWN;
     note_workload(sampler);
+}
+
+const struct members *sampler_members(const struct sampler *sampler)
+{
+    return &sampler->members;
+}
+
+bool sampler_has_just_listed(const struct sampler *sampler)
+{
+    return sampler->just_listed;
+}
+
+bool sampler_saw_work(const struct sampler *sampler)
+{
+    return sampler->saw_work;
+}
+
+bool sampler_work_is_over(const struct sampler *sampler)
+{
+    return sampler->work_is_over;
 }

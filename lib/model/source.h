@@ -28,13 +28,18 @@ struct source_step {
 typedef LIST_OF(struct source_process) source_process_list;
 typedef LIST_OF(struct source_step) source_step_list;
 
-/* The kill counters, and what they tell of the latest kill. */
+/* A directory whose own kill counter has risen. */
+struct kill_site {
+    char step[WORD_SIZE];
+    int64_t task, count;
+};
+
+/* The kill counters. */
 struct source_kills {
     int64_t victims;
     bool counts_victims_once;
     int64_t job_ooms, step_ooms; /* times that such a limit could not be met; UNKNOWN on v1 */
-    char step[WORD_SIZE];
-    int64_t task;
+    int64_t lost_count; /* directories that went with a counter that could still have risen */
 };
 
 /* Functions that return int give 0, -ENODEV once the job is gone, or another negative errno. */
@@ -58,6 +63,8 @@ struct source {
     void (*free)(struct source *source);
 
     source_step_list steps;
+    LIST_OF(struct kill_site)
+    kill_sites; /* read_kills() adds to them, and the caller empties them */
     int64_t removed_step_count;
     struct memory_limits limits;
     int64_t cap_bytes;      /* the tightest limit above the job */

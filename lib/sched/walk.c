@@ -125,6 +125,26 @@ int walk_cgroups(const struct walk *walk, const char *path)
     return visit(&walker, walk->mount->fd, *path ? path : ".", depth);
 }
 
+bool walk_find_holder(const struct walk *walk, const char *path, char buffer[PATH_MAX],
+                      struct found_job *job)
+{
+    struct stat status;
+    if (fstat(walk->mount->fd, &status) < 0)
+        return false;
+    struct walker walker = {.walk = walk, .tree_owner = status.st_uid};
+    for (const char *end = path; *end;) {
+        end = strchrnul(end + 1, '/');
+        snprintf(walker.path, sizeof walker.path, "%.*s", (int)(end - path), path);
+        *job = (struct found_job){.path = memcpy(buffer, walker.path, PATH_MAX)};
+        if (walk_match(walk, job))
+            return true;
+        if (fstatat(walk->mount->fd, walker.path, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
+            is_delegated(&walker, &status))
+            return false;
+    }
+    return false;
+}
+
 struct delegation walk_find_delegation(const char *passwd_path)
 {
     AUTO_FCLOSE FILE *file = fopen(passwd_path, "re");

@@ -4,6 +4,8 @@
  * scheduler's names could be imitated: a directory that a user owns, or user@UID.service. */
 #pragma once
 
+#include <limits.h>
+
 #include "lib/config/config.h"
 #include "lib/kernel/cgroup.h"
 #include "lib/sched/scheduler.h"
@@ -40,6 +42,11 @@ int walk_cgroups(const struct walk *walk, const char *path);
 
 /* Whether a directory at job->path would be a job. If so, fills all of `job` but its inode. */
 bool walk_match(const struct walk *walk, struct found_job *job);
+
+/* Finds the job that holds the cgroup `path`, or held it if it is gone, and fills `job` as above.
+ * Its path goes into `buffer`. */
+bool walk_find_holder(const struct walk *walk, const char *path, char buffer[PATH_MAX],
+                      struct found_job *job);
 
 /* Looks the account up in a passwd file, never in a name service that could hang. */
 struct delegation walk_find_delegation(const char *passwd_path);

@@ -39,8 +39,11 @@ TEST(local_counters_tell_whose_limit_it_was_and_where_the_victim_lived)
     test_write("job/memory.events.local", "oom 2\noom_kill 0\n");
     test_write("job/step_3/user/task_7/memory.events.local", "oom 0\noom_kill 1\n");
     struct source_kills kills = kills_now();
-    ck_assert(kills.job_ooms == 2 && kills.step_ooms == 3 && kills.task == 7);
-    ck_assert_str_eq(kills.step, "3");
+    ck_assert(kills.job_ooms == 2 && kills.step_ooms == 3);
+    const struct kill_site *site =
+        &tree.source->kill_sites.items[tree.source->kill_sites.count - 1];
+    ck_assert_int_eq(site->task, 7);
+    ck_assert_str_eq(site->step, "3");
     job_tree_close(&tree);
 }
 

@@ -84,13 +84,13 @@ struct fake_kernel fake_usual_kernel(void)
 
 static void look(struct fake_job *job, enum look kind)
 {
-    ck_assert_int_eq(sampler_look(&job->sampler, kind, job->now_ms), 0);
+    ck_assert_int_eq(sampler_look(job->sampler, kind, job->now_ms), 0);
 }
 
 static void drain(struct fake_job *job)
 {
-    ring_copy(&job->sampler.trace.ring, UNKNOWN, &job->curve);
-    ring_release(&job->sampler.trace.ring, NUMBER_MAX);
+    ring_copy(sampler_ring(job->sampler), UNKNOWN, &job->curve);
+    ring_release(sampler_ring(job->sampler), NUMBER_MAX);
 }
 
 void fake_start(struct fake_job *job, struct fake_kernel kernel)
@@ -109,18 +109,18 @@ void fake_start(struct fake_job *job, struct fake_kernel kernel)
                    .cap_bytes = UNKNOWN,
                    .cgroup_version = kernel.cgroup_version},
         .kernel = kernel,
-        .kills = {.job_ooms = ooms, .step_ooms = ooms, .task = UNKNOWN},
+        .kills = {.job_ooms = ooms, .step_ooms = ooms},
         .now_ms = START_MS,
         .node = {{64 * GIB, 60 * GIB, kernel.swap_bytes, kernel.swap_bytes}, 0, 0},
     };
-    ck_assert_int_eq(
-        sampler_init(&job->sampler, &job->source, &job->node, SECOND_MS, 64, job->now_ms, true), 0);
+    job->sampler = sampler_new(
+        &(struct sampler_setup){&job->source, &job->node, SECOND_MS, 64, true, 0}, job->now_ms);
     look(job, LOOK_THOROUGH);
 }
 
 void fake_free(struct fake_job *job)
 {
-    sampler_free(&job->sampler);
+    sampler_free(job->sampler);
     list_free(&job->curve);
 }
 
@@ -198,7 +198,7 @@ void fake_wait(struct fake_job *job, int64_t duration_ms)
 {
     for (int64_t end_ms = job->now_ms + duration_ms; job->now_ms < end_ms;) {
         bool quick =
-            job->kernel.quick_looks && sampler_wants_quick_looks(&job->sampler, job->now_ms);
+            job->kernel.quick_looks && sampler_wants_quick_looks(job->sampler, job->now_ms);
         int64_t period_ms = quick ? 100 : SECOND_MS,
                 next_ms = (job->now_ms / period_ms + 1) * period_ms;
         job->now_ms = min_of(next_ms, end_ms);
@@ -215,13 +215,13 @@ const struct record *fake_end(struct fake_job *job, bool last_read)
     job->parts.anon_bytes = job->parts.swap_bytes = 0;
     if (last_read)
         look(job, LOOK_THOROUGH);
-    sampler_end(&job->sampler, job->now_ms, false);
+    sampler_end(job->sampler, job->now_ms, false);
     drain(job);
-    return &job->sampler.record;
+    return sampler_record(job->sampler);
 }
 
 const struct record *fake_record(struct fake_job *job)
 {
-    sampler_summarize(&job->sampler);
-    return &job->sampler.record;
+    sampler_summarize(job->sampler);
+    return sampler_record(job->sampler);
 }

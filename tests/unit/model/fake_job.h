@@ -25,7 +25,7 @@ struct fake_job {
     int64_t true_peak_bytes;
     int64_t now_ms;
     struct node_view node;
-    struct sampler sampler;
+    struct sampler *sampler;
     point_list curve;
 };
 

@@ -1,6 +1,8 @@
 #include "tests/unit/model/fake_job.h"
 #include "tests/unit/test.h"
 
+static int64_t count;
+
 static void start_at(struct fake_job *job, int cgroup_version, int64_t anon_mib)
 {
     struct fake_kernel kernel = fake_usual_kernel();
@@ -14,8 +16,8 @@ static void count_kill(struct fake_job *job, int64_t victims)
 {
     job->kills.victims += victims;
     fake_release(job, job->parts.anon_bytes);
-    ck_assert(sampler_kill_is_waiting(&job->sampler));
-    sampler_look(&job->sampler, LOOK_PROCESSES, job->now_ms += 5);
+    ck_assert(sampler_kill_is_waiting(job->sampler));
+    sampler_look(job->sampler, LOOK_PROCESSES, job->now_ms += 5);
 }
 
 static void log_kill(struct fake_job *job, int64_t pid, bool repeat)
@@ -27,7 +29,7 @@ static void log_kill(struct fake_job *job, int64_t pid, bool repeat)
                                  .at_limit = true,
                                  .repeat = repeat};
     struct kill_place place = {.scope = SCOPE_JOB, .part.task = UNKNOWN, .time_ms = job->now_ms};
-    sampler_log_kill(&job->sampler, &logged, &place, job->now_ms);
+    sampler_log_kill(job->sampler, &logged, &place, job->now_ms);
 }
 
 TEST(the_counters_and_the_log_tell_of_one_kill)
@@ -39,16 +41,16 @@ TEST(the_counters_and_the_log_tell_of_one_kill)
     fake_allocate(&job, 140 * MIB);
     job.kills.job_ooms = 1;
     count_kill(&job, 1);
-    ck_assert_ptr_null(sampler_next_kill(&job.sampler, job.now_ms, 500));
+    ck_assert_ptr_null(sampler_next_kill(job.sampler, job.now_ms - 500, true, &count));
     log_kill(&job, 7, false);
 
-    const struct oom_kill *kill = sampler_next_kill(&job.sampler, job.now_ms, 500);
+    const struct oom_kill *kill = sampler_next_kill(job.sampler, job.now_ms - 500, true, &count);
     ck_assert_str_eq(kill->command, "greedy");
     ck_assert_int_eq(kill->limit_bytes, 300 * MIB);
     ck_assert_int_eq(kill->needed_bytes, 300 * MIB);
     ck_assert_int_eq(kill->shmem_bytes, 60 * MIB);
     ck_assert_str_eq(kill->processes.items[1].command, "solver");
-    ck_assert_ptr_null(sampler_next_kill(&job.sampler, job.now_ms, 500));
+    ck_assert_ptr_null(sampler_next_kill(job.sampler, job.now_ms - 500, true, &count));
     ck_assert_int_eq(fake_record(&job)->oom_kill_count, 1);
     ck_assert_int_eq(fake_record(&job)->peak_needed_bytes, 300 * MIB);
     fake_free(&job);
@@ -101,7 +103,7 @@ TEST(the_counters_alone_say_only_what_they_prove)
         job.kills.job_ooms = cases[i].job_ooms;
         job.kills.step_ooms = cases[i].step_ooms;
         count_kill(&job, 1);
-        const struct oom_kill *kill = sampler_next_kill(&job.sampler, job.now_ms, 0);
+        const struct oom_kill *kill = sampler_next_kill(job.sampler, job.now_ms, true, &count);
         ck_assert_msg(kill->scope == cases[i].scope, "case %zu has scope %d", i, kill->scope);
         ck_assert_int_eq(kill->pid, UNKNOWN);
         fake_free(&job);
@@ -117,7 +119,8 @@ TEST(every_kill_is_counted_and_announced_though_the_list_is_capped)
         job.kills.job_ooms++;
         count_kill(&job, 1);
         log_kill(&job, 1000 + i, false);
-        for (const struct oom_kill *kill; (kill = sampler_next_kill(&job.sampler, job.now_ms, 0));)
+        for (const struct oom_kill *kill;
+             (kill = sampler_next_kill(job.sampler, job.now_ms, true, &count));)
             announced += kill->pid == 1000 + i;
     }
     ck_assert_int_eq(announced, 1959);

@@ -8,7 +8,7 @@
 enum { ROOT = 0, USER = 1001, TICKS_PER_FULL_READ = 10 };
 
 static struct job_tree tree;
-static struct sampler sampler;
+static struct sampler *sampler;
 static int64_t now_ms = HOUR_MS;
 static int parts_reads;
 static int (*real_read_parts)(struct source *source, struct memory_parts *parts);
@@ -21,8 +21,8 @@ static int count_read_parts(struct source *source, struct memory_parts *parts)
 
 static const struct record *look(enum look kind, int64_t after_ms)
 {
-    ck_assert_int_eq(sampler_look(&sampler, kind, now_ms += after_ms), 0);
-    return &sampler.record;
+    ck_assert_int_eq(sampler_look(sampler, kind, now_ms += after_ms), 0);
+    return sampler_record(sampler);
 }
 
 static void start(void)
@@ -32,13 +32,14 @@ static void start(void)
     test_write("job/memory.events", "oom 0\noom_kill 0\n");
     real_read_parts = tree.source->read_parts;
     tree.source->read_parts = count_read_parts;
-    ck_assert_int_eq(sampler_init(&sampler, tree.source, &node, SECOND_MS, 64, now_ms, true), 0);
+    sampler =
+        sampler_new(&(struct sampler_setup){tree.source, &node, SECOND_MS, 64, true, 0}, now_ms);
     look(LOOK_THOROUGH, 0);
 }
 
 static void finish(void)
 {
-    sampler_free(&sampler);
+    sampler_free(sampler);
     job_tree_close(&tree);
 }
 
@@ -88,24 +89,24 @@ TEST(from_nine_tenths_of_its_limit_a_still_job_is_watched_closely)
     job_tree_set_memory(".", 269, 269);
     settle();
     ck_assert_int_eq(parts_reads_in(TICKS_PER_FULL_READ), 1);
-    ck_assert(!sampler_wants_quick_looks(&sampler, now_ms));
+    ck_assert(!sampler_wants_quick_looks(sampler, now_ms));
     job_tree_set_memory(".", 270, 270);
     look(LOOK_THOROUGH, 0);
     ck_assert_int_eq(parts_reads_in(TICKS_PER_FULL_READ), TICKS_PER_FULL_READ);
-    ck_assert(sampler_wants_quick_looks(&sampler, now_ms));
+    ck_assert(sampler_wants_quick_looks(sampler, now_ms));
     finish();
 }
 
 TEST(a_job_is_new_for_5_s_and_moving_for_2_s)
 {
     start();
-    ck_assert(sampler_wants_quick_looks(&sampler, now_ms + 4999));
-    ck_assert(!sampler_wants_quick_looks(&sampler, now_ms + 5000));
+    ck_assert(sampler_wants_quick_looks(sampler, now_ms + 4999));
+    ck_assert(!sampler_wants_quick_looks(sampler, now_ms + 5000));
     settle();
     job_tree_set_memory(".", 100, 100);
     look(LOOK_TICK, SECOND_MS);
-    ck_assert(sampler_wants_quick_looks(&sampler, now_ms + 1999));
-    ck_assert(!sampler_wants_quick_looks(&sampler, now_ms + 2000));
+    ck_assert(sampler_wants_quick_looks(sampler, now_ms + 1999));
+    ck_assert(!sampler_wants_quick_looks(sampler, now_ms + 2000));
     finish();
 }
 
@@ -134,7 +135,7 @@ static bool work_is_over_with(const char *dir, int pid)
     snprintf(line, sizeof line, "%d\n", pid);
     job_tree_set_pids(dir, line);
     const struct record *record = look(LOOK_THOROUGH, 10);
-    sampler_end(&sampler, now_ms, false);
+    sampler_end(sampler, now_ms, false);
     bool over = known(record->oom_kill_count);
     job_tree_set_pids(dir, "");
     finish();

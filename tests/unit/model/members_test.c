@@ -18,7 +18,7 @@ static void note_before(void *context, const struct member *member,
 static void sweep(void)
 {
     tree.source->refresh(tree.source);
-    ck_assert_int_eq(members_list(&members, tree.source), 0);
+    ck_assert_int_eq(members_list(&members, tree.source, 0), 0);
     members_read(&members, tree.source, note_before, NULL);
 }
 

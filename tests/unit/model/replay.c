@@ -36,7 +36,7 @@ struct player {
     struct cgroup_mount mount;
     struct source *source;
     struct node_view node;
-    struct sampler sampler;
+    struct sampler *sampler;
     int64_t tick_ms;
     bool ended;
 };
@@ -121,9 +121,10 @@ static void begin(struct player *player, int64_t now_ms)
                                         .refuse_from_fd = INT_MAX,
                                         .scheduler = scheduler_find("slurm")};
     ck_assert_int_eq(cgroup_source_open(&setup, &player->source), 0);
-    ck_assert_int_eq(sampler_init(&player->sampler, player->source, &player->node,
-                                  player->setup.interval_ms, RING_POINTS, now_ms, true),
-                     0);
+    player->sampler =
+        sampler_new(&(struct sampler_setup){player->source, &player->node,
+                                            player->setup.interval_ms, RING_POINTS, true, 0},
+                    now_ms);
     player->tick_ms = now_ms + player->setup.first_tick_ms;
 }
 
@@ -144,7 +145,7 @@ static void tell_kills(struct player *player, int64_t now_ms)
             place.scope = *limit ? SCOPE_STEP : SCOPE_JOB;
         scheduler_classify(scheduler_find("slurm"), below_job(player, kill->victim_path),
                            &place.part);
-        sampler_log_kill(&player->sampler, kill, &place, now_ms);
+        sampler_log_kill(player->sampler, kill, &place, now_ms);
     }
     list_free(&player->kills);
 }
@@ -159,7 +160,7 @@ static void take_log_record(struct player *player, const char *text)
 
 static void look(struct player *player, enum look kind, int64_t now_ms)
 {
-    int result = sampler_look(&player->sampler, kind, now_ms);
+    int result = sampler_look(player->sampler, kind, now_ms);
     if (result < 0 && result != -ENODEV)
         ck_abort_msg("a look %lld ms in failed: %s", (long long)(now_ms - START_MS),
                      strerror(-result));
@@ -170,7 +171,7 @@ static void play_frame(struct player *player, int64_t now_ms)
     write_files(player);
     if (!find_file(player, "job/cgroup.procs")) {
         if (player->source && !player->ended)
-            sampler_end(&player->sampler, now_ms, !player->setup.no_kernel_log);
+            sampler_end(player->sampler, now_ms, !player->setup.no_kernel_log);
         player->ended = true;
         return;
     }
@@ -180,14 +181,14 @@ static void play_frame(struct player *player, int64_t now_ms)
     if (player->layout_changed)
         look(player, LOOK_THOROUGH, now_ms);
     else if (player->processes_changed || player->kills.count ||
-             sampler_kill_is_waiting(&player->sampler))
+             sampler_kill_is_waiting(player->sampler))
         look(player, LOOK_PROCESSES, now_ms);
     player->layout_changed = player->processes_changed = false;
     tell_kills(player, now_ms);
 
     if (now_ms >= player->tick_ms)
         look(player, LOOK_TICK, now_ms);
-    else if (player->setup.quick_looks && sampler_wants_quick_looks(&player->sampler, now_ms))
+    else if (player->setup.quick_looks && sampler_wants_quick_looks(player->sampler, now_ms))
         look(player, LOOK_QUICK, now_ms);
     while (player->tick_ms <= now_ms)
         player->tick_ms += player->setup.interval_ms;
@@ -229,9 +230,9 @@ void replay_run(struct replay *replay, const char *guest, const char *name,
         play_line(&player, replay, line);
     ck_assert_msg(player.source && player.ended, "%s does not hold a whole job", path);
 
-    replay->record = player.sampler.record;
-    record_init(&player.sampler.record);
-    sampler_free(&player.sampler);
+    replay->record = *sampler_record(player.sampler);
+    record_init(sampler_record(player.sampler));
+    sampler_free(player.sampler);
     player.source->free(player.source);
     list_free(&player.files);
     list_free(&player.kills);

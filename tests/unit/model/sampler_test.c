@@ -15,7 +15,7 @@ TEST(a_still_week_costs_few_points_and_few_costly_reads)
     ck_assert_int_le(llabs(record->mean_needed_bytes - 100 * MIB), KIB);
     ck_assert_uint_le(job.curve.count, 3);
     ck_assert_int_le(llabs(job.stat_reads - 7 * DAY_MS / SECOND_MS / 10), 5);
-    ck_assert(!sampler_wants_quick_looks(&job.sampler, job.now_ms));
+    ck_assert(!sampler_wants_quick_looks(job.sampler, job.now_ms));
     fake_free(&job);
 }
 
@@ -108,9 +108,10 @@ TEST(a_run_in_a_used_cgroup_inherits_neither_peak_nor_refaults_nor_kills)
     job.parts.refault_pages = 100000;
     job.kills.victims = 1;
     job.peak_rss_bytes = 0;
-    sampler_free(&job.sampler);
-    sampler_init(&job.sampler, &job.source, &job.node, SECOND_MS, 64, job.now_ms, true);
-    sampler_disown_past(&job.sampler);
+    sampler_free(job.sampler);
+    job.sampler = sampler_new(
+        &(struct sampler_setup){&job.source, &job.node, SECOND_MS, 64, true, 0}, job.now_ms);
+    sampler_disown_past(job.sampler);
     fake_allocate(&job, 50 * MIB);
     fake_wait(&job, 3 * SECOND_MS);
     const struct record *record = fake_record(&job);

@@ -1,0 +1,26 @@
+/* The daemon's parts, for the ticker and the server, which call on most of them. service.c makes
+ * them, and each keeps its own state. All of them belong to the event loop's thread. */
+#pragma once
+
+#include <uv.h>
+
+#include "daemon/host.h"
+#include "daemon/settings.h"
+
+struct parts {
+    uv_loop_t *loop;
+    const struct host *host;
+    const struct settings *settings;
+
+    struct runs *runs;
+    struct places *places;
+    struct node_log *node_log;
+
+    struct discovery *discovery;
+    struct kernel_log *kernel_log;
+    struct reader_link *reader;
+    struct ticker *ticker;
+
+    struct history *history;
+    struct flusher *flusher;
+};

@@ -1,0 +1,21 @@
+/* Which run an end-of-job hook speaks of. An id can serve several: a job is requeued, and in time
+ * the id goes to another job, perhaps another user's. */
+#pragma once
+
+#include "lib/run/places.h"
+
+/* Whether the record has the hook's id and could be its owner's. */
+bool hook_names(const struct run_hook *hook, const struct record *record);
+
+/* The hook's run, if it is in memory. */
+struct run *hook_find_run(struct runs *runs, const struct run_hook *hook);
+
+/* For a hook whose run is not in memory: takes it back from `stored`, which must be all that the
+ * store has of that id, or makes a record of a job that was never seen. NULL if it may do neither.
+ */
+struct run *hook_recall_run(struct runs *runs, const struct run_hook *hook,
+                            const record_list *stored);
+
+/* Takes a last look at the run and finishes it, unless only its user says that it is over and it
+ * is not. */
+void hook_finish_run(struct places *places, struct run *run, const struct run_hook *hook);
