@@ -40,7 +40,7 @@ def prepared(with_programs: bool) -> Iterator[None]:
 def sbatch_command(workload: Workload, request_mib: int, first: bool) -> str:
     script = f"#!/bin/bash\n. ./prelude.sh\n{workload.script}\n"
     return (f"FIRST_RUN={'1' if first else ''} sbatch --parsable -D {DIRECTORY} -J {workload.name} "
-            f"-o %x-%j.out --propagate=NONE --time=4 --mem={request_mib} {workload.options} "
+            f"-o %x-%j.out --propagate=NONE --time=10 --mem={request_mib} {workload.options} "
             f"{workload.first_options if first else ''} <<<{shlex.quote(script)}")
 
 
