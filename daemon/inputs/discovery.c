@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/syscall.h>
+#include <unistd.h>
 #include <uthash.h>
 
 #include "daemon/inputs/watches.h"

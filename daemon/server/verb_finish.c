@@ -1,4 +1,6 @@
 /* "finish": an end-of-job hook closes the record and adds what it knows. */
+#include <unistd.h>
+
 #include "daemon/inputs/discovery.h"
 #include "daemon/inputs/kernel_log.h"
 #include "daemon/server/answer.h"

@@ -39,7 +39,7 @@ static json_t *join(struct answer *answer)
             place->key = (struct run_key){record->start_ms, record->run_id};
     }
     LIST_SORT(&candidates, run_key_compare);
-    unsigned groups = (request->lists ? FIELDS_LISTS : 0) | (request->recent ? FIELDS_RECENT : 0);
+    unsigned groups = (request->lists ? FIELDS_LISTS : 0U) | (request->recent ? FIELDS_RECENT : 0U);
     json_t *jobs = json_array();
     size_t count = 0;
     for (; count < candidates.count && count < page_size(request); count++)
