@@ -56,6 +56,32 @@ static void put_latest_first(execution_refs *runs)
     }
 }
 
+static int compare_claims(const void *left, const void *right)
+{
+    const struct record *a = execution_worst(*(struct execution *const *)left);
+    const struct record *b = execution_worst(*(struct execution *const *)right);
+    return strcmp(record_label(a), record_label(b)) ?: strverscmp(a->job_id, b->job_id);
+}
+
+/* Leaves out the jobs that only inherited the name of an array's task. */
+static void drop_heirs(execution_refs *refs)
+{
+    AUTO_LIST execution_refs claims = {0};
+    LIST_EACH (ref, refs)
+        *(struct execution **)allocated(LIST_ADD(&claims)) = *ref;
+    LIST_SORT(&claims, compare_claims);
+    for (size_t first = 0, i = 1; i < claims.count; i++) {
+        if (!record_is_heir_of(execution_worst(claims.items[i]),
+                               execution_worst(claims.items[first]))) {
+            first = i;
+            continue;
+        }
+        for (size_t at = refs->count; at--;)
+            if (refs->items[at] == claims.items[i])
+                LIST_REMOVE(refs, at);
+    }
+}
+
 /* The wanted run among `executions`, which are newest first. A NULL `id` fits any. */
 static struct execution *pick(const struct source *source, const execution_list *executions,
                               const char *id)
@@ -73,6 +99,8 @@ static struct execution *pick(const struct source *source, const execution_list 
     }
     if (!refs.count)
         return NULL;
+    if (best == ID_ALIAS)
+        drop_heirs(&refs);
     if (!all_one_job(&refs))
         fail_ambiguous(id, &refs);
     put_latest_first(&refs);
@@ -300,6 +328,7 @@ void source_find_tasks(struct source *source, const char *id, const struct execu
         else if (record_ran_after(task, execution_worst(*latest)))
             *latest = *run;
     }
+    drop_heirs(tasks);
 }
 
 void source_fail_missing(const struct source *source, const char *id)

@@ -81,6 +81,8 @@ static void keep_contenders(candidate_list *candidates, const char *id)
     size_t kept = 0;
     LIST_EACH (candidate, candidates) {
         bool contends = record_match_id(candidate->record, id) == best && kept < PROTOCOL_PAGE_JOBS;
+        LIST_EACH (other, candidates)
+            contends &= best == ID_EXACT || !record_is_heir_of(candidate->record, other->record);
         for (size_t i = 0; i < kept; i++)
             contends &= are_rivals(candidates->items[i].record, candidate->record, best);
         if (contends)

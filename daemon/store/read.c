@@ -274,7 +274,16 @@ int store_find_named(struct store *store, const char *id, const char *scheduler,
                       "  GROUP BY rank, scheduler, uid ORDER BY rank DESC, max(id) DESC LIMIT ?5",
                       "siisi", id, (int64_t)ID_ALIAS, uid, scheduler, (int64_t)MOST_CANDIDATES),
         &keys);
-    load_keys(store, &keys, MOST_CANDIDATES, found);
+    /* Later jobs may have inherited the alias from this one. */
+    add_keys(store,
+             database_bind(store,
+                           "SELECT start_ms, id FROM names CROSS JOIN runs ON id = run"
+                           "  WHERE name = ?1 AND rank = ?2 AND (?3 IS NULL OR uid = ?3)"
+                           "  AND (?4 = '' OR scheduler = ?4)"
+                           "  ORDER BY CAST(job_id AS INTEGER), id DESC LIMIT 1",
+                           "siis", id, (int64_t)ID_ALIAS, uid, scheduler),
+             &keys);
+    load_keys(store, &keys, MOST_CANDIDATES + 1, found);
     return end_read(store);
 }
 

@@ -133,8 +133,8 @@ int run_key_compare(const void *a, const void *b);
 int store_find_ended(struct store *store, const struct run_filter *filter, size_t most,
                      struct store_found *found);
 
-/* The latest run of each scheduler and owner that has `id` as its id or an alias. An empty
- * `scheduler` and an UNKNOWN `uid` stand for any. */
+/* The latest run of each scheduler and owner that has `id` as its id or an alias, and that of the
+ * lowest job id with that alias. An empty `scheduler` and an UNKNOWN `uid` stand for any. */
 int store_find_named(struct store *store, const char *id, const char *scheduler, int64_t uid,
                      struct store_found *found);
 

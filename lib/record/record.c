@@ -206,3 +206,21 @@ const char *record_label(const struct record *record)
     }
     return record->job_id;
 }
+
+bool record_is_heir_of(const struct record *record, const struct record *task)
+{
+    return *record->array_job_id && record->uid == task->uid &&
+           text_equal(record_label(record), record_label(task)) &&
+           text_equal(record->scheduler, task->scheduler) &&
+           text_equal(record->cluster, task->cluster) && known(text_number(task->job_id)) &&
+           text_number(record->job_id) > text_number(task->job_id);
+}
+
+void record_leave_array(struct record *record)
+{
+    const char *label = record_label(record);
+    for (size_t i = record->aliases.count; i--;)
+        if (record->aliases.items[i].text == label)
+            LIST_REMOVE(&record->aliases, i);
+    *record->array_job_id = '\0';
+}

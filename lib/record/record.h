@@ -267,6 +267,13 @@ enum outcome record_outcome(const struct record *record);
 /* The id as its user writes it: "72_3" for a task of a Slurm array, and otherwise job_id. */
 const char *record_label(const struct record *record);
 
+/* Whether `record` only seems to be the array's task that `task` is. A job inherits the variables
+ * that name a task from the job that submits it, and gets a higher id than that one. */
+bool record_is_heir_of(const struct record *record, const struct record *task);
+
+/* Takes the array's id and the task's name from such a record. */
+void record_leave_array(struct record *record);
+
 const char *verdict_name(enum verdict verdict);
 const char *sizing_name(enum sizing sizing);
 const char *job_state_name(enum job_state state);

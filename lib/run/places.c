@@ -402,8 +402,12 @@ void places_take_reply(struct places *places, const json_t *reply)
         place ? identity_next_owner(run_identity(run), run_sampler(run), reply) : UNKNOWN;
     if (known(next_uid) && !(run = begin_next_in_slot(places, place, next_uid)))
         return;
-    if (run_take_reply(run, reply, runs_now_ms(runs)))
+    if (run_take_reply(run, reply, runs_now_ms(runs))) {
+        RUNS_EACH (other, runs)
+            if (record_is_heir_of(run_record(run), run_record(other)))
+                record_leave_array(run_record(run));
         runs_save_soon(runs);
+    }
     runs_attend(runs, run);
     if (known(next_uid))
         look(places, place, LOOK_THOROUGH);

@@ -164,7 +164,8 @@ class Summary(HookCase):
 
     def test_a_job_that_an_array_task_submitted_writes_to_its_own_file(self):
         self.start("epilog_summary = yes\n")
-        for job_id in 815, 900:
+        # The task has not been seen yet when its heir runs, as if it were on another node.
+        for job_id in 900, 815:
             self.ended_job(job_id, environ={"SLURM_ARRAY_JOB_ID": 812, "SLURM_ARRAY_TASK_ID": 3})
         for pattern, of_task, of_heir in [("", "slurm-812_3.out", "slurm-900.out"),
                                           ("%A.%a", "812.3", "900.4294967294")]:
