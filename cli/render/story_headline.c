@@ -34,17 +34,6 @@ static void add_after(struct phrase *line, const struct execution *execution, in
         phrase_add(line, " after %s", duration_text(time_ms - execution->start_ms).text);
 }
 
-/* Of the kills that gave the verdict, the first that the advice answers. */
-static const struct oom_kill *deciding_kill(const struct advice *own)
-{
-    LIST_EACH (kill, &own->record->oom_kills) {
-        bool part = kill->scope == SCOPE_INNER || kill_hit_smaller_step(own->record, kill);
-        if (kill_verdict(kill) == own->verdict && part == (own->part_kill != NULL))
-            return kill;
-    }
-    return NULL;
-}
-
 static void tell_kill(struct phrase *line, const struct execution *execution,
                       const struct advice *advice)
 {
@@ -52,7 +41,7 @@ static void tell_kill(struct phrase *line, const struct execution *execution,
     if (!verdict_is_kill(own.verdict))
         own = *advice;
     const struct record *record = own.record, *ending = advice->ending;
-    const struct oom_kill *kill = deciding_kill(&own);
+    const struct oom_kill *kill = advice_deciding_kill(&own);
     if (own.verdict != VERDICT_OOM_LIMIT)
         phrase_add(line, " lost %s to the OOM killer",
                    record->oom_kill_count > 1 ? "processes" : "a process");

@@ -159,7 +159,9 @@ void story_add_kills(struct story *story, const struct record *record,
         phrase_add(story_add_fact(story, "Kills"), "%" PRId64 " in all", count);
     if (!last)
         return;
-    tell_before(story, record->oom_kills.items);
+    struct advice advice = advice_for(record);
+    const struct oom_kill *deciding = advice_deciding_kill(&advice);
+    tell_before(story, deciding ? deciding : record->oom_kills.items);
     if (node_kill)
         tell_node(story, record, node_kill, at_kill);
     if (counted_kill)

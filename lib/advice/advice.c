@@ -137,6 +137,11 @@ static int64_t after_kill(int64_t limit_bytes)
     return percent_of(or_zero(limit_bytes), AFTER_KILL_PERCENT);
 }
 
+static bool kill_hit_part(const struct record *record, const struct oom_kill *kill)
+{
+    return kill->scope == SCOPE_INNER || kill_hit_smaller_step(record, kill);
+}
+
 static void size_after_limit_kill(struct advice *advice)
 {
     const struct record *record = advice->record;
@@ -145,7 +150,7 @@ static void size_after_limit_kill(struct advice *advice)
     int64_t hit_bytes = UNKNOWN;
     LIST_EACH (kill, &record->oom_kills) {
         int64_t limit_bytes = kill_limit_bytes(record, kill);
-        if (kill->scope == SCOPE_INNER || kill_hit_smaller_step(record, kill)) {
+        if (kill_hit_part(record, kill)) {
             if (!part_kill || limit_bytes > kill_limit_bytes(record, part_kill))
                 part_kill = kill;
         } else if (kill_verdict(kill) == VERDICT_OOM_LIMIT) {
@@ -351,4 +356,13 @@ bool record_tells_ending(const struct record *a, const struct record *b)
 bool advice_is_alarming(const struct advice *advice)
 {
     return verdict_is_kill(advice->verdict) || advice->sizing == SIZING_STARVED || advice->growing;
+}
+
+const struct oom_kill *advice_deciding_kill(const struct advice *advice)
+{
+    LIST_EACH (kill, &advice->record->oom_kills)
+        if (kill_verdict(kill) == advice->verdict &&
+            kill_hit_part(advice->record, kill) == (advice->part_kill != NULL))
+            return kill;
+    return NULL;
 }

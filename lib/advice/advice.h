@@ -73,3 +73,6 @@ void advice_set_retry(struct advice *advice, int64_t earlier_bytes);
 
 /* Whether the job was killed or starved, or is heading for its limit. */
 bool advice_is_alarming(const struct advice *advice);
+
+/* Of the kills that gave the verdict, the first that the advice answers; NULL if none is listed. */
+const struct oom_kill *advice_deciding_kill(const struct advice *advice);

@@ -83,10 +83,12 @@ class OneRun(Case):
                    "most likely by the scheduler")
 
     def test_the_kill_at_the_jobs_limit_is_told_after_many_at_a_steps(self):
-        record = with_kill(dump(), command="main")
-        small = {**record["oom_kills"][0], "scope": "step", "step": "0", "limit_bytes": GIB}
+        record = with_kill(dump(), command="main", needed_bytes=9 * GIB)
+        small = {**record["oom_kills"][0], "scope": "step", "step": "0", "limit_bytes": GIB,
+                 "needed_bytes": GIB}
         record.update(oom_kill_count=17, oom_kills=[small] * 15 + record["oom_kills"])
-        self.check(record, 150, "ran out of its own memory limit", "killed in step batch", "17 in all")
+        self.check(record, 150, "ran out of its own memory limit", "killed in step batch", "17 in all",
+                   "the last sample had 9.0 GiB")
 
     def test_a_kill_and_no_sample(self):
         bare = dict(schema=1, job_id="9", scheduler="slurm", start_ms=START_MS, sample_count=0,
