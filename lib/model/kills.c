@@ -104,8 +104,17 @@ static bool match_counted(struct kills *kills, const char *step, bool exact, int
     return exact;
 }
 
+static void add_waiting(struct kills *kills, int64_t count, enum kill_scope scope, int64_t now_ms)
+{
+    bool mixed = kills->waiting_count && kills->bare.scope != scope;
+    oom_kill_init(&kills->bare);
+    kills->bare.scope = mixed ? SCOPE_UNKNOWN : scope;
+    kills->waiting_count = min_of(kills->waiting_count + count, NUMBER_MAX);
+    kills->waiting_since_ms = now_ms;
+}
+
 struct oom_kill *kills_take_counted(struct kills *kills, int64_t *count, const char *step,
-                                    bool exact, int64_t now_ms)
+                                    enum kill_scope scope, bool exact, int64_t now_ms)
 {
     for (; *count > 0 && match_counted(kills, step, exact, now_ms); --*count)
         kills->counted_count++;
@@ -117,10 +126,11 @@ struct oom_kill *kills_take_counted(struct kills *kills, int64_t *count, const c
     kills->counted_count = min_of(kills->counted_count + taken, NUMBER_MAX);
     if (entry) {
         entry->counted = true;
+        entry->kill.scope = scope;
         return &entry->kill;
     }
-    kills->waiting_count = min_of(kills->waiting_count + taken, NUMBER_MAX);
-    kills->waiting_since_ms = taken ? now_ms : kills->waiting_since_ms;
+    if (taken)
+        add_waiting(kills, taken, scope, now_ms);
     return NULL;
 }
 
@@ -153,7 +163,8 @@ struct oom_kill *kills_take_logged(struct kills *kills, const char *step, int64_
     kills->waiting_count -= counted && !announced;
     struct kill_entry *entry = has_room(kills) ? add_entry(kills, step, now_ms) : NULL;
     if (!entry) {
-        kills->waiting_count += !announced;
+        if (!announced)
+            add_waiting(kills, 1, SCOPE_UNKNOWN, now_ms);
         return NULL;
     }
     entry->counted = counted;
@@ -207,7 +218,8 @@ void kills_join(struct kills *kills, struct kills *earlier, int64_t repeated_cou
     kills->count += earlier->count;
     kills->counted_count += earlier->counted_count;
     kills->logged_count += earlier->logged_count;
-    kills->waiting_count += earlier->waiting_count;
+    if (earlier->waiting_count)
+        add_waiting(kills, earlier->waiting_count, earlier->bare.scope, earlier->waiting_since_ms);
     kills->relist = true;
     *earlier = (struct kills){0};
 }
@@ -249,7 +261,6 @@ const struct oom_kill *kills_announce(struct kills *kills, int64_t ripe_ms, bool
         return NULL;
     *count = max_of(kills->waiting_count - MAX_SINGLE_ANNOUNCEMENTS, 1);
     kills->waiting_count -= *count;
-    oom_kill_init(&kills->bare);
     return &kills->bare;
 }
 

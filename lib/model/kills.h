@@ -36,7 +36,7 @@ void kills_restore(struct kills *kills, const struct record *record, int64_t cou
 /* Takes `*count` kills in `step` from the counters. Call it until it returns NULL: it returns each
  * one that is news, for the caller to describe. */
 struct oom_kill *kills_take_counted(struct kills *kills, int64_t *count, const char *step,
-                                    bool exact, int64_t now_ms);
+                                    enum kill_scope scope, bool exact, int64_t now_ms);
 
 /* Takes a kill from the log and returns it, or NULL when memory is short. If the counters have
  * told of it, it holds what they told. */

@@ -76,7 +76,10 @@ static void apply_scope(struct sampler *sampler, struct oom_kill *kill, int64_t 
                                                     : kill->limit_bytes;
     bool recent = known(kill->needed_bytes),
          at_own_limit = kill->scope == SCOPE_JOB || kill->scope == SCOPE_STEP;
-    int64_t bound_bytes = min_known(kill->limit_bytes, sampler->now.kernel_peak_bytes);
+    /* The kernel's peak bounds what the job held, unless it was last read long before the kill. */
+    bool stale = !recent && kill->time_ms > record->last_sample_ms;
+    int64_t bound_bytes =
+        min_known(kill->limit_bytes, stale ? UNKNOWN : sampler->now.kernel_peak_bytes);
     int64_t floor_bytes =
         known(victim_anon_bytes) ? min_known(victim_anon_bytes, bound_bytes) : UNKNOWN;
     int64_t held_bytes = floor_bytes;
@@ -199,11 +202,10 @@ bool sampler_kill_is_waiting(struct sampler *sampler)
 static void take_counted(struct sampler *sampler, const struct source_kills *now,
                          struct kill_site site, int64_t time_ms, int64_t now_ms)
 {
-    enum kill_scope scope = scope_from_counters(sampler, now, site.step);
+    enum kill_scope scope = sampler->latest_scope = scope_from_counters(sampler, now, site.step);
     struct oom_kill *kill;
-    while ((kill = kills_take_counted(&sampler->kills, &site.count, site.step,
+    while ((kill = kills_take_counted(&sampler->kills, &site.count, site.step, scope,
                                       counters_are_exact(sampler), now_ms))) {
-        sampler->latest_scope = kill->scope = scope;
         kill->task = site.task;
         date_kill(sampler, kill, time_ms, now_ms);
         apply_scope(sampler, kill, UNKNOWN, now_ms);

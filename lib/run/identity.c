@@ -35,7 +35,7 @@ void identity_add_notes(const struct identity *identity, json_t *notes)
     json_object_set_new(notes, "described_pid", json_integer(identity->described_pid));
 }
 
-void identity_restore(struct identity *identity, const json_t *notes)
+void identity_take_notes(struct identity *identity, const json_t *notes)
 {
     identity->described = json_is_true(json_object_get(notes, "described"));
     identity->described_pid = json_integer_value(json_object_get(notes, "described_pid"));

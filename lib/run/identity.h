@@ -33,7 +33,7 @@ void identity_init(struct identity *identity, const struct scheduler *scheduler)
 /* Goes on from an earlier piece of the run, or from what identity_add_notes() saved of one. */
 void identity_join(struct identity *identity, const struct identity *earlier);
 void identity_add_notes(const struct identity *identity, json_t *notes);
-void identity_restore(struct identity *identity, const json_t *notes);
+void identity_take_notes(struct identity *identity, const json_t *notes);
 
 /* The run has followed another in a slot, whose processes must not be taken for newcomers. */
 void identity_follow(struct identity *identity, const struct identity *former);

@@ -135,7 +135,7 @@ struct run *run_restore(const struct record *record, const json_t *notes,
         return NULL;
     run->inode = json_integer_value(json_object_get(notes, "inode"));
     run->clock_offset_ms = json_integer_value(json_object_get(notes, "clock_offset_ms"));
-    identity_restore(&run->identity, notes);
+    identity_take_notes(&run->identity, notes);
     bool draining = json_is_true(json_object_get(notes, "draining"));
     run->phase = record->state == STATE_RUNNING ? RUN_LIVE
                  : !goes_on                     ? RUN_ENDED

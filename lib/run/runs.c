@@ -326,8 +326,8 @@ static void announce_kills(struct runs *runs, struct run *run, int64_t patience_
     while ((kill = sampler_next_kill(run_sampler(run), ripe_ms, runs->loaded, &count))) {
         bool of_node = kill->scope == SCOPE_NODE || kill->scope == SCOPE_NUMA;
         runs->totals.kill_count = min_of(runs->totals.kill_count + count, NUMBER_MAX);
-        runs->totals.node_kill_count += of_node;
-        runs->totals.limit_kill_count += !of_node && kill->scope != SCOPE_UNKNOWN;
+        runs->totals.node_kill_count += of_node ? count : 0;
+        runs->totals.limit_kill_count += !of_node && kill->scope != SCOPE_UNKNOWN ? count : 0;
         runs->world.announce(runs->world.context, run_record(run), kill, count);
         runs_save_soon(runs);
     }
