@@ -39,7 +39,7 @@ static json_t *start(struct answer *answer)
     /* The hook can overtake the news of its job's cgroup and of its kills. */
     discovery_search(parts->discovery, NULL, UNKNOWN);
     kernel_log_read(parts->kernel_log);
-    struct run *run = hook_find_run(parts->runs, &hook);
+    struct run *run = hook_find_run(parts->runs, parts->places, &hook);
     return run ? finish(answer, run, &hook) : NULL;
 }
 

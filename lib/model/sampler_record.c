@@ -245,6 +245,9 @@ void sampler_disown_past(struct sampler *sampler)
     if (source->read_kills(source, &sampler->counters) == 0)
         sampler->marks.source_kills = sampler->counters.victims;
     list_free(&source->kill_sites);
+    /* Some of those kills may be this run's after all, if it began unobserved. */
+    if (sampler->record.gaps.count && sampler->marks.source_kills)
+        sampler_note_counters_hole(sampler, sampler->record.start_ms, sampler->began_ms);
 }
 
 /* Goes on in the same cgroup. Returns how many kills both pieces have counted. */
@@ -254,10 +257,10 @@ static int64_t join_same_cgroup(struct sampler *sampler, const struct sampler *e
     struct sampler_marks *own = &sampler->marks;
     const struct sampler_marks *marks = &earlier->marks;
     int64_t seen_ms = max_of(earlier->record.last_sample_ms, earlier->record.start_ms);
-    int64_t resumed_ms = max_of(sampler->began_ms, seen_ms + 1);
+    int64_t resumed_ms = max_of(record->start_ms, seen_ms + 1);
     /* A gap that this piece has at its start would cover what the earlier one saw. */
-    if (record->gaps.count && record->gaps.items[0].start_ms < sampler->began_ms)
-        record->gaps.items[0].start_ms = seen_ms;
+    if (record->gaps.count && record->gaps.items[0].start_ms == record->start_ms)
+        record->gaps.items[0].start_ms = min_of(seen_ms, record->gaps.items[0].end_ms);
     record_add_gap(record, seen_ms, resumed_ms);
     record->last_sample_ms = max_of(record->last_sample_ms, resumed_ms);
     sampler->trace.last.time_ms = max_of(sampler->trace.last.time_ms, seen_ms);
@@ -272,6 +275,15 @@ static int64_t join_same_cgroup(struct sampler *sampler, const struct sampler *e
     if (record->peak_total_bytes <= marks->inherited_peak_bytes)
         record->peak_total_bytes = UNKNOWN;
     record->refault_bytes = UNKNOWN;
+    int64_t repeated_count = min_of(sampler->first_kill_count, or_zero(marks->source_kills));
+    /* If the store was read late, this piece may have moved on to another cgroup already. */
+    if (own->earlier_ceiling_bytes) {
+        own->earlier_ceiling_bytes =
+            known(marks->earlier_ceiling_bytes) && known(own->earlier_ceiling_bytes)
+                ? max_of(marks->earlier_ceiling_bytes, own->earlier_ceiling_bytes)
+                : UNKNOWN;
+        return repeated_count;
+    }
     sampler->peak.kernel_peak_bytes =
         max_of(sampler->peak.kernel_peak_bytes, marks->kernel_peak_bytes);
     own->inherited_peak_bytes = or_zero(marks->inherited_peak_bytes);
@@ -279,7 +291,7 @@ static int64_t join_same_cgroup(struct sampler *sampler, const struct sampler *e
     own->earlier_ceiling_bytes = marks->earlier_ceiling_bytes;
     if (!known(sampler->counters_read_ms))
         own->source_kills = or_zero(marks->source_kills);
-    return min_of(sampler->first_kill_count, or_zero(marks->source_kills));
+    return repeated_count;
 }
 
 /* The curve becomes the earlier piece's unreleased points, one for the time that the job held
@@ -303,6 +315,7 @@ static void join_next_cgroup(struct sampler *sampler, const struct sampler *earl
     /* The job's peak is no longer that of its present step alone. */
     sampler->steps.seen_count++;
     sampler->steps.sole = false;
+    sampler->first_kill_count = earlier->first_kill_count;
     sampler->marks.earlier_ceiling_bytes = first->peak_needed_max_bytes;
 }
 

@@ -22,14 +22,17 @@ bool hook_names(const struct run_hook *hook, const struct record *record)
 
 /* A requeued job that this node did not see the next time must not be taken for the run that it
  * did see. But that run's own hook is given the next run's count too. */
-static bool is_earlier_run(struct runs *runs, const struct run_hook *hook,
-                           const struct record *record)
+static bool is_earlier_run(const struct run_hook *hook, const struct record *record,
+                           int64_t time_ms)
 {
-    int64_t wall_ms = runs_now_ms(runs) + runs_clock_offset_ms(runs);
-    return known(record->restart_count) && hook->restart_count > record->restart_count &&
-           known(record->end_ms) && known(record->exit_code) &&
-           (hook->restart_count > record->restart_count + 1 ||
-            wall_ms - record->end_ms > HOOK_DELAY_MS);
+    bool long_over = time_ms - record->end_ms > HOOK_DELAY_MS;
+    if (!known(record->end_ms) || hook->restart_count <= 0)
+        return false;
+    if (known(record->restart_count) && hook->restart_count > record->restart_count)
+        return long_over ||
+               (hook->restart_count > record->restart_count + 1 && known(record->exit_code));
+    /* A run that was never described has the count that its hook gave, which may be this one's. */
+    return long_over && known(record->exit_code) && !*record->name;
 }
 
 static bool is_unfinished(const struct run *run)
@@ -37,8 +40,10 @@ static bool is_unfinished(const struct run *run)
     return run_phase(run) == RUN_ENDED || run_phase(run) == RUN_PAUSED;
 }
 
-struct run *hook_find_run(struct runs *runs, const struct run_hook *hook)
+struct run *hook_find_run(struct runs *runs, struct places *places, const struct run_hook *hook)
 {
+    if (hook->trusted)
+        places_expect_no_more(places, hook);
     /* Settling frees only earlier runs, so the count of those that are left holds. */
     for (size_t left = runs_count(runs); left; left--) {
         struct run *run = runs_at(runs, runs_count(runs) - left);
@@ -52,7 +57,7 @@ struct run *hook_find_run(struct runs *runs, const struct run_hook *hook)
             latest = run;
         }
     if (!latest || run_had_other_hook(latest, hook->restart_count) ||
-        is_earlier_run(runs, hook, run_record(latest)))
+        is_earlier_run(hook, run_record(latest), run_time_ms(latest, runs_now_ms(runs))))
         return NULL;
     /* After a stall, a run's hook can be read when the job has begun again. */
     bool works = run_is_sampled(latest) && !sampler_work_is_over(run_sampler(latest));
@@ -71,7 +76,7 @@ struct run *hook_recall_run(struct runs *runs, const struct run_hook *hook,
         if (hook_names(hook, record) && (!latest || record->run_id > latest->run_id))
             latest = record;
     if (latest && latest->state == STATE_ENDED && !runs_find(runs, latest->run_id) &&
-        !is_earlier_run(runs, hook, latest))
+        !is_earlier_run(hook, latest, runs_now_ms(runs) + runs_clock_offset_ms(runs)))
         return runs_restore(runs, latest, NULL, &(struct run_past){0});
     if (!hook->trusted || !known(hook->uid))
         return NULL;

@@ -4,7 +4,7 @@
 
 enum {
     /* The kernel's buffer is small, and holds few kills with their long reports. */
-    MAX_HELD_KILLS = 512,
+    MAX_OLD_LINES = 512,
     /* A line that is read at once is at most this old. */
     LINE_DELAY_MS = 250,
     /* NTP steers our clock by at most 500 parts in a million, and never the log's. */
@@ -25,7 +25,7 @@ struct kill_router {
     int64_t opened_ms, recounted_ms;
     struct run_past past;
     int64_t sequence, stored_sequence;
-    LIST_OF(struct logged_kill) held;
+    LIST_OF(struct logged_kill) old_lines;
     int64_t lost_until_ms; /* of the old lines, until the runs are loaded */
 };
 
@@ -53,7 +53,7 @@ struct kill_router *kill_router_new(struct runs *runs, struct places *places, cg
 
 void kill_router_free(struct kill_router *router)
 {
-    list_free(&router->held);
+    list_free(&router->old_lines);
     free(router);
 }
 
@@ -63,11 +63,6 @@ void kill_router_open(struct kill_router *router, int64_t uptime_ms)
     router->opened_ms = runs_now_ms(router->runs);
     router->stamp_offset_ms = router->opened_ms - or_zero(uptime_ms);
     runs_set_log(router->runs, LOG_WATCHED);
-}
-
-void kill_router_drained(struct kill_router *router)
-{
-    router->reading_old_lines = false;
 }
 
 static int64_t clamp(int64_t value, int64_t least, int64_t most)
@@ -104,7 +99,7 @@ static bool was_alive(const struct run *run, const struct dating *when)
     /* A job that was found running may have begun at any time, but a slot had others before it. */
     bool begun = run_time_ms(run, when->latest_ms) >= record->start_ms ||
                  (!record->seen_from_start && !slot);
-    return begun && (!known(record->end_ms) ||
+    return begun && (!known(record->end_ms) || run_phase(run) == RUN_DRAINING ||
                      run_time_ms(run, when->earliest_ms) <= record->end_ms + CLOCK_SLACK_MS);
 }
 
@@ -154,12 +149,31 @@ static void look_at_path(struct kill_router *router, const char *path)
         places_look_at(router->places, sampled, LOOK_PROCESSES);
 }
 
-static bool any_run_holds(const struct kill_router *router, const char *path)
+/* Whether the kill's cgroup can be one that we know of, and not a later one at the same path. */
+static bool any_run_holds(const struct kill_router *router, const char *path,
+                          const struct dating *when)
 {
-    RUNS_EACH (run, router->runs)
-        if (run_path_below(run, path))
+    RUNS_EACH (run, router->runs) {
+        int64_t time_ms = run_phase(run) == RUN_PAUSED ? when->time_ms : when->earliest_ms;
+        if (run_path_below(run, path) &&
+            (run_is_sampled(run) || run_phase(run) == RUN_DRAINING || !when->late ||
+             run_time_ms(run, time_ms) <= run_record(run)->end_ms + CLOCK_SLACK_MS))
             return true;
+    }
     return false;
+}
+
+/* Records the job that the kill shows to have come and gone unseen. */
+static struct run *recall_run(struct kill_router *router, const char *path,
+                              const struct dating *when)
+{
+    int64_t last_run_id = runs_totals(router->runs).last_run_id;
+    if (!places_recall(router->places, path, when->earliest_ms))
+        router->search(router->context, path, when->earliest_ms);
+    struct run *latest = NULL;
+    RUNS_EACH (run, router->runs)
+        latest = run_path_below(run, path) ? run : latest;
+    return runs_totals(router->runs).last_run_id > last_run_id ? latest : NULL;
 }
 
 static struct run *search_run(struct kill_router *router, const struct logged_kill *kill,
@@ -167,9 +181,11 @@ static struct run *search_run(struct kill_router *router, const struct logged_ki
 {
     router->search(router->context, NULL, UNKNOWN);
     if (*kill->victim_path) {
-        if (!when->stale && !any_run_holds(router, kill->victim_path))
-            router->search(router->context, kill->victim_path,
-                           when->late ? when->earliest_ms : UNKNOWN);
+        struct run *unseen = when->stale || any_run_holds(router, kill->victim_path, when)
+                                 ? NULL
+                                 : recall_run(router, kill->victim_path, when);
+        if (unseen)
+            return unseen;
         look_at_path(router, kill->victim_path);
         return find_run(router, kill, when);
     }
@@ -229,32 +245,47 @@ void kill_router_take(struct kill_router *router, const struct logged_kill *kill
         return;
     if (!router->reading_old_lines) {
         route(router, kill, date_new_line(router, kill->uptime_ms));
-    } else if (runs_are_loaded(router->runs)) {
-        route(router, kill, date_old_line(router, kill->uptime_ms));
-    } else {
-        if (router->held.count == MAX_HELD_KILLS) {
-            kill_router_lost(router, router->held.items->uptime_ms);
-            LIST_REMOVE(&router->held, 0);
-        }
-        struct logged_kill *held = LIST_ADD(&router->held);
-        if (held)
-            *held = *kill;
+        return;
     }
+    if (router->old_lines.count == MAX_OLD_LINES) {
+        kill_router_lost(router, router->old_lines.items->uptime_ms);
+        LIST_REMOVE(&router->old_lines, 0);
+    }
+    struct logged_kill *held = LIST_ADD(&router->old_lines);
+    if (held)
+        *held = *kill;
 }
 
 void kill_router_lost(struct kill_router *router, int64_t uptime_ms)
 {
-    if (router->reading_old_lines) {
+    if (!router->reading_old_lines) {
+        struct dating when = date_new_line(router, uptime_ms);
+        doubt_all(router, when.earliest_ms, when.latest_ms);
+    } else if (uptime_ms) {
         router->lost_until_ms = min_of(uptime_ms + router->stamp_offset_ms, router->opened_ms);
-        /* A log that begins with the boot has lost nothing. */
-        if (uptime_ms)
-            doubt_all(router, 0, router->lost_until_ms);
-        else
-            router->lost_until_ms = UNKNOWN;
-        return;
     }
-    struct dating when = date_new_line(router, uptime_ms);
-    doubt_all(router, when.earliest_ms, when.latest_ms);
+}
+
+/* Newest first: the kills that a cgroup has counted are the last ones at its path. */
+static void route_old_lines(struct kill_router *router)
+{
+    if (router->reading_old_lines || !runs_are_loaded(router->runs))
+        return;
+    if (known(router->lost_until_ms))
+        doubt_all(router, 0, router->lost_until_ms);
+    router->lost_until_ms = UNKNOWN;
+    for (size_t i = router->old_lines.count; i--;) {
+        const struct logged_kill *kill = &router->old_lines.items[i];
+        if (kill->sequence > router->stored_sequence)
+            route(router, kill, date_old_line(router, kill->uptime_ms));
+    }
+    list_free(&router->old_lines);
+}
+
+void kill_router_drained(struct kill_router *router)
+{
+    router->reading_old_lines = false;
+    route_old_lines(router);
 }
 
 void kill_router_take_past(struct kill_router *router, const struct run_past *past,
@@ -263,12 +294,7 @@ void kill_router_take_past(struct kill_router *router, const struct run_past *pa
     router->past = *past;
     router->stored_sequence = past->same_boot ? sequence : UNKNOWN;
     router->sequence = max_of(router->sequence, router->stored_sequence);
-    if (known(router->lost_until_ms))
-        doubt_all(router, 0, router->lost_until_ms);
-    LIST_EACH (kill, &router->held)
-        if (kill->sequence > router->stored_sequence)
-            route(router, kill, date_old_line(router, kill->uptime_ms));
-    list_free(&router->held);
+    route_old_lines(router);
 }
 
 int64_t kill_router_sequence(const struct kill_router *router)

@@ -228,8 +228,19 @@ static bool has_processes(struct place *place, int64_t *uid)
     return any;
 }
 
-/* Begins a run if the place has come to hold one. */
-static void probe(struct places *places, struct place *place)
+/* A job came and went unseen, and left its cgroup to be read. */
+static void record_unseen(struct places *places, struct place *place, int64_t since_ms)
+{
+    if (runs_adopt_path(places->runs, &place->job))
+        place->past = PLACE_USED;
+    else if (begin_run(places, place, since_ms))
+        look(places, place, LOOK_THOROUGH);
+    if (place->run && run_phase(place->run) == RUN_EMPTY)
+        end_run(places, place, ENDING_EMPTIED);
+}
+
+/* Begins a run if the place has come to hold one. It waits `patience_ms` for a first process. */
+static void probe(struct places *places, struct place *place, int64_t patience_ms)
 {
     if (has_processes(place, NULL)) {
         if (!place->run && begin_run(places, place, runs_stalled_since_ms(places->runs)))
@@ -240,14 +251,9 @@ static void probe(struct places *places, struct place *place)
         end_run(places, place, ENDING_EMPTIED);
     if (place->past == PLACE_FOUND)
         place->past = PLACE_USED;
-    if (place->past != PLACE_NEW || is_expectant(place, runs_now_ms(places->runs), EXPECTANT_MS) ||
-        place->source->read_peak(place->source) < USED_PEAK_BYTES)
-        return;
-    /* A job came and went unseen, and its peak is still there to read. */
-    if (begin_run(places, place, place->opened_ms))
-        look(places, place, LOOK_THOROUGH);
-    if (place->run)
-        end_run(places, place, ENDING_EMPTIED);
+    if (place->past == PLACE_NEW && !is_expectant(place, runs_now_ms(places->runs), patience_ms) &&
+        place->source->read_peak(place->source) >= USED_PEAK_BYTES)
+        record_unseen(places, place, place->opened_ms);
 }
 
 void places_notice(struct places *places, struct place *place, enum place_event event)
@@ -257,11 +263,37 @@ void places_notice(struct places *places, struct place *place, enum place_event 
     if (event >= EVENT_PROCESSES)
         place->changed_ms = runs_now_ms(places->runs);
     if (!place_is_sampled(place))
-        probe(places, place);
+        probe(places, place, EXPECTANT_MS);
     else if (event == EVENT_LAYOUT)
         look(places, place, LOOK_THOROUGH);
     else if (event == EVENT_PROCESSES || sampler_kill_is_waiting(run_sampler(place->run)))
         look(places, place, LOOK_PROCESSES);
+}
+
+void places_expect_no_more(struct places *places, const struct run_hook *hook)
+{
+    LIST_EACH (each, &places->all) {
+        struct place *place = *each;
+        const char *id = place->job.match.job_id;
+        if (place->source && place->past == PLACE_NEW &&
+            text_equal(place->scheduler_name, hook->scheduler) &&
+            (text_equal(id, hook->job_id) || text_equal(id, hook->alias)))
+            probe(places, place, 0);
+    }
+}
+
+bool places_recall(struct places *places, const char *path, int64_t since_ms)
+{
+    LIST_EACH (each, &places->all) {
+        struct place *place = *each;
+        const char *rest = text_after(path, place->path);
+        if (!place->source || !rest || (*rest && *rest != '/'))
+            continue;
+        if (!place->run)
+            record_unseen(places, place, place->past == PLACE_NEW ? place->opened_ms : since_ms);
+        return true;
+    }
+    return false;
 }
 
 static struct place *place_of(const struct places *places, const struct run *run)
@@ -295,7 +327,7 @@ void places_tick(struct places *places)
             run_keep_clock(place->run, clock_offset_ms);
             look(places, place, LOOK_TICK);
         } else if (place->run || is_expectant(place, now_ms, PROBING_MS)) {
-            probe(places, place);
+            probe(places, place, EXPECTANT_MS);
         }
     }
     struct node_view *node = places->node;
@@ -434,7 +466,7 @@ static struct run *find_sequel(struct places *places, struct place *place, struc
     int64_t uid = run_record(restored)->uid, present_uid = UNKNOWN;
     struct run *sequel = NULL;
     RUNS_EACH (run, places->runs)
-        if (!sequel && run_is_new(run) && run_shares_cgroup(run, restored))
+        if (!sequel && run_is_new(run) && run_began_in_cgroup_of(run, restored))
             sequel = run;
     if (sequel)
         present_uid = run_record(sequel)->uid;

@@ -78,6 +78,13 @@ void places_set_interval(struct places *places, int64_t interval_ms);
 /* Takes the reader's reply to a question. */
 void places_take_reply(struct places *places, const json_t *reply);
 
+/* The hook shows that a job whose first process is still awaited has come and gone. */
+void places_expect_no_more(struct places *places, const struct run_hook *hook);
+
+/* A kill shows that the cgroup `path` has had a process since `since_ms`. If it lies in a place
+ * with no run, this records one. Says whether it lies in a place. */
+bool places_recall(struct places *places, const char *path, int64_t since_ms);
+
 /* Ends the run if it is sampled, and gives it the hook. */
 void places_finish(struct places *places, struct run *run, const struct run_hook *hook);
 

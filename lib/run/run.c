@@ -38,7 +38,8 @@ struct run {
     const struct source *source; /* while it is sampled */
     const struct scheduler *scheduler;
     char *path;
-    int64_t inode, clock_offset_ms;
+    int64_t first_inode, inode; /* of its first cgroup since the daemon started, and its latest */
+    int64_t clock_offset_ms;
     int64_t hook_restart_count;
     bool unsettled;
     struct identity identity;
@@ -103,7 +104,7 @@ struct run *run_new(const struct run_setup *setup, int64_t now_ms)
     if (!run)
         return NULL;
     run->source = setup->sampler.source;
-    run->inode = job->inode;
+    run->first_inode = run->inode = job->inode;
     run->clock_offset_ms = setup->clock_offset_ms;
     run->unsettled = setup->unsettled;
 
@@ -125,7 +126,8 @@ struct run *run_new(const struct run_setup *setup, int64_t now_ms)
 }
 
 struct run *run_restore(const struct record *record, const json_t *notes,
-                        const struct run_past *past, const struct node_view *node, int64_t now_ms)
+                        const struct run_past *past, const struct node_view *node, int64_t now_ms,
+                        int64_t clock_offset_ms)
 {
     const char *path = json_string_value(json_object_get(notes, "path"));
     bool goes_on = path && past->same_boot;
@@ -134,7 +136,8 @@ struct run *run_restore(const struct record *record, const json_t *notes,
     if (!run)
         return NULL;
     run->inode = json_integer_value(json_object_get(notes, "inode"));
-    run->clock_offset_ms = json_integer_value(json_object_get(notes, "clock_offset_ms"));
+    run->clock_offset_ms =
+        path ? json_integer_value(json_object_get(notes, "clock_offset_ms")) : clock_offset_ms;
     identity_take_notes(&run->identity, notes);
     bool draining = json_is_true(json_object_get(notes, "draining"));
     run->phase = record->state == STATE_RUNNING ? RUN_LIVE
@@ -208,7 +211,8 @@ struct identity *run_identity(struct run *run)
 
 bool run_was_at(const struct run *run, const char *path, int64_t inode)
 {
-    return run->path && text_equal(run->path, path) && (!known(inode) || inode == run->inode);
+    return run->path && path && text_equal(run->path, path) &&
+           (!known(inode) || inode == run->inode);
 }
 
 const char *run_path(const struct run *run)
@@ -216,9 +220,9 @@ const char *run_path(const struct run *run)
     return run->path;
 }
 
-bool run_shares_cgroup(const struct run *run, const struct run *other)
+bool run_began_in_cgroup_of(const struct run *run, const struct run *other)
 {
-    return other->path && run_was_at(run, other->path, other->inode);
+    return run_was_at(run, other->path, UNKNOWN) && run->first_inode == other->inode;
 }
 
 const char *run_path_below(const struct run *run, const char *path)
@@ -444,6 +448,7 @@ void run_join(struct run *run, struct run *earlier)
     set_clock(run, earlier->clock_offset_ms);
     sampler_join(run->sampler, earlier->sampler, run_is_sampled(earlier));
     identity_join(&run->identity, &earlier->identity);
+    run->first_inode = earlier->first_inode;
     run->saving = earlier->saving;
     run_save_again(run);
     run_keep_clock(run, clock_offset_ms);

@@ -40,7 +40,8 @@ struct run_past {
 /* A stored run, with the notes of run_save() if it could go on. One that was running stays live,
  * with no source, until it is joined to a new piece or given up with run_end_unseen(). */
 struct run *run_restore(const struct record *record, const json_t *notes,
-                        const struct run_past *past, const struct node_view *node, int64_t now_ms);
+                        const struct run_past *past, const struct node_view *node, int64_t now_ms,
+                        int64_t clock_offset_ms);
 
 enum run_phase run_phase(const struct run *run);
 bool run_is_sampled(const struct run *run); /* live or empty */
@@ -53,7 +54,7 @@ const struct scheduler *run_scheduler(const struct run *run);
 
 /* NULL if only its hook has told of it, or it is from an earlier boot. */
 const char *run_path(const struct run *run);
-bool run_shares_cgroup(const struct run *run, const struct run *other);
+bool run_began_in_cgroup_of(const struct run *run, const struct run *other);
 
 /* Whether the run was in this very directory, or in any at this path if `inode` is UNKNOWN. */
 bool run_was_at(const struct run *run, const char *path, int64_t inode);

@@ -220,11 +220,18 @@ void runs_end(struct runs *runs, struct run *run, enum run_ending ending)
     runs_attend(runs, run);
 }
 
-void runs_missed(struct runs *runs, const struct found_job *job, int64_t since_ms)
+bool runs_adopt_path(struct runs *runs, const struct found_job *job)
 {
     RUNS_EACH (run, runs)
         if (run_adopt_path(run, job))
-            return;
+            return true;
+    return false;
+}
+
+void runs_missed(struct runs *runs, const struct found_job *job, int64_t since_ms)
+{
+    if (runs_adopt_path(runs, job))
+        return;
     struct run *run = runs_begin(runs, (struct run_setup){.job = job, .unseen_since_ms = since_ms});
     if (run)
         runs_attend(runs, run);
@@ -233,7 +240,8 @@ void runs_missed(struct runs *runs, const struct found_job *job, int64_t since_m
 struct run *runs_restore(struct runs *runs, const struct record *record, const json_t *notes,
                          const struct run_past *past)
 {
-    struct run *run = run_restore(record, notes, past, runs->node, runs_now_ms(runs));
+    struct run *run =
+        run_restore(record, notes, past, runs->node, runs_now_ms(runs), runs_clock_offset_ms(runs));
     run = insert(runs, run, runs->restored_count);
     runs->restored_count += run && !runs->loaded;
     return run;

@@ -73,6 +73,9 @@ struct run *runs_begin(struct runs *runs, struct run_setup setup);
 /* Ends a sampled run. */
 void runs_end(struct runs *runs, struct run *run, enum run_ending ending);
 
+/* Whether the job has a record already, which its hook has made. That then gets its path. */
+bool runs_adopt_path(struct runs *runs, const struct found_job *job);
+
 /* Records a job whose directory came and went unopened, at some time since `since_ms` if that is
  * known. */
 void runs_missed(struct runs *runs, const struct found_job *job, int64_t since_ms);
