@@ -105,11 +105,13 @@ void view_draw_footer(const struct view *view)
     screen_repeat(row, 0, PAINT_PLAIN, " ", COLS);
     if (view->page != PAGE_LIST) {
         column = draw_key(column, "Esc", "back");
+        if (*view->trouble.text) {
+            screen_print(row, column, PAINT_ALARM, "%s", view->trouble.text);
+            return;
+        }
         column = draw_key(column, "Up Down", "scroll");
         if (view->page == PAGE_JOB)
-            column = draw_key(column, "n p", "next, previous job");
-        if (*view->trouble.text)
-            screen_print(row, column, PAINT_ALARM, "No answer from the daemon");
+            draw_key(column, "n p", "next, previous job");
         return;
     }
     if (view->typing || *view->filter) {

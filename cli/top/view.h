@@ -12,7 +12,7 @@ enum view_page { PAGE_LIST, PAGE_JOB, PAGE_HELP };
 struct view {
     struct snapshot_query query;
     struct snapshot snapshot;
-    struct error trouble; /* why the snapshot is stale; empty while it is fresh */
+    struct error trouble; /* why what is shown is stale or incomplete; else empty */
     enum view_page page;
 
     const struct column *sort;

@@ -3,6 +3,7 @@ import shlex
 import signal
 import subprocess
 
+from tests.cli.faults import FaultCase
 from tests.cli.harness import BUILD
 from tests.cli.hooks import CLEANED, HOSTILE, HookCase
 from tests.cli.tree import GIB, MIB
@@ -42,7 +43,7 @@ class Once(TopCase):
         self.assertIn("not running", self.jobmem("top", status=4).stderr)
 
 
-class Live(TopCase):
+class Live(TopCase, FaultCase):
     def tmux(self, *arguments):
         return subprocess.run(["tmux", "-u", "-f", "/dev/null", "-S", self.dir / "tmux",
                                *map(str, arguments)], env=self.environment(SHELL="/bin/sh"),
@@ -106,6 +107,15 @@ class Live(TopCase):
         self.see("ran out of its own memory limit")
         self.see_jobs([2, 3], "Escape")
         self.see("^1 .* ended", "e")
+
+    def test_a_curve_that_the_store_cannot_complete_says_so(self):
+        self.saved(1, ended=False)
+        self.open()
+        self.assertNotIn("incomplete", self.see(r"Job 1 \(align\)", "End", "Enter"))
+        self.fault("frozen")
+        self.addCleanup(self.mend, "frozen")
+        wait_for(lambda: self.status()["store_state"] == "hung", "the store to hang")
+        self.see("The curve is incomplete")
 
     def test_it_outlives_the_daemon(self):
         self.open()
