@@ -6,10 +6,12 @@ import shutil
 import signal
 import socket
 import subprocess
+import time
 
 from tests.cli.dumps import deliver, dump
 from tests.cli.harness import BUILD, Case
 from tests.cli.tree import GIB, MIB, write
+from tests.waiting import wait_for
 
 COMMANDS = (["show", "1"], ["jobs"], ["dump", "1"], ["compare", "1", "2"], ["advise", "1"], ["node"])
 
@@ -80,6 +82,29 @@ class Live(Case):
         self.assertIn("wn-16 had 1.0 GiB available", self.flowing("node", "--at", then["time_ms"]))
         self.assertIn("not observed", self.jobmem("node", "--at", "2001-01-01", status=1).stderr)
         self.assertIn("future", self.jobmem("node", "--at", "now+1h", status=2).stderr)
+
+    def test_a_kill_at_a_numa_binding_is_not_blamed_on_the_node(self):
+        job = self.tree.slurm_job(1, anon=20 * GIB, limit=40 * GIB)
+        self.start()
+        self.record(1, name="solver")
+        self.tree.log_kill(job.pid, "solver", job.task, constraint="CONSTRAINT_MEMORY_POLICY,nodemask=0")
+        job.set(oom_kill=1)
+        self.record(1, verdict="oom_numa")
+        self.assertIn("Loosen the memory binding", self.flowing("show", 1))
+        self.assertEqual(self.flowing("advise", "-q", 1), "40960")
+
+    def test_a_job_that_heads_for_its_limit_is_told_to_ask_for_more(self):
+        job = self.tree.slurm_job(1, anon=20 * MIB, limit=4000 * MIB)
+        self.start()
+        self.record(1, name="solver")
+        began = time.monotonic()
+
+        def leak_is_told():
+            job.set(anon=int(20 + 20 * (time.monotonic() - began)) * MIB)
+            [answer] = self.jobmem_json("advise", "--json", 1)
+            return "it will be killed" in answer["advice"] and answer
+        answer = wait_for(leak_is_told, "the leak to be told")
+        self.assertEqual((answer["sizing"], answer["suggested_request"]), ("tight", "--mem=6000M"))
 
     def test_dumps_add_other_jobs_and_other_nodes(self):
         job = self.tree.slurm_job(1, uid=os.geteuid() or 1001, environ={"SLURM_JOB_NUM_NODES": 2})

@@ -149,12 +149,13 @@ class Tree:
         job.pid = job.task.spawn(uid=uid, anon=anon, environ={**variables, **(environ or {})})
         return job
 
-    def log_kill(self, pid, command, victim, limited=None, anon=100 * MIB):
+    def log_kill(self, pid, command, victim, limited=None, anon=100 * MIB,
+                 constraint="CONSTRAINT_NONE"):
         """Logs an OOM kill in the cgroup `victim`, at the limit of `limited` or else the node's."""
         if limited:
             where, reason = f"CONSTRAINT_MEMCG,oom_memcg=/{limited.path}", "Memory cgroup out"
         else:
-            where, reason = "CONSTRAINT_NONE,global_oom", "Out"
+            where, reason = f"{constraint},global_oom", "Out"
         lines = [
             f"oom-kill:constraint={where},task_memcg=/{victim.path},task={command},pid={pid},uid=1",
             f"{reason} of memory: Killed process {pid} ({command}) total-vm:1kB, "
