@@ -329,6 +329,8 @@ void source_find_tasks(struct source *source, const char *id, const struct execu
             *latest = *run;
     }
     drop_heirs(tasks);
+    if (tasks->count == 1)
+        (*tasks->items)->lone_task = true;
 }
 
 void source_fail_missing(const struct source *source, const char *id)

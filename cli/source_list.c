@@ -116,10 +116,8 @@ static void gather_from_dump_dir(struct source *source, const struct job_filter 
         execution_list executions = {0};
         executions_merge(&read, &executions);
         LIST_EACH (execution, &executions) {
-            if (!filter_passes(filter, execution)) {
-                execution_free(execution);
+            if (!filter_passes(filter, execution))
                 continue;
-            }
             bool admitted = false;
             LIST_EACH (node, &execution->nodes) {
                 admitted |= source_admits(source, &node->record);
@@ -129,7 +127,7 @@ static void gather_from_dump_dir(struct source *source, const struct job_filter 
                      execution->start_ms >= folders.items[i + 1].newest_start_ms;
             list_free(&execution->nodes);
         }
-        list_free(&executions);
+        execution_list_free(&executions);
     }
     list_free(&folders);
 }

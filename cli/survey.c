@@ -36,7 +36,7 @@ static enum run_kind kind_of(const struct advice *advice)
         {HOLD_RUNNING, RUN_RUNNING},         {HOLD_NODE_DOWN, RUN_INTERRUPTED},
         {HOLD_TIME_LIMIT, RUN_TIMEOUT},      {HOLD_FAILED, RUN_FAILED},
         {HOLD_INTERRUPTED, RUN_INTERRUPTED}, {HOLD_PROGRAM_DIED, RUN_PROGRAM_DIED},
-        {HOLD_OUTCOME, RUN_UNKNOWN},
+        {HOLD_OUTCOME, RUN_UNKNOWN},         {HOLD_NEWER, RUN_UNKNOWN},
     };
     if (verdict_is_kill(advice->verdict))
         return advice->verdict == VERDICT_OOM_LIMIT  ? RUN_LIMIT_KILL
@@ -168,6 +168,12 @@ static void tell_kind(struct story *story, const struct survey *survey, enum run
         phrase_add(line, " and %" PRId64 " more", count - told);
 }
 
+static bool peaks_read_the_same(struct spread *peaks)
+{
+    return text_equal(size_phrase(spread_at(peaks, 0)).text,
+                      size_phrase(spread_at(peaks, 100)).text);
+}
+
 static void tell_headline(struct phrase *line, struct survey *survey, const char *array_id)
 {
     size_t count = survey->runs.count;
@@ -182,7 +188,7 @@ static void tell_headline(struct phrase *line, struct survey *survey, const char
     struct label highest = size_phrase(spread_at(peaks, 100));
     if (!peaks->count)
         phrase_add(line, "%s of %zu %s was measured", array_id ? "none" : "None", count, noun);
-    else if (text_equal(lowest.text, highest.text))
+    else if (peaks_read_the_same(peaks))
         phrase_add(line, "%zu %s needed %s each", count, noun, highest.text);
     else
         phrase_add(line, "%zu %s needed from %s to %s", count, noun, lowest.text, highest.text);
@@ -202,7 +208,7 @@ struct story survey_tell(struct survey *survey, const char *array_id)
     const char *noun = array_id ? "task" : "run";
     struct story story = {.alarming = advice_is_alarming(advice)};
     tell_headline(&story.headline, survey, array_id);
-    if (survey->peaks.count >= FEWEST_FOR_PERCENTILES)
+    if (survey->peaks.count >= FEWEST_FOR_PERCENTILES && !peaks_read_the_same(&survey->peaks))
         phrase_add(story_add_fact(&story, "Peaks"), "half stayed within %s, and 95%% within %s",
                    size_phrase(spread_at(&survey->peaks, 50)).text,
                    size_phrase(spread_at(&survey->peaks, 95)).text);
@@ -220,7 +226,7 @@ struct story survey_tell(struct survey *survey, const char *array_id)
                record_label(advice->record));
     phrase_advice(&story.advice, advice);
     if (record_outcome(advice->ending) == OUTCOME_UNKNOWN && !advice->holds &&
-        !survey->counts[RUN_COMPLETED])
+        (int64_t)advice->finished_count > survey->counts[RUN_COMPLETED])
         phrase_add(&story.advice, " The %ss agree, so they are taken to have finished.", noun);
     return story;
 }

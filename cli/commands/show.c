@@ -112,6 +112,8 @@ static int run_show(int argc, char **argv)
     source_find_tasks(&source, id, execution, &tasks);
     if (!execution && !tasks.count)
         source_fail_missing(&source, id);
+    if (tasks.count == 1)
+        execution = *tasks.items;
     if (tasks.count && json) {
         print_array_json(&tasks, execution);
         return EXIT_OK;
@@ -120,7 +122,6 @@ static int run_show(int argc, char **argv)
         print_array(&tasks, id, html, all);
         return EXIT_OK;
     }
-    execution = execution ? execution : *tasks.items;
     if (json) {
         print_json_line(stdout, execution_to_json(execution, FIELDS_LISTS));
         return EXIT_OK;

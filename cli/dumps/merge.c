@@ -79,6 +79,26 @@ static struct execution *find_home(const execution_list *executions, size_t firs
     return NULL;
 }
 
+/* The worst node's unfamiliar fields, with a later release's words for the whole job: the outcome
+ * of the node that ran the script, and a verdict or sizing from any node. */
+static json_t *merge_unfamiliar(const struct execution *execution)
+{
+    json_t *merged = allocated(json_object());
+    json_object_update(merged, execution_worst(execution)->unfamiliar);
+    json_object_del(merged, "outcome");
+    json_object_set(merged, "outcome",
+                    json_object_get(execution_ending(execution)->unfamiliar, "outcome"));
+    /* A kill that this release understands stays the answer. */
+    if (execution_worst(execution)->oom_kill_count > 0)
+        return merged;
+    static const char *const keys[] = {"verdict", "sizing"};
+    for (size_t i = 0; i < COUNT_OF(keys); i++)
+        LIST_EACH (node, &execution->nodes)
+            if (!json_object_get(merged, keys[i]))
+                json_object_set(merged, keys[i], json_object_get(node->record.unfamiliar, keys[i]));
+    return merged;
+}
+
 /* Merges the dumps of one job, which are in order of start. */
 static void merge_job(struct dump *dumps, size_t count, execution_list *executions)
 {
@@ -94,8 +114,12 @@ static void merge_job(struct dump *dumps, size_t count, execution_list *executio
         struct execution *home = find_home(executions, first, record);
         add_node(home ? home : allocated(LIST_ADD(executions)), &dumps[i]);
     }
-    for (size_t i = first; i < executions->count; i++)
-        LIST_SORT(&executions->items[i].nodes, compare_worst_first);
+    for (size_t i = first; i < executions->count; i++) {
+        struct execution *execution = &executions->items[i];
+        LIST_SORT(&execution->nodes, compare_worst_first);
+        if (execution->nodes.count > 1)
+            execution->unfamiliar = merge_unfamiliar(execution);
+    }
 }
 
 void executions_merge(dump_list *dumps, execution_list *executions)
@@ -125,6 +149,8 @@ void executions_sort_newest_first(execution_list *executions)
 void execution_free(struct execution *execution)
 {
     dump_list_free(&execution->nodes);
+    json_decref(execution->unfamiliar);
+    execution->unfamiliar = NULL;
 }
 
 void execution_list_free(execution_list *executions)
@@ -165,11 +191,12 @@ const struct record *execution_ending(const struct execution *execution)
 
 struct advice execution_advice(const struct execution *execution)
 {
-    bool all_nodes = execution->node_count == (int64_t)execution->nodes.count;
+    struct in_view in_view = {.all_nodes = execution->node_count == (int64_t)execution->nodes.count,
+                              .lone_task = execution->lone_task};
     const struct record *ending = execution_ending(execution);
-    struct advice whole = advice_for_node(execution_worst(execution), ending, all_nodes);
+    struct advice whole = advice_for_node(execution_worst(execution), ending, in_view);
     for (size_t i = 1; i < execution->nodes.count; i++) {
-        struct advice node = advice_for_node(&execution->nodes.items[i].record, ending, all_nodes);
+        struct advice node = advice_for_node(&execution->nodes.items[i].record, ending, in_view);
         advice_add_node(&whole, &node);
     }
     return whole;
@@ -182,11 +209,12 @@ struct record execution_record(const struct execution *execution)
     record.outcome = record_outcome(ending);
     record.exit_code = ending->exit_code;
     record.end_cause = ending->end_cause ? ending->end_cause : record.end_cause;
+    record.unfamiliar = execution->unfamiliar ? execution->unfamiliar : record.unfamiliar;
 
     /* The daemon has just judged its own records, and had their lists. A dump may be older than
      * today's rules. */
     bool from_dump = execution->nodes.items->path && !record_lost_its_kills(&record);
-    if (execution->nodes.count > 1 || from_dump) {
+    if (execution->nodes.count > 1 || from_dump || execution->lone_task) {
         struct advice advice = execution_advice(execution);
         record.verdict = advice.verdict;
         record.sizing = advice.sizing;

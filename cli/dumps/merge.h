@@ -8,11 +8,12 @@
 #include "lib/advice/advice.h"
 
 struct execution {
-    dump_list
-        nodes; /* the worst first: the earliest kill, else the highest peak against its limit */
+    dump_list nodes; /* in the order of records_compare_worst_first() */
     int64_t start_ms, end_ms;
     int64_t node_count;     /* that the job had; never fewer than reported */
     size_t number, of_many; /* its place among the runs of a requeued job, from 1; 0 if unknown */
+    bool lone_task;         /* it is all that was found of the array that was asked for */
+    json_t *unfamiliar;     /* with several nodes: as in a record, for the whole */
 };
 
 typedef LIST_OF(struct execution) execution_list;

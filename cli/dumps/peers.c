@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "lib/advice/evidence.h"
 #include "lib/base/text.h"
 
 /* Runs that seem further apart than this are more likely an id that came round again than a clock
@@ -44,6 +45,7 @@ static double pressure(const struct record *record)
 int records_compare_worst_first(const struct record *a, const struct record *b)
 {
     int order = compare_numbers(first_kill_ms(a), first_kill_ms(b));
+    order = order ? order : record_is_starved(b) - record_is_starved(a);
     order = order ? order : (pressure(a) < pressure(b)) - (pressure(a) > pressure(b));
     return order ? order : strverscmp(a->host, b->host);
 }

@@ -16,7 +16,7 @@ int records_compare_jobs(const struct record *a, const struct record *b);
 /* Whether they have the same scheduler, id, owner and cluster. */
 bool records_of_one_job(const struct record *a, const struct record *b);
 
-/* The earliest kill first, else the highest peak against its limit. */
+/* The earliest kill first, else a starved node, else the highest peak against its limit. */
 int records_compare_worst_first(const struct record *a, const struct record *b);
 
 bool records_count_restarts(const struct record *a, const struct record *b);

@@ -3,6 +3,7 @@
 
 #include "cli/render/story.h"
 #include "lib/base/text.h"
+#include "lib/record/record_json.h"
 #include "lib/sched/scheduler.h"
 
 static struct label request_text(const struct advice *advice, int64_t bytes)
@@ -94,21 +95,35 @@ static void tell_no_addresses(struct phrase *line, const struct record *record)
                    : "raise ulimit -v");
 }
 
+static void tell_newer(struct phrase *line, const struct record *record)
+{
+    static const char *const keys[] = {"outcome", "verdict", "sizing"};
+    phrase_add(line, " A newer jobmem judged this job");
+    bool told = false;
+    for (size_t i = 0; i < COUNT_OF(keys); i++) {
+        const char *word = record_unfamiliar_value(record, keys[i]);
+        if (word)
+            phrase_add(line, "%s%s %.32s", told ? ", " : " (", keys[i], word);
+        told |= word != NULL;
+    }
+    phrase_add(line, "%s; upgrade this one to learn more.", told ? ")" : "");
+}
+
 static void tell_hold(struct phrase *line, const struct advice *advice)
 {
     static const char *const reasons[HOLD_COUNT + 1] = {
         [HOLD_KILLED] = "The kill may have come before the job's peak",
-        [HOLD_NODE_DOWN] = "Its node went down, perhaps before the job's peak",
+        [HOLD_NODE_DOWN] = "A node went down under it, perhaps before the job's peak",
         [HOLD_TIME_LIMIT] = "Give it more time: it may not have reached its peak",
         [HOLD_FAILED] = "A run that failed may have stopped short of its peak",
         [HOLD_INTERRUPTED] = "A run that was cut short may not have reached its peak",
         [HOLD_PROGRAM_DIED] = "Its main program may have died before its peak",
         [HOLD_RUNNING] = "The job is still running, and its peak may be yet to come",
-        [HOLD_NEWER] = "A newer jobmem judged this job; upgrade this one to learn more",
         [HOLD_ADDRESSES] = "The request also limits its address space, which can be far larger",
         [HOLD_REFAULTS] = "It kept rereading files that its cache had lost; less would slow it",
         [HOLD_STALLED] = "It often waited for memory; less would slow it",
         [HOLD_OTHER_NODES] = "Not all of the job's nodes are in view, and another may need more",
+        [HOLD_OTHER_TASKS] = "No other task of its array is in view, and another may need more",
         [HOLD_UNOBSERVED] = "Part of the job was not observed, and it may have needed more then",
         [HOLD_BARELY_SEEN] = "Too little of the job was seen to size it",
         [HOLD_KILLS_UNSEEN] = "It may have lost a process unseen, before its peak",
@@ -119,7 +134,9 @@ static void tell_hold(struct phrase *line, const struct advice *advice)
     bool measured = known(advice->need.peak_bytes) || advice->basis == BASIS_HELD;
     enum hold hold = measured ? holds_first(advice->holds) : HOLD_COUNT;
     struct runtime runtime = runtime_of(record);
-    if (hold == HOLD_NO_ADDRESSES)
+    if (hold == HOLD_NEWER)
+        tell_newer(line, record);
+    else if (hold == HOLD_NO_ADDRESSES)
         tell_no_addresses(line, advice->ending);
     else if (hold == HOLD_RUNTIME && *record->runtime)
         phrase_add(line,
@@ -211,6 +228,12 @@ static void tell_peak(struct phrase *line, const struct advice *advice)
                    record->node_count > 1 ? " on each node" : "");
     else if (advice->sizing == SIZING_OVER_REQUEST)
         phrase_add(line, " A job above its request can be removed, or run the node out of memory.");
+
+    /* A run that stopped early can show that its request is too low, but not what is enough. */
+    enum hold hold = holds_first(advice->holds);
+    if (advice->holds && !holds_lasting(HOLD_BIT(hold)) && hold != HOLD_RUNNING &&
+        hold != HOLD_OUTCOME)
+        tell_hold(line, advice);
 }
 
 static void tell_limit_kill(struct phrase *line, const struct advice *advice)

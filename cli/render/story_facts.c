@@ -262,6 +262,35 @@ static void tell_imbalance(struct phrase *line, const struct execution *executio
     list_free(&spread);
 }
 
+/* The other facts are the worst node's, and would hide what befell the rest. */
+static void tell_other_nodes(struct phrase *line, const struct execution *execution,
+                             bool (*befell)(const struct record *), const char *words)
+{
+    const struct record *first = NULL;
+    size_t count = 0;
+    for (size_t i = 1; i < execution->nodes.count; i++) {
+        const struct record *record = &execution->nodes.items[i].record;
+        if (befell(record) && !count++)
+            first = record;
+    }
+    if (!first)
+        return;
+    phrase_add(line, "; %s", first->host);
+    if (count > 1)
+        phrase_add(line, " and %zu more", count - 1);
+    phrase_add(line, " %s", words);
+}
+
+static bool went_down(const struct record *record)
+{
+    return record->end_cause == END_NODE_DOWN;
+}
+
+static bool has_gaps_while_up(const struct record *record)
+{
+    return record->gaps.count && !went_down(record);
+}
+
 static void tell_nodes(struct story *story, const struct execution *execution)
 {
     struct phrase *line = story_add_fact(story, "Nodes");
@@ -272,6 +301,10 @@ static void tell_nodes(struct story *story, const struct execution *execution)
         killed_count += node->record.oom_kill_count > 0;
     if (killed_count && execution->nodes.count > 1)
         phrase_add(line, ", %" PRId64 " with kills", killed_count);
+    if (went_down(execution_worst(execution)) && !went_down(execution_ending(execution)))
+        phrase_add(line, "; %s went down", execution_worst(execution)->host);
+    tell_other_nodes(line, execution, went_down, "went down");
+    tell_other_nodes(line, execution, has_gaps_while_up, "had time that was not observed");
     tell_imbalance(line, execution);
 }
 

@@ -54,7 +54,7 @@ static enum sizing find_sizing(const struct advice *advice)
 static int64_t room_margin_percent(const struct advice *advice)
 {
     return max_of(min_of(advice->margin_percent, MOST_ROOM_MARGIN_PERCENT),
-                  margin_of_site(advice->record));
+                  advice->site_margin_percent);
 }
 
 static int64_t plus_percent(int64_t bytes, int64_t percent)
@@ -71,7 +71,7 @@ static bool calls_for_more(const struct advice *advice, int64_t allowance_bytes)
     if (verdict_is_outside(advice->verdict))
         return need->peak_bytes > allowance_bytes;
     return need->peak_bytes >= percent_of(allowance_bytes, record->rules.tight_percent) ||
-           plus_percent(need->peak_bytes, margin_of_site(record)) > allowance_bytes ||
+           plus_percent(need->peak_bytes, advice->site_margin_percent) > allowance_bytes ||
            need->firm_bytes > allowance_bytes;
 }
 
@@ -253,7 +253,7 @@ void advice_set_retry(struct advice *advice, int64_t earlier_bytes)
 void advice_size(struct advice *advice, int64_t margin_percent)
 {
     const struct record *record = advice->record;
-    advice->margin_percent = max_of(margin_percent, margin_of_site(record));
+    advice->margin_percent = max_of(margin_percent, advice->site_margin_percent);
     advice->basis = BASIS_NOTHING;
     advice->request_bytes = advice->fitting_bytes = advice->part_request_bytes = UNKNOWN;
     advice->part_kill = NULL;
@@ -274,22 +274,23 @@ void advice_size(struct advice *advice, int64_t margin_percent)
 }
 
 struct advice advice_for_node(const struct record *record, const struct record *ending,
-                              bool all_nodes)
+                              struct in_view in_view)
 {
     struct advice advice = {.record = record,
                             .ending = ending,
                             .verdict = find_verdict(record),
                             .need = need_of(record),
                             .growing = record_heads_for_limit(record),
-                            .finished_count = 1};
-    advice.holds = holds_find(record, ending, advice.verdict, all_nodes);
+                            .finished_count = 1,
+                            .site_margin_percent = margin_of_site(record)};
+    advice.holds = holds_find(record, ending, advice.verdict, in_view);
     advice_size(&advice, margin_for_runs(1, 0, 0));
     return advice;
 }
 
 struct advice advice_for(const struct record *record)
 {
-    return advice_for_node(record, record, false);
+    return advice_for_node(record, record, (struct in_view){0});
 }
 
 void record_judge(struct record *record)

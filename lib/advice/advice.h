@@ -28,8 +28,9 @@ struct advice {
     enum verdict verdict;
     hold_set holds;
     struct need need;
-    bool growing;          /* it is heading for its limit */
-    size_t finished_count; /* the runs that the margin rests on */
+    bool growing;                /* it is heading for its limit */
+    size_t finished_count;       /* the runs that the margin rests on */
+    int64_t site_margin_percent; /* the least margin; 0 if the site has set none */
 
     /* advice_size() works out the rest from those. */
     enum sizing sizing;
@@ -51,10 +52,9 @@ void record_judge(struct record *record);
 /* The advice with its reasons, for a record that stands alone. */
 struct advice advice_for(const struct record *record);
 
-/* The same for one node of a job whose script ran on the node of `ending`. `all_nodes` says that
- * the job's other nodes are judged as well. */
+/* The same for one node of a job whose script ran on the node of `ending`. */
 struct advice advice_for_node(const struct record *record, const struct record *ending,
-                              bool all_nodes);
+                              struct in_view in_view);
 
 /* Folds the advice for one more node of a job into `whole`. */
 void advice_add_node(struct advice *whole, const struct advice *node);

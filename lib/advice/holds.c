@@ -16,8 +16,9 @@ static const struct {
     {HOLD_TIME_LIMIT, false},  {HOLD_NO_ADDRESSES, true},  {HOLD_FAILED, false},
     {HOLD_INTERRUPTED, false}, {HOLD_PROGRAM_DIED, false}, {HOLD_RUNNING, false},
     {HOLD_RUNTIME, true},      {HOLD_ADDRESSES, true},     {HOLD_REFAULTS, true},
-    {HOLD_STALLED, true},      {HOLD_OTHER_NODES, true},   {HOLD_UNOBSERVED, false},
-    {HOLD_BARELY_SEEN, false}, {HOLD_KILLS_UNSEEN, false}, {HOLD_OUTCOME, false},
+    {HOLD_STALLED, true},      {HOLD_OTHER_NODES, true},   {HOLD_OTHER_TASKS, true},
+    {HOLD_UNOBSERVED, false},  {HOLD_BARELY_SEEN, false},  {HOLD_KILLS_UNSEEN, false},
+    {HOLD_OUTCOME, false},
 };
 
 static bool judged_by_newer(const struct record *record)
@@ -41,7 +42,7 @@ static bool asks_for_addresses(const struct record *record)
 }
 
 hold_set holds_find(const struct record *record, const struct record *ending, enum verdict verdict,
-                    bool all_nodes)
+                    struct in_view in_view)
 {
     enum outcome outcome = record_outcome(ending);
     const bool applies[HOLD_COUNT] = {
@@ -58,7 +59,8 @@ hold_set holds_find(const struct record *record, const struct record *ending, en
         [HOLD_ADDRESSES] = asks_for_addresses(record),
         [HOLD_REFAULTS] = record_refaults(record),
         [HOLD_STALLED] = record_stalled(record),
-        [HOLD_OTHER_NODES] = record->node_count > 1 && !all_nodes,
+        [HOLD_OTHER_NODES] = record->node_count > 1 && !in_view.all_nodes,
+        [HOLD_OTHER_TASKS] = in_view.lone_task,
         [HOLD_UNOBSERVED] = record_unobserved(record),
         [HOLD_BARELY_SEEN] = record_barely_seen(record),
         /* Without a request there is none to lower, as for most commands under `jobmem run`. */

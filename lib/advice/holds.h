@@ -17,7 +17,8 @@ enum hold {
     HOLD_ADDRESSES,    /* and here its address space would */
     HOLD_REFAULTS,     /* it lives on its cache, which needed does not count */
     HOLD_STALLED,      /* it waited for memory */
-    HOLD_OTHER_NODES,  /* the peak may have been on a node that is not in view */
+    HOLD_OTHER_NODES,  /* the peak may have been on a node that is not in view, */
+    HOLD_OTHER_TASKS,  /* or in another task of its array, */
     HOLD_UNOBSERVED,   /* or in a gap */
     HOLD_BARELY_SEEN,  /* or between its few samples */
     HOLD_KILLS_UNSEEN, /* a kill could have been missed */
@@ -29,9 +30,15 @@ enum hold {
 typedef unsigned hold_set;
 #define HOLD_BIT(hold) (1U << (hold))
 
+/* What the reader has beside the record. */
+struct in_view {
+    bool all_nodes; /* the job's other nodes are judged as well */
+    bool lone_task; /* its whole array was asked for, and no other task was found */
+};
+
 /* `ending` is the record of the node that ran the job's script. */
 hold_set holds_find(const struct record *record, const struct record *ending, enum verdict verdict,
-                    bool all_nodes);
+                    struct in_view in_view);
 
 /* Those that say something of the work itself. The others say only that this run proves too little,
  * which another run can make up for. */

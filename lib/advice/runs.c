@@ -66,18 +66,33 @@ static struct proof find_proof(const struct advice *runs, size_t count)
     return proof;
 }
 
-/* The finished runs speak for one that did not finish, unless it had already gone beyond them. Its
- * growth is then only the way to their peak. */
-static void let_finished_speak(const struct proof *proof, struct advice *run, size_t running_count)
+static bool ran_longer(const struct proof *proof, const struct advice *run)
 {
-    if (!agree(proof->highest_bytes, run->need.peak_bytes))
-        return;
-    /* An array's tasks have different inputs, and one that takes longer likely has a larger. */
-    if (*run->record->array_job_id && !agree(proof->longest_ms, record_duration_ms(run->record)))
+    return !agree(proof->longest_ms, record_duration_ms(run->record));
+}
+
+static bool is_task(const struct advice *run)
+{
+    return *run->record->array_job_id;
+}
+
+/* Whether an unfinished run may be larger work than the finished ones, whatever its peak so far.
+ * The small ones finish first, and an array's tasks have different inputs. */
+static bool may_be_larger(const struct proof *proof, const struct advice *run)
+{
+    return !is_finished(run) &&
+           ((run->holds & HOLD_BIT(HOLD_RUNNING)) || is_task(run) || ran_longer(proof, run));
+}
+
+/* The finished runs speak for one that did not finish, unless it had already gone beyond them. Its
+ * growth is then only the way to their peak. A few cannot speak for many that may be larger. */
+static void let_finished_speak(const struct proof *proof, struct advice *run, size_t larger_count)
+{
+    if (!agree(proof->highest_bytes, run->need.peak_bytes) ||
+        (is_task(run) && ran_longer(proof, run)))
         return;
     run->growing &= run->need.peak_bytes > proof->highest_bytes;
-    /* The small ones finish first, so a few cannot speak for many that are still under way. */
-    if (!(run->holds & HOLD_BIT(HOLD_RUNNING)) || running_count <= proof->count)
+    if (!may_be_larger(proof, run) || larger_count <= proof->count)
         run->holds = holds_lasting(run->holds);
 }
 
@@ -104,16 +119,21 @@ struct advice advice_for_runs(struct advice *runs, size_t count)
     believe_agreeing_runs(runs, count);
     struct proof proof = find_proof(runs, count);
     int64_t margin_percent = margin_for_runs(proof.count, proof.median_bytes, proof.highest_bytes);
-    size_t running_count = 0;
-    for (size_t i = 0; i < count; i++)
-        running_count += (runs[i].holds & HOLD_BIT(HOLD_RUNNING)) != 0;
+    int64_t site_margin_percent = 0;
+    size_t larger_count = 0;
+    for (size_t i = 0; i < count; i++) {
+        site_margin_percent = max_of(site_margin_percent, runs[i].site_margin_percent);
+        larger_count += may_be_larger(&proof, &runs[i]);
+    }
 
     const struct advice *deciding = runs, *unanswered = NULL;
     enum verdict verdict = VERDICT_NO_OOM;
     enum sizing sizing = SIZING_UNKNOWN;
     int64_t fitting_bytes = UNKNOWN, earlier_bytes = UNKNOWN;
     for (struct advice *run = runs; run < runs + count; run++) {
-        let_finished_speak(&proof, run, running_count);
+        let_finished_speak(&proof, run, larger_count);
+        /* The highest run may be from before the site set its margin. */
+        run->site_margin_percent = site_margin_percent;
         run->finished_count = proof.count;
         advice_size(run, margin_percent);
         if (run->basis == BASIS_NOTHING && known(run->need.peak_bytes) && !unanswered)

@@ -1,9 +1,12 @@
 """The advice as its user meets it: in words, and as the same figure in --json and --quiet."""
 
 import json
+import os
+import runpy
+from unittest import mock
 
 from tests.cli.dumps import MINUTE_MS, START_MS, deliver, dump, lines, save, with_kill
-from tests.cli.harness import Case
+from tests.cli.harness import BUILD, SOURCE, Case
 from tests.cli.tree import GIB, MIB
 
 HOUR_MS = 60 * MINUTE_MS
@@ -32,6 +35,10 @@ class OneRun(Case):
                                 ("interrupted", "was cut short after 1m")):
             self.check(dump(outcome=outcome), 100, phrase, "Keep asking", never=["status 0"])
         self.check(dump(end_cause="time_limit"), 100, "hit its time limit", never=["status 0"])
+
+    def test_a_run_that_stopped_early_at_its_limit_is_told_both(self):
+        self.check(dump(needed=[95 * GIB], outcome="timeout"), 114, "Give it more time")
+        self.check(dump(needed=[95 * GIB]), 114, never=["may not have"])
 
     def test_a_run_that_failed(self):
         failed = dump(outcome="failed", exit_code=1)
@@ -128,6 +135,42 @@ class OneRun(Case):
         self.check(dump(scheduler="gridengine"), 100, "h_vmem=100G", "m_mem_free")
 
 
+class ManyNodes(Case):
+    """The script runs on a, and b has the lower peak unless a test says otherwise."""
+
+    def out(self, *command, a=(), b=()):
+        nodes = [dump(host="a", node_count=2, **dict(a)),
+                 dump(host="b", node_count=2, steps=[dict(name="0")],
+                      **{"needed": [GIB], "outcome": "unknown", **dict(b)})]
+        return " ".join(self.jobmem(*command, "--from", "-", input=lines(*nodes)).stdout.split())
+
+    def test_the_outcome_is_that_of_the_node_that_ran_the_script(self):
+        for outcome, other, gib in (("completed", "interrupted", 30), ("timeout", "completed", 100)):
+            job = json.loads(self.out("show", "--json", a=dict(outcome=outcome),
+                                      b=dict(needed=[20 * GIB], outcome=other)))
+            self.assertEqual((job["host"], job["outcome"], job["suggested_request_bytes"]),
+                             ("b", outcome, gib * GIB))
+
+    def test_what_befell_a_smaller_node_is_told(self):
+        gaps = [dict(start_ms=START_MS + 1000, end_ms=START_MS + 30_000)]
+        self.assertIn("b had time that was not observed", self.out("show", b=dict(gaps=gaps)))
+        for peak in GIB, 20 * GIB:
+            self.assertIn("b went down", self.out("show", b=dict(needed=[peak], end_cause="node_down")))
+        self.assertIn("starved of memory on b. Stalled 30s waiting",
+                      self.out("show", b=dict(starvation="thrashing", stall_ms=30_000)))
+
+    def test_a_later_releases_words_survive_the_merge(self):
+        newer = dict(outcome="preempted", verdict="oom_gpu", suggested_request_bytes=900 * GIB, gpu=1)
+        nodes = dict(a=newer, b=dict(needed=[20 * GIB], outcome="idle", gpu=2))
+        for command in ["show", "--json"], ["dump"]:
+            job = json.loads(self.out(*command, **nodes))
+            self.assertEqual({key: job[key] for key in newer}, {**newer, "gpu": 2})
+            self.assertEqual([(node["gpu"], node["outcome"]) for node in job["nodes"]],
+                             [(2, "idle"), (1, "preempted")])
+        self.assertEqual(self.out("jobs", "-no", "outcome,verdict", **nodes), "preempted oom_gpu")
+        self.assertIn("(outcome preempted, verdict oom_gpu)", self.out("show", **nodes))
+
+
 class ManyRuns(Case):
     def advise(self, records, *options):
         [answer] = self.jobmem_json("advise", "--json", "--from", "-", *options, input=lines(*records))
@@ -146,6 +189,19 @@ class ManyRuns(Case):
         self.assertEqual((done.stdout.split()[0], len(done.stdout.split())), ("1", 100))
         self.assertIn("the first 100 of 1500", done.stderr)
         self.assertIn("the newest 100", self.jobmem("jobs").stderr)
+
+    def test_the_recipe_for_workflows_outgrows_a_small_first_sample(self):
+        learned_mb = runpy.run_path(f"{SOURCE}/contrib/workflows/jobmem_sizing.py")["learned_mb"]
+        mem_mb = learned_mb("aoflag", 4000)
+        (self.dir / "dumps").mkdir()
+        self.config.write_text(f"dump_dir = {self.dir}/dumps\n")
+        with mock.patch.dict(os.environ, self.environment(PATH=str(BUILD)), clear=True):
+            self.assertEqual([mem_mb(None, attempt) for attempt in (1, 2)], [4000, 8000])
+            deliver(self.dir / "dumps", dump(1, needed=[60 * MIB], limit=4000 * MIB))
+            self.assertEqual([mem_mb(None, attempt) for attempt in (1, 2, 3)], [90, 4000, 4000])
+            deliver(self.dir / "dumps",
+                    with_kill(dump(2, needed=[90 * MIB], limit=90 * MIB, start_ms=START_MS + HOUR_MS)))
+            self.assertEqual([mem_mb(None, attempt) for attempt in (1, 2, 3)], [4000, 8000, 8000])
 
     def test_a_workflow_survives_a_small_first_sample(self):
         runs = [dump(1, needed=[60 * MIB], limit=4000 * MIB)]
@@ -220,6 +276,14 @@ class Arrays(Case):
         self.assertIn("30.0 GiB against 1.0 GiB", " ".join(self.out("compare", 72, 73).split()))
         self.assertIn("Job 72_3 ", self.out("show", "72_3"))
         self.assertIn("Job 72_3 ", self.out("show", env={"SLURM_JOB_ID": "72"}))
+
+    def test_one_task_does_not_size_its_array(self):
+        self.assertIn("'jobmem advise 72' sizes the array", " ".join(self.out("show", "72_3").split()))
+        del self.tasks[:2]
+        self.assertEqual([self.out("advise", "-q", job) for job in (72, "72_3")], ["102400\n", "1600\n"])
+        self.assertIn("No other task of its array is in view", " ".join(self.out("show", 72).split()))
+        job = json.loads(self.out("show", "--json", 72))
+        self.assertEqual([each["suggested_request_bytes"] for each in (job, job["array"])], [100 * GIB] * 2)
 
     def test_only_the_latest_run_of_a_task_and_only_one_owners_tasks_count(self):
         self.tasks += [task(74, 2, 20, restart_count=1, start_ms=START_MS + HOUR_MS),

@@ -300,8 +300,8 @@ TEST(the_hungriest_node_decides)
 {
     struct record low = sample_record(10 * GIB, 100 * GIB),
                   high = sample_record(60 * GIB, 100 * GIB);
-    struct advice whole = advice_for_node(&low, &low, true),
-                  node = advice_for_node(&high, &low, true);
+    struct advice whole = advice_for_node(&low, &low, ALL_NODES),
+                  node = advice_for_node(&high, &low, ALL_NODES);
     advice_add_node(&whole, &node);
     ck_assert_int_eq(whole.request_bytes, 90 * GIB);
     ck_assert_int_eq(whole.sizing, SIZING_OK);
@@ -315,8 +315,8 @@ TEST(with_a_request_per_cpu_the_hungriest_cpu_decides)
     wide.request_form = narrow.request_form = REQUEST_PER_CPU;
     wide.request_count = 16;
     narrow.request_count = 2;
-    struct advice whole = advice_for_node(&wide, &wide, true);
-    struct advice node = advice_for_node(&narrow, &wide, true);
+    struct advice whole = advice_for_node(&wide, &wide, ALL_NODES);
+    struct advice node = advice_for_node(&narrow, &wide, ALL_NODES);
     advice_add_node(&whole, &node);
     ck_assert_ptr_eq(whole.record, &narrow);
 }
@@ -327,8 +327,8 @@ TEST(one_node_in_doubt_keeps_the_whole_from_being_oversized)
     others[0].sample_count = 1;
     others[1].peak_needed_bytes = UNKNOWN;
     for (size_t i = 0; i < COUNT_OF(others); i++) {
-        struct advice whole = advice_for_node(&seen, &seen, true);
-        struct advice node = advice_for_node(&others[i], &seen, true);
+        struct advice whole = advice_for_node(&seen, &seen, ALL_NODES);
+        struct advice node = advice_for_node(&others[i], &seen, ALL_NODES);
         advice_add_node(&whole, &node);
         ck_assert_int_eq(whole.sizing, SIZING_UNKNOWN);
         ck_assert_int_eq(whole.request_bytes, 100 * GIB);

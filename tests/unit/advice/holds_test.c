@@ -120,7 +120,7 @@ TEST(what_was_not_in_view_holds)
     struct record record = plain();
     record.node_count = 2;
     ASSERT_HELD(record, HOLD_OTHER_NODES);
-    ck_assert_int_eq(advice_for_node(&record, &record, true).request_bytes, LOWERED_BYTES);
+    ck_assert_int_eq(advice_for_node(&record, &record, ALL_NODES).request_bytes, LOWERED_BYTES);
     record = plain();
     record.oom_kill_count = UNKNOWN;
     ASSERT_HELD(record, HOLD_KILLS_UNSEEN);

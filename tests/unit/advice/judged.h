@@ -12,3 +12,5 @@
         ck_assert_str_eq(sizing_name((record).sizing), sizing_text);                               \
         ck_assert_int_eq((record).suggested_request_bytes, request_bytes);                         \
     } while (0)
+
+#define ALL_NODES ((struct in_view){.all_nodes = true})

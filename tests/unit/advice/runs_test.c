@@ -50,6 +50,13 @@ TEST(the_margin_shrinks_as_runs_add_up)
     ASSERT_ADVISED(120);
 }
 
+TEST(a_margin_that_the_site_set_later_covers_earlier_runs)
+{
+    add_runs(10, 100, OUTCOME_COMPLETED);
+    add_runs(1, 50, OUTCOME_COMPLETED)->rules.margin_percent = 40;
+    ASSERT_ADVISED(140);
+}
+
 TEST(the_margin_widens_with_the_spread)
 {
     add_runs(24, 50, OUTCOME_COMPLETED);
@@ -115,6 +122,26 @@ TEST(a_few_finished_runs_do_not_speak_for_many_running_ones)
     ASSERT_ADVISED(125);
     add_runs(1, 10, OUTCOME_NONE);
     ASSERT_ADVISED(1000);
+}
+
+TEST(a_short_trial_does_not_speak_for_several_long_runs)
+{
+    add_runs(1, 100, OUTCOME_COMPLETED);
+    for (int i = 0; i < 2; i++) {
+        struct record *run = add_runs(1, 100, OUTCOME_TIMEOUT);
+        run->end_ms = run->last_sample_ms = run->start_ms + 13 * MINUTE_MS;
+        ASSERT_ADVISED(i ? 1000 : 150);
+    }
+}
+
+TEST(one_finished_task_does_not_speak_for_several_that_failed)
+{
+    add_runs(1, 100, OUTCOME_COMPLETED);
+    for (int i = 0; i < 2; i++) {
+        struct record *task = add_runs(1, 10, OUTCOME_FAILED);
+        TEXT_SET(task->array_job_id, "72");
+        ASSERT_ADVISED(i ? 1000 : 150);
+    }
 }
 
 TEST(growth_towards_a_known_peak_is_no_leak)
