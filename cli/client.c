@@ -168,6 +168,7 @@ int client_get_job(struct client *client, const char *verb, const json_t *argume
     AUTO_JSON json_t *reply = NULL;
     struct error cause;
     int status = client_call(client, verb, arguments, &reply);
+    client->awaits_exit = json_is_true(json_object_get(reply, "awaits_exit"));
     if (status == EXIT_OK && record_from_json(record, json_object_get(reply, "job"), &cause) < 0)
         return explain_damage(client, cause.text);
     return status;

@@ -18,6 +18,7 @@ struct client {
     char error_code[WORD_SIZE]; /* the daemon's, if it was the daemon that refused */
     record_list candidates;     /* after "ambiguous" */
     bool curve_incomplete;      /* the last curve lacks the points that are in the daemon's store */
+    bool awaits_exit;           /* the last job is finished, but its script has yet to exit */
     LIST_OF(int64_t) told_run_ids; /* the runs whose loss has been told */
 };
 

@@ -18,6 +18,7 @@ struct parts {
 
     struct discovery *discovery;
     struct kernel_log *kernel_log;
+    struct exits *exits;
     struct reader_link *reader;
     struct ticker *ticker;
 

@@ -6,6 +6,7 @@
 
 #include "daemon/flush.h"
 #include "daemon/inputs/discovery.h"
+#include "daemon/inputs/exits.h"
 #include "daemon/inputs/kernel_log.h"
 #include "daemon/log.h"
 #include "daemon/node_log.h"
@@ -135,6 +136,18 @@ static bool can_ask(void *context)
     return ((struct service *)context)->reader.poll;
 }
 
+static void probe(void *context, int64_t pid, int64_t uid)
+{
+    AUTO_JSON json_t *request = json_pack("{ss sI sI sI}", "verb", "program", "id", (json_int_t)pid,
+                                          "pid", (json_int_t)pid, "uid", (json_int_t)uid);
+    reader_link_send(&((struct service *)context)->reader, request);
+}
+
+static void read_exits(void *context)
+{
+    exits_read(((struct service *)context)->parts.exits);
+}
+
 static void announce(void *context, const struct record *record, const struct oom_kill *kill,
                      int64_t count)
 {
@@ -152,6 +165,22 @@ static void on_reader_reply(void *context, const json_t *reply)
     places_take_reply(((struct service *)context)->parts.places, reply);
 }
 
+static void on_program(void *context, const json_t *reply)
+{
+    json_int_t pid, heap_bytes = UNKNOWN, address_limit_bytes = UNKNOWN;
+    const char *runtime = NULL;
+    if (!json_object_get(reply, "error") &&
+        json_unpack((json_t *)reply, "{sI s?s s?I s?I}", "id", &pid, "runtime", &runtime,
+                    "heap_bytes", &heap_bytes, "address_limit_bytes", &address_limit_bytes) == 0)
+        runs_take_probe(((struct service *)context)->parts.runs, pid,
+                        &(struct probe){runtime, heap_bytes, address_limit_bytes});
+}
+
+static void on_exits(void *context, int fd_or_error)
+{
+    exits_take(((struct service *)context)->parts.exits, fd_or_error);
+}
+
 static void on_kernel_log(void *context, int fd_or_error)
 {
     kernel_log_take(((struct service *)context)->parts.kernel_log, fd_or_error);
@@ -162,7 +191,8 @@ static bool start_sampling(struct service *service)
 {
     struct parts *parts = &service->parts;
     const struct host *host = &service->host;
-    struct run_world world = {service, steady_ms, wall_ms, ask, can_ask, announce};
+    struct run_world world = {service, steady_ms, wall_ms,    ask,
+                              can_ask, probe,     read_exits, announce};
     bool needs_leader = host->mount.version == 1 && host->mount.live;
     if (!(parts->runs = runs_new(&world, &service->settings->config, &service->node, host->name,
                                  host->mount.version)) ||
@@ -170,12 +200,15 @@ static bool start_sampling(struct service *service)
                                      needs_leader ? discovery_watch_leader : NULL)) ||
         !(service->router = kill_router_new(parts->runs, parts->places, search, service)) ||
         !(parts->kernel_log = kernel_log_new(parts->loop, host, parts->runs, service->router)) ||
+        !(parts->exits = exits_new(parts->loop, parts->runs)) ||
         !(parts->node_log = node_log_new(host->proc_fd, &service->node)))
         return false;
     service->reader = (struct reader_link){.loop = parts->loop,
                                            .sysroot = service->options->sysroot,
                                            .on_process = on_reader_reply,
                                            .on_log = on_kernel_log,
+                                           .on_exits = on_exits,
+                                           .on_program = on_program,
                                            .context = service};
     reader_link_connect(&service->reader);
     node_log_sample(parts->node_log, UNKNOWN);
@@ -210,12 +243,14 @@ static void shut_down(struct service *service)
 
     discovery_stop(parts->discovery);
     kernel_log_free(parts->kernel_log);
+    exits_stop(parts->exits);
     reader_link_close(&service->reader);
     uv_walk(parts->loop, close_handle, NULL);
     uv_run(parts->loop, UV_RUN_DEFAULT);
     uv_loop_close(parts->loop);
     server_free(service->server);
     ticker_free(parts->ticker);
+    exits_free(parts->exits);
     flusher_free(parts->flusher);
     node_log_free(parts->node_log);
     kill_router_free(service->router);

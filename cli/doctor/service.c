@@ -96,6 +96,28 @@ static void check_reader(struct checkup *checkup, const struct daemon_status *da
                     *daemon->kernel_log_error ? daemon->kernel_log_error : "no helper");
 }
 
+static void check_exit_records(struct checkup *checkup, const struct daemon_status *daemon)
+{
+    if (!daemon->exit_records)
+        checkup_add(checkup, "exit_records", GRADE_WARNING,
+                    daemon->reader_connected
+                        ? "The helper needs CAP_NET_ADMIN and the host's namespaces, which a "
+                          "container may lack."
+                        : "The helper registers for them: mend that first.",
+                    "The kernel's exit records are not read (%s). A Slurm job that completed then "
+                    "looks like one that was cancelled, so a single run lowers no request; and a "
+                    "script that exits 0 hides the death of its program.",
+                    *daemon->exit_records_error ? daemon->exit_records_error : "no helper");
+    else if (daemon->exit_overrun_count > 0)
+        checkup_add(checkup, "exit_records", GRADE_NOTE, NULL,
+                    "Exit records were lost %" PRId64 " time%s, in a storm of forks or a stall. "
+                    "Slurm jobs that ran then cannot be shown to have completed.",
+                    daemon->exit_overrun_count, plural_s(daemon->exit_overrun_count));
+    else
+        checkup_add(checkup, "exit_records", GRADE_OK, NULL,
+                    "The kernel's exit records are read, so each job has its outcome.");
+}
+
 static void check_sampling(struct checkup *checkup, const struct daemon_status *daemon)
 {
     int64_t missed = or_zero(daemon->missed_tick_count), due = or_zero(daemon->tick_count) + missed;
@@ -200,6 +222,7 @@ void check_service(struct checkup *checkup)
     check_hidepid(checkup);
     if (checkup->daemon) {
         check_reader(checkup, checkup->daemon);
+        check_exit_records(checkup, checkup->daemon);
         check_sampling(checkup, checkup->daemon);
         check_store(checkup, checkup->daemon);
     } else {

@@ -56,17 +56,22 @@ static json_t *finish_request(const struct scheduler *scheduler, const struct ho
         json_object_set_new(request, "cluster", json_string(facts->cluster));
     add_number(request, "uid", known(facts->uid) || geteuid() == 0 ? facts->uid : geteuid());
     add_number(request, "exit_code", facts->exit_code);
+    if (facts->outcome)
+        json_object_set_new(request, "outcome", json_string(outcome_name(facts->outcome)));
+    if (facts->end_cause)
+        json_object_set_new(request, "end_cause", json_string(end_cause_names[facts->end_cause]));
     add_number(request, "restart_count", facts->restart_count);
     add_number(request, "node_count", facts->node_count);
     return request;
 }
 
-/* An owner's hook can start while the job's last processes are still going: wait a little. */
+/* A hook can start while the job's last processes are still going: wait a little. */
 static int finish(struct client *client, const json_t *request, struct record *record)
 {
     for (int retries = 0;; retries++) {
         int status = client_get_job(client, "finish", request, record);
-        if (status != EXIT_OK || record->state != STATE_RUNNING || retries == END_RETRIES ||
+        bool settled = record->state != STATE_RUNNING && !client->awaits_exit;
+        if (status != EXIT_OK || settled || retries == END_RETRIES ||
             supervisor_time_left_ms() < END_RETRIES * END_RETRY_MS)
             return status;
         record_free(record);

@@ -99,6 +99,8 @@ static void print_health(FILE *out, const struct daemon_status *status)
                  "Running jobs that are not sampled.");
     print_series(out, "reader_up", status->reader_connected, "Whether the reader helper answers.");
     print_series(out, "kernel_log_up", status->kernel_log, "Whether the kernel log is read.");
+    print_series(out, "exit_records_up", status->exit_records,
+                 "Whether the kernel's exit records are read.");
     print_series(out, "store_up", !*status->store_error,
                  "Whether the store can be read and written.");
     print_series(out, "store_damaged_records", status->store_damaged_count,

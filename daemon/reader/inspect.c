@@ -100,15 +100,15 @@ static void add_age(const struct target *target, json_t *reply)
 }
 
 /* The pid may have gone to another process, which must not be read if it is another user's. */
-static int open_process(const char *sysroot, int64_t pid, int64_t uid)
+static int open_process(const char *sysroot, int64_t pid, int64_t uid,
+                        struct process_status *status)
 {
     char path[PATH_MAX];
     snprintf(path, sizeof path, "%s/proc/%lld", sysroot ? sysroot : "", (long long)pid);
     AUTO_CLOSE int dir_fd = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
     AUTO_FREE char *status_text = NULL;
-    struct process_status status;
     if (dir_fd < 0 || file_read_all(dir_fd, "status", MAX_AD_BYTES, &status_text) < 0 ||
-        proc_parse_status(status_text, &status) < 0 || status.uid != uid)
+        proc_parse_status(status_text, status) < 0 || status->uid != uid)
         return -ESRCH;
     return take_fd(&dir_fd);
 }
@@ -121,7 +121,8 @@ int inspect_process(const char *sysroot, const json_t *request, json_t *reply)
     if (json_unpack((json_t *)request, "{sI sI ss sb sb}", "pid", &pid, "uid", &uid, "scheduler",
                     &scheduler_name, "title", &title, "command_line", &command_line) < 0)
         return -EINVAL;
-    AUTO_CLOSE int dir_fd = open_process(sysroot, pid, uid);
+    struct process_status status;
+    AUTO_CLOSE int dir_fd = open_process(sysroot, pid, uid, &status);
     if (dir_fd < 0)
         return dir_fd;
 
@@ -147,10 +148,11 @@ int inspect_program(const char *sysroot, const json_t *request, json_t *reply)
     json_int_t pid, uid;
     if (json_unpack((json_t *)request, "{sI sI}", "pid", &pid, "uid", &uid) < 0)
         return -EINVAL;
-    AUTO_CLOSE int dir_fd = open_process(sysroot, pid, uid);
+    struct process_status status;
+    AUTO_CLOSE int dir_fd = open_process(sysroot, pid, uid, &status);
     if (dir_fd < 0)
         return dir_fd;
-    struct probe probe = probe_process(dir_fd);
+    struct probe probe = probe_process(dir_fd, status.command);
     if (probe.runtime)
         json_object_set_new(reply, "runtime", json_string(probe.runtime));
     if (known(probe.heap_bytes))

@@ -37,6 +37,8 @@ static const struct field argument_fields[] = {
     TEXT_FIELD(struct request, cgroup),
     NUMBER_FIELD(struct request, uid),
     NUMBER_FIELD(struct request, exit_code),
+    CHOICE_FIELD(struct request, outcome, outcome_names),
+    CHOICE_FIELD(struct request, end_cause, end_cause_names),
     NUMBER_FIELD(struct request, restart_count),
     NUMBER_FIELD(struct request, node_count),
 };

@@ -17,6 +17,8 @@ struct request {
     char cgroup[1024];
     bool has_cgroup;
     int64_t uid, exit_code, restart_count, node_count;
+    enum outcome outcome;
+    enum end_cause end_cause;
 };
 
 /* Returns 0, -EPROTONOSUPPORT for another protocol version, or -EINVAL. Free it either way. */

@@ -2,6 +2,7 @@
 #include <unistd.h>
 
 #include "daemon/inputs/discovery.h"
+#include "daemon/inputs/exits.h"
 #include "daemon/inputs/kernel_log.h"
 #include "daemon/server/answer.h"
 #include "lib/run/hook.h"
@@ -16,6 +17,8 @@ static struct run_hook hook_of(const struct answer *answer)
         .cluster = request->cluster,
         .uid = request->uid,
         .exit_code = request->exit_code,
+        .outcome = request->outcome,
+        .end_cause = request->end_cause,
         .restart_count = request->restart_count,
         .node_count = request->node_count,
         /* The daemon's own user could as well edit the database. */
@@ -28,7 +31,8 @@ static json_t *finish(struct answer *answer, struct run *run, const struct run_h
 {
     hook_finish_run(answer->parts->places, run, hook);
     struct candidate candidate = {.record = run_record(run), .run = run};
-    return reply_ok(json_pack("{so}", "job", candidate_to_json(answer, &candidate, FIELDS_LISTS)));
+    return reply_ok(json_pack("{so sb}", "job", candidate_to_json(answer, &candidate, FIELDS_LISTS),
+                              "awaits_exit", fate_awaits_exit(run_fate(run))));
 }
 
 /* An epilog must not wait for a slow disk when the job is still in memory. */
@@ -36,9 +40,10 @@ static json_t *start(struct answer *answer)
 {
     const struct parts *parts = answer->parts;
     struct run_hook hook = hook_of(answer);
-    /* The hook can overtake the news of its job's cgroup and of its kills. */
+    /* The hook can overtake the news of its job's cgroup, of its kills and of its exits. */
     discovery_search(parts->discovery, NULL, UNKNOWN);
     kernel_log_read(parts->kernel_log);
+    exits_read(parts->exits);
     struct run *run = hook_find_run(parts->runs, parts->places, &hook);
     return run ? finish(answer, run, &hook) : NULL;
 }

@@ -1,5 +1,6 @@
 /* "status": the daemon's health. It names no job and no user. */
 #include "daemon/inputs/discovery.h"
+#include "daemon/inputs/exits.h"
 #include "daemon/inputs/kernel_log.h"
 #include "daemon/reader/link.h"
 #include "daemon/server/answer.h"
@@ -52,6 +53,7 @@ static json_t *join(struct answer *answer)
                                    .refused_client_count = *answer->refused_count};
     report_runs(parts->runs, &status);
     discovery_report(parts->discovery, &status);
+    exits_report(parts->exits, &status);
     ticker_report(parts->ticker, &status);
     TEXT_SET(status.version, JOBMEM_VERSION);
     TEXT_SET(status.host, parts->host->name);

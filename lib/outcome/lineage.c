@@ -49,6 +49,7 @@ struct family {
     struct family_rules rules;
     struct process_node *nodes;
     int64_t listing;
+    bool closed;
     struct family *prev, *next;
 };
 
@@ -57,6 +58,7 @@ struct lineage {
     struct family *families;
     size_t stranger_count;
     int64_t tidied_ms;
+    int64_t whole_since_ms; /* UNKNOWN while records may be missed */
 };
 
 static struct process_node *find(const struct lineage *lineage, int64_t wide_pid)
@@ -99,7 +101,10 @@ static void forget(struct lineage *lineage, struct process_node *node)
 
 struct lineage *lineage_new(void)
 {
-    return calloc(1, sizeof(struct lineage));
+    struct lineage *lineage = malloc(sizeof *lineage);
+    if (lineage)
+        *lineage = (struct lineage){.whole_since_ms = UNKNOWN};
+    return lineage;
 }
 
 void lineage_free(struct lineage *lineage)
@@ -138,7 +143,18 @@ void lineage_lose(struct lineage *lineage)
 {
     struct family *family;
     DL_FOREACH (lineage->families, family)
-        family->ledger->whole = false;
+        family->ledger->whole &= family->closed;
+    lineage->whole_since_ms = UNKNOWN;
+}
+
+void lineage_caught_up(struct lineage *lineage, int64_t now_ms)
+{
+    lineage->whole_since_ms = min_known(lineage->whole_since_ms, now_ms);
+}
+
+bool lineage_is_whole_since(const struct lineage *lineage, int64_t since_ms)
+{
+    return known(lineage->whole_since_ms) && since_ms >= lineage->whole_since_ms;
 }
 
 void lineage_tidy(struct lineage *lineage, int64_t now_ms)
@@ -264,6 +280,12 @@ void family_sight(struct family *family, const struct sighting *sightings, size_
     DL_FOREACH (family->nodes, node)
         if (node->listing != family->listing && !known(node->expiry_ms))
             node->expiry_ms = now_ms + GONE_MS;
+}
+
+void family_close(struct family *family, int64_t now_ms)
+{
+    family_sight(family, NULL, 0, now_ms);
+    family->closed = true;
 }
 
 static bool is_elder(const struct process_exit *exit, const struct process_exit *other)

@@ -37,10 +37,18 @@ void family_free(struct family *family);
 void family_sight(struct family *family, const struct sighting *sightings, size_t count,
                   int64_t now_ms);
 
+/* The run has ended. A record that is a moment late still finds it, and later losses are not its.
+ */
+void family_close(struct family *family, int64_t now_ms);
+
 void lineage_take_exit(struct lineage *lineage, const struct process_exit *exit, int64_t now_ms);
 
 /* Some records never came, so no ledger that is being kept is whole. */
 void lineage_lose(struct lineage *lineage);
+
+/* No record is waiting, and from now on each will come, until lineage_lose(). */
+void lineage_caught_up(struct lineage *lineage, int64_t now_ms);
+bool lineage_is_whole_since(const struct lineage *lineage, int64_t since_ms);
 
 /* Forgets processes that are gone. Call it only when no record is waiting to be taken. */
 void lineage_tidy(struct lineage *lineage, int64_t now_ms);

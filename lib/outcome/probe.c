@@ -50,10 +50,10 @@ static int64_t read_address_limit(int dir_fd)
     return text_take_number(&cursor);
 }
 
-struct probe probe_process(int dir_fd)
+struct probe probe_process(int dir_fd, const char *command)
 {
     struct probe probe = {.address_limit_bytes = read_address_limit(dir_fd)};
-    probe.runtime = find_mapped_runtime(dir_fd);
+    probe.runtime = runtime_of_command(command) ?: find_mapped_runtime(dir_fd);
     probe.heap_bytes = probe.runtime ? read_heap_bytes(dir_fd, probe.runtime) : UNKNOWN;
     return probe;
 }

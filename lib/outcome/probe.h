@@ -10,5 +10,5 @@ struct probe {
     int64_t address_limit_bytes;
 };
 
-/* `dir_fd` is /proc/PID. What cannot be read is UNKNOWN. */
-struct probe probe_process(int dir_fd);
+/* `dir_fd` is /proc/PID, and `command` its name. What cannot be read is UNKNOWN. */
+struct probe probe_process(int dir_fd, const char *command);

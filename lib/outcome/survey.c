@@ -65,9 +65,9 @@ static struct surveyed *find_place(struct survey *survey, int64_t pid, int64_t n
 
 void survey_note(struct survey *survey, const struct process_status *status)
 {
-    if (status->peak_rss_bytes < LEAST_BYTES)
-        return;
     const char *runtime = runtime_of_command(status->command);
+    if (status->peak_rss_bytes < (runtime ? 1 : LEAST_BYTES))
+        return;
     struct surveyed *place =
         find_place(survey, status->pid, weight(runtime, status->peak_rss_bytes));
     if (!place)
@@ -84,8 +84,8 @@ void survey_note(struct survey *survey, const struct process_status *status)
 /* A program can load a runtime late, as R and Python do with the JVM, and grows when it does. */
 static bool is_worth_asking(const struct surveyed *process)
 {
-    bool settled = process->answered && process->runtime && process->asked_at_bytes;
-    return process->listed && !settled && process->peak_rss_bytes > 2 * process->asked_at_bytes;
+    return process->listed && !known(process->heap_bytes) &&
+           process->peak_rss_bytes > 2 * process->asked_at_bytes;
 }
 
 const struct surveyed *survey_next_question(struct survey *survey, int64_t now_ms)
@@ -108,7 +108,7 @@ const struct surveyed *survey_next_question(struct survey *survey, int64_t now_m
     return heaviest;
 }
 
-void survey_take_answer(struct survey *survey, int64_t pid, const struct probe *answer)
+bool survey_take_answer(struct survey *survey, int64_t pid, const struct probe *answer)
 {
     struct surveyed *each;
     for (each = survey->processes; each < survey->processes + SURVEY_PROCESSES; each++) {
@@ -120,7 +120,9 @@ void survey_take_answer(struct survey *survey, int64_t pid, const struct probe *
             each->runtime = runtime_find(answer->runtime);
             each->heap_bytes = answer->heap_bytes;
         }
+        return true;
     }
+    return false;
 }
 
 void survey_resume(struct survey *survey, const struct record *earlier)

@@ -26,9 +26,9 @@ struct survey {
 void survey_begin_listing(struct survey *survey);
 void survey_note(struct survey *survey, const struct process_status *status);
 
-/* The process to ask about now, or NULL. */
+/* The process to ask about now, or NULL. An answer says whether its process is a known one. */
 const struct surveyed *survey_next_question(struct survey *survey, int64_t now_ms);
-void survey_take_answer(struct survey *survey, int64_t pid, const struct probe *answer);
+bool survey_take_answer(struct survey *survey, int64_t pid, const struct probe *answer);
 
 /* Takes over what an earlier piece of the same run had found. */
 void survey_resume(struct survey *survey, const struct record *earlier);

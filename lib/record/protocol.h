@@ -76,6 +76,11 @@ struct daemon_status {
     char reader_error[NAME_SIZE], kernel_log_error[NAME_SIZE];
     int64_t reader_timeout_count;
 
+    bool exit_records;
+    char exit_records_error[NAME_SIZE];
+    int64_t exit_record_count,
+        exit_overrun_count; /* processes heard of, and times that some were not */
+
     int64_t tick_count, missed_tick_count;
 
     char store_path[NAME_SIZE];

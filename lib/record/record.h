@@ -278,6 +278,9 @@ const char *verdict_name(enum verdict verdict);
 const char *sizing_name(enum sizing sizing);
 const char *job_state_name(enum job_state state);
 
+extern const char *const outcome_names[OUTCOME_INTERRUPTED + 1];
+extern const char *const end_cause_names[END_MEMORY_POLLING + 1];
+
 /* These give NULL for OUTCOME_NONE and SCOPE_UNKNOWN. */
 const char *outcome_name(enum outcome outcome);
 const char *kill_scope_name(enum kill_scope scope);

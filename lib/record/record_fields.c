@@ -21,12 +21,12 @@ static const char *const kill_sources[] = {
     [KILL_FROM_KERNEL_LOG] = "kernel_log",
     [KILL_FROM_SCHEDULER] = "scheduler",
 };
-static const char *const outcomes[] = {
+const char *const outcome_names[] = {
     [OUTCOME_UNKNOWN] = "unknown",         [OUTCOME_COMPLETED] = "completed",
     [OUTCOME_FAILED] = "failed",           [OUTCOME_TIMEOUT] = "timeout",
     [OUTCOME_INTERRUPTED] = "interrupted",
 };
-static const char *const end_causes[] = {
+const char *const end_cause_names[] = {
     [END_NODE_DOWN] = "node_down",
     [END_TIME_LIMIT] = "time_limit",
     [END_ADDRESS_LIMIT] = "address_limit",
@@ -204,8 +204,8 @@ static const struct field record_fields[] = {
     TEXT(name, FIRST),
     TEXT(command_line, FIRST),
     CHOICE(state, states, DERIVED),
-    CHOICE(outcome, outcomes, DERIVED),
-    CHOICE(end_cause, end_causes, DERIVED),
+    CHOICE(outcome, outcome_names, DERIVED),
+    CHOICE(end_cause, end_cause_names, DERIVED),
     TEXT(died_command, LAST),
     NUMBER(died_exit_code, ALONG(died_command)),
     NUMBER(start_ms, FIRST),
@@ -282,7 +282,7 @@ const char *sizing_name(enum sizing sizing)
 
 const char *outcome_name(enum outcome outcome)
 {
-    return outcomes[outcome];
+    return outcome_names[outcome];
 }
 
 const char *job_state_name(enum job_state state)

@@ -186,6 +186,7 @@ static void look(struct places *places, struct place *place, enum look kind)
     if (leader)
         places->watch_leader(place->owner, leader->place.pid);
     runs_pursue_identity(runs, run);
+    runs_pursue_probe(runs, run);
     runs_attend(runs, run);
 }
 

@@ -43,6 +43,7 @@ struct run {
     int64_t hook_restart_count;
     bool unsettled;
     struct identity identity;
+    struct fate *fate;
     struct saving saving;
 };
 
@@ -84,8 +85,17 @@ static struct run *allocate(struct sampler *sampler, const char *scheduler_name,
 void run_free(struct run *run)
 {
     sampler_free(run->sampler);
+    fate_free(run->fate);
     free(run->path);
     free(run);
+}
+
+static bool give_fate(struct run *run, struct fate *fate)
+{
+    run->fate = fate;
+    if (!fate)
+        run_free(run);
+    return fate;
 }
 
 /* Whether its scheduler may remove the job's cgroup between steps and make it again. */
@@ -101,7 +111,9 @@ struct run *run_new(const struct run_setup *setup, int64_t now_ms)
     int64_t time_ms = now_ms + setup->clock_offset_ms;
     struct run *run =
         allocate(sampler_new(&setup->sampler, time_ms), job->scheduler_name, job->path, now_ms);
-    if (!run)
+    int64_t began_ms = setup->sampler.from_start ? now_ms : setup->unseen_since_ms;
+    struct lineage *lineage = setup->sampler.source ? setup->lineage : NULL;
+    if (!run || !give_fate(run, fate_new(run->scheduler, lineage, began_ms)))
         return NULL;
     run->source = setup->sampler.source;
     run->first_inode = run->inode = job->inode;
@@ -133,7 +145,7 @@ struct run *run_restore(const struct record *record, const json_t *notes,
     bool goes_on = path && past->same_boot;
     struct run *run = allocate(sampler_restore(record, notes, node), record->scheduler,
                                goes_on ? path : NULL, now_ms);
-    if (!run)
+    if (!run || !give_fate(run, fate_restore(run->scheduler, record)))
         return NULL;
     run->inode = json_integer_value(json_object_get(notes, "inode"));
     run->clock_offset_ms =
@@ -209,6 +221,19 @@ struct identity *run_identity(struct run *run)
     return &run->identity;
 }
 
+struct fate *run_fate(const struct run *run)
+{
+    return run->fate;
+}
+
+bool run_decide_outcome(struct run *run)
+{
+    bool news = fate_decide(run->fate, run_record(run));
+    if (news)
+        run_save_again(run);
+    return news;
+}
+
 bool run_was_at(const struct run *run, const char *path, int64_t inode)
 {
     return run->path && path && text_equal(run->path, path) &&
@@ -275,6 +300,9 @@ int run_look(struct run *run, enum look look, int64_t now_ms)
     if (!sampler_has_just_listed(run->sampler))
         return 0;
     take_request_from_limits(run);
+    if (fate_take_listing(run->fate, run_record(run), sampler_members(run->sampler),
+                          &run->source->steps, now_ms))
+        run_save_again(run);
     enter(run, sampler_members(run->sampler)->list.count ? RUN_LIVE : RUN_EMPTY, now_ms);
     if (now_ms - run->began_ms > OWNER_PATIENCE_MS)
         settle_owner(run);
@@ -299,6 +327,7 @@ void run_end(struct run *run, enum run_ending ending, bool log_watched, int64_t 
     bool just_emptied =
         run->phase == RUN_EMPTY && run_ms_in_phase(run, now_ms) <= 2 * run_record(run)->interval_ms;
     sampler_end(run->sampler, run_time_ms(run, just_emptied ? run->phase_ms : now_ms), log_watched);
+    fate_end(run->fate, outlives_cgroup(run) ? UNKNOWN : run_record(run)->end_ms, now_ms);
     settle_owner(run);
     bool may_return = (ending == ENDING_EMPTIED && !serves_many_jobs(run)) || outlives_cgroup(run);
     enter(run, may_return ? RUN_PAUSED : RUN_ENDED, now_ms);
@@ -309,8 +338,7 @@ void run_end_unseen(struct run *run, const struct run_past *past, int64_t now_ms
     struct record *record = run_record(run);
     int64_t end_ms = run->path ? run_time_ms(run, now_ms) : wall_ms, boot_ms = wall_ms - now_ms;
     if (!past->same_boot) {
-        record->outcome = OUTCOME_UNKNOWN;
-        record->end_cause = END_NODE_DOWN;
+        fate_end_with_node(run->fate);
         if (boot_ms > max_of(record->last_sample_ms, record->start_ms))
             end_ms = boot_ms;
     }
@@ -345,7 +373,10 @@ void run_finish(struct run *run, const struct run_hook *hook, bool processes_rem
     enter(run, processes_remain ? RUN_DRAINING : RUN_FINISHED, now_ms);
     run_save_again(run);
     run->hook_restart_count = hook->restart_count;
-    take_number(&record->exit_code, hook->exit_code);
+    struct hook_word word = {
+        .exit_code = hook->exit_code, .outcome = hook->outcome, .end_cause = hook->end_cause};
+    fate_take_hook(run->fate, word, processes_remain, run_time_ms(run, now_ms));
+    run_decide_outcome(run);
     take_number(&record->node_count, hook->node_count);
     settle_restart_count(run);
     if (!hook->trusted)
@@ -448,6 +479,7 @@ void run_join(struct run *run, struct run *earlier)
     set_clock(run, earlier->clock_offset_ms);
     sampler_join(run->sampler, earlier->sampler, run_is_sampled(earlier));
     identity_join(&run->identity, &earlier->identity);
+    fate_join(run->fate, earlier->fate, run_record(run));
     run->first_inode = earlier->first_inode;
     run->saving = earlier->saving;
     run_save_again(run);

@@ -5,6 +5,7 @@
  * a step of the wall clock neither reorders its curve nor changes its length. */
 #pragma once
 
+#include "lib/outcome/fate.h"
 #include "lib/run/identity.h"
 #include "lib/sched/walk.h"
 
@@ -22,6 +23,7 @@ struct run;
 struct run_setup {
     const struct found_job *job; /* its path may be NULL */
     struct sampler_setup sampler;
+    struct lineage *lineage;
     int64_t clock_offset_ms;
     int64_t unseen_since_ms; /* it may have begun this early, unobserved; otherwise UNKNOWN */
     bool unsettled;          /* it may prove to be the next piece of a paused run */
@@ -89,8 +91,10 @@ void run_close(struct run *run, int64_t now_ms);
 struct run_hook {
     const char *scheduler, *job_id, *alias, *cluster;
     int64_t uid, exit_code, restart_count, node_count;
-    bool trusted;       /* it comes from root or the daemon's own user; */
-    int64_t caller_uid; /* otherwise it can speak only of this user's jobs */
+    enum outcome outcome;     /* where it knows more than a status, */
+    enum end_cause end_cause; /* or the limit that the job was ended for */
+    bool trusted;             /* it comes from root or the daemon's own user; */
+    int64_t caller_uid;       /* otherwise it can speak only of this user's jobs */
 };
 
 /* Takes the hook of a run that has ended. `processes_remain` in its cgroup. */
@@ -104,6 +108,11 @@ bool run_had_other_hook(const struct run *run, int64_t restart_count);
  * which says whether it told anything new. */
 struct identity *run_identity(struct run *run);
 bool run_take_reply(struct run *run, const json_t *reply, int64_t now_ms);
+
+/* How it ends. run_fate() is for fate.h's probes. run_decide_outcome() brings the record of a run
+ * that has ended up to date with the evidence, and says whether that was news. */
+struct fate *run_fate(const struct run *run);
+bool run_decide_outcome(struct run *run);
 
 /* An unsettled run is neither shown nor saved. It is ripe once no more will be learned of it. */
 bool run_is_unsettled(const struct run *run);

@@ -29,6 +29,7 @@ struct runs {
     const struct node_view *node;
     char host[ID_SIZE];
     int64_t cgroup_version;
+    struct lineage *lineage;
 
     LIST_OF(struct run *) list;
     size_t restored_count; /* the first in the list, while the store is being loaded */
@@ -55,7 +56,10 @@ struct runs *runs_new(const struct run_world *world, const struct config *config
                           .stalled_since_ms = UNKNOWN,
                           .saving_delayed_ms = UNKNOWN};
     TEXT_SET(runs->host, host);
-    return runs;
+    if ((runs->lineage = lineage_new()))
+        return runs;
+    free(runs);
+    return NULL;
 }
 
 void runs_free(struct runs *runs)
@@ -63,6 +67,7 @@ void runs_free(struct runs *runs)
     RUNS_EACH (run, runs)
         run_free(run);
     list_free(&runs->list);
+    lineage_free(runs->lineage);
     free(runs);
 }
 
@@ -122,6 +127,7 @@ struct run *runs_find(const struct runs *runs, int64_t run_id)
 struct record *runs_judge(const struct runs *runs, struct run *run)
 {
     struct record *record = sampler_summarize(run_sampler(run));
+    run_decide_outcome(run);
     record->rules = runs->config->rules;
     record_judge(record);
     return record;
@@ -193,9 +199,16 @@ static void give_id(struct runs *runs, struct record *record)
         max_of(runs->totals.last_run_id + 1, runs->world.wall_ms(runs->world.context));
 }
 
+static void read_exits(const struct runs *runs)
+{
+    if (runs->world.read_exits)
+        runs->world.read_exits(runs->world.context);
+}
+
 struct run *runs_begin(struct runs *runs, struct run_setup setup)
 {
     setup.sampler.node = runs->node;
+    setup.lineage = runs->lineage;
     setup.sampler.interval_ms = runs->config->interval_ms;
     setup.sampler.ring_points = ring_points(runs->config);
     setup.clock_offset_ms = runs_clock_offset_ms(runs);
@@ -214,6 +227,7 @@ struct run *runs_begin(struct runs *runs, struct run_setup setup)
 
 void runs_end(struct runs *runs, struct run *run, enum run_ending ending)
 {
+    read_exits(runs);
     run_keep_clock(run, runs_clock_offset_ms(runs));
     run_end(run, ending, runs->log == LOG_WATCHED, runs_now_ms(runs));
     runs_save_soon(runs);
@@ -302,6 +316,38 @@ void runs_pursue_identity(struct runs *runs, struct run *run)
         runs_settle(runs, run);
 }
 
+void runs_pursue_probe(struct runs *runs, struct run *run)
+{
+    const struct surveyed *process = runs->world.probe && runs_can_ask(runs)
+                                         ? fate_next_probe(run_fate(run), runs->awake_ms)
+                                         : NULL;
+    if (process)
+        runs->world.probe(runs->world.context, process->pid, process->uid);
+}
+
+void runs_take_probe(struct runs *runs, int64_t pid, const struct probe *probe)
+{
+    /* Newest first, since an earlier run may have had the same pid. */
+    for (size_t i = runs->list.count; i--;) {
+        struct run *run = runs_at(runs, i);
+        if (fate_take_probe(run_fate(run), run_record(run), pid, probe)) {
+            run_save_again(run);
+            return;
+        }
+    }
+}
+
+struct lineage *runs_lineage(const struct runs *runs)
+{
+    return runs->lineage;
+}
+
+void runs_decide_outcomes(struct runs *runs)
+{
+    RUNS_EACH (run, runs)
+        runs->want_saving |= run_decide_outcome(run);
+}
+
 static struct run *find_earlier(const struct runs *runs, const struct run *run)
 {
     return find_paused(runs, run_path(run), index_of(runs, run));
@@ -349,6 +395,7 @@ void runs_attend(struct runs *runs, struct run *run)
         if (!earlier_waits && run_is_ripe(run, runs_now_ms(runs)))
             runs_settle(runs, run);
     }
+    runs->want_saving |= run_decide_outcome(run);
     struct sampler *sampler = run_sampler(run);
     if (sampler_has_kills_to_announce(sampler) && !run_is_unsettled(run))
         announce_kills(runs, run, runs->log == LOG_ABSENT ? 0 : LOG_PATIENCE_MS);
@@ -394,6 +441,7 @@ static void visit_all(struct runs *runs, void (*visit)(struct runs *, struct run
 void runs_tidy(struct runs *runs)
 {
     runs->want_tidying = false;
+    read_exits(runs);
     visit_all(runs, runs_attend);
 
     /* Newest first, so that it is the oldest that go when there are too many. */

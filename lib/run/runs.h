@@ -16,6 +16,12 @@ struct run_world {
     bool (*ask)(void *context, const struct question *question);
     bool (*can_ask)(void *context);
 
+    /* Optional. Asks the reader what program a process runs, for runs_take_probe(). */
+    void (*probe)(void *context, int64_t pid, int64_t uid);
+
+    /* Optional. Gives runs_lineage() the exit records that are waiting. */
+    void (*read_exits)(void *context);
+
     /* Called once for each kill, or for `count` of them in a flood. */
     void (*announce)(void *context, const struct record *record, const struct oom_kill *kill,
                      int64_t count);
@@ -97,6 +103,14 @@ bool runs_are_loaded(const struct runs *runs);
 /* Asks the reader about the run, if there is something to ask. */
 void runs_pursue_identity(struct runs *runs, struct run *run);
 bool runs_can_ask(const struct runs *runs);
+
+/* Asks what one of the run's larger processes is, if that is called for; and takes the answer. */
+void runs_pursue_probe(struct runs *runs, struct run *run);
+void runs_take_probe(struct runs *runs, int64_t pid, const struct probe *probe);
+
+/* Exit records go to the lineage. After that, the runs that have ended may have new outcomes. */
+struct lineage *runs_lineage(const struct runs *runs);
+void runs_decide_outcomes(struct runs *runs);
 
 /* Decides now whether an unsettled run is a new one. It stays, and earlier pieces may be freed. */
 void runs_settle(struct runs *runs, struct run *run);

@@ -1,6 +1,7 @@
 import os
 import tarfile
 
+from tests.cli.exits import ExitRecords
 from tests.cli.harness import QUICK, SOURCE
 from tests.cli.hooks import HookCase
 from tests.cli.tree import write
@@ -17,14 +18,22 @@ class Doctor(HookCase):
         return {f["check"]: f"{f['grade']}: {f['message']} {f['remedy']}" for f in found}
 
     def test_a_healthy_node_passes(self):
+        ExitRecords(self)
         self.start(f"dump_dir = {self.dumps}\n")
         self.running_job(7)
         found = self.doctor(status=0)
         found.pop("ticks")  # a busy machine may miss some
         self.assertEqual({check: text for check, text in found.items() if text[:2] != "ok"}, {})
         self.assertEqual(set(found), {"config", "daemon", "cgroup", "layouts", "kernel_peak", "store",
-                                      "limits", "hidepid", "helper", "kernel_log", "dump_dir"})
+                                      "limits", "hidepid", "helper", "kernel_log", "exit_records",
+                                      "dump_dir"})
         self.assertIn("slurm: 1 job, at system.slice/slurmstepd.scope/job_7", found["layouts"])
+
+    def test_without_exit_records_it_says_what_is_lost(self):
+        self.start()
+        self.running_job(7)
+        self.assertRegex(self.doctor(status=0)["exit_records"],
+                         "^warning: .*No such file.*cancelled.*lowers no request.*CAP_NET_ADMIN")
 
     def test_with_the_daemon_down_it_says_where_it_looked(self):
         found = self.doctor()

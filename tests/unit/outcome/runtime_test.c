@@ -52,13 +52,13 @@ TEST(a_probe_knows_a_runtime_by_its_library_and_reads_the_soft_limit)
     test_write("cmdline", "python3");
     test_write("environ", "JAVA_TOOL_OPTIONS=-Xmx1g");
     AUTO_CLOSE int dir_fd = open(test_dir(), O_PATH);
-    struct probe probe = probe_process(dir_fd);
+    struct probe probe = probe_process(dir_fd, "python3");
     ck_assert_str_eq(probe.runtime, "jvm");
     ck_assert(probe.heap_bytes == GIB && probe.address_limit_bytes == 307200000);
 
     test_write("maps", "5600-5700 r-xp 0 fe:00 1   /opt/java/bin/bwa\n");
     test_write("limits", "Limit\nMax address space         unlimited            unlimited\n");
-    probe = probe_process(dir_fd);
+    probe = probe_process(dir_fd, "python3");
     ck_assert(!probe.runtime && !known(probe.heap_bytes) && !known(probe.address_limit_bytes));
 }
 
