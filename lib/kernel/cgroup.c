@@ -166,6 +166,8 @@ static int parse_oom(const char *text, ssize_t length, struct oom_counters *coun
         FILE_KEY("oom_kill", struct oom_counters, kills),
         FILE_KEY("oom_group_kill", struct oom_counters, group_kills),
         FILE_KEY("oom", struct oom_counters, limit_ooms),
+        FILE_KEY("oom_kill_disable", struct oom_counters, killer_off),
+        FILE_KEY("under_oom", struct oom_counters, under_oom),
     };
     file_parse_keys(text, keys, COUNT_OF(keys), counters);
     return length < 0 ? (int)length : known(counters->kills) ? 0 : -ENOTSUP;
@@ -183,6 +185,42 @@ int cgroup_read_local_oom(const struct cgroup *cgroup, const char *path,
     char file[PATH_MAX], text[512];
     snprintf(file, sizeof file, "%s/%s", path, names_of(cgroup->mount)->local_oom);
     return parse_oom(text, file_read(cgroup->dir_fd, file, text, sizeof text), counters);
+}
+
+/* The line is "full avg10=0.00 avg60=0.00 avg300=0.00 total=0". */
+static int64_t parse_full_stall_us(const char *text)
+{
+    const char *line = strstr(text, "full "), *total = line ? strstr(line, "total=") : NULL;
+    const char *digits = total ? total + strlen("total=") : "";
+    return text_take_number(&digits);
+}
+
+void cgroup_read_strain(struct cgroup *cgroup, struct strain_counters *counters)
+{
+    static const struct file_key keys[] = {
+        FILE_KEY("high", struct strain_counters, high_hits),
+        FILE_KEY("max", struct strain_counters, limit_hits),
+    };
+    char text[512];
+    read_often(cgroup, CGROUP_OOM, text, sizeof text);
+    file_parse_keys(text, keys, COUNT_OF(keys), counters);
+    file_read(cgroup->dir_fd, "memory.pressure", text, sizeof text);
+    counters->stall_us = parse_full_stall_us(text);
+}
+
+int64_t cgroup_read_local_hits(const struct cgroup *cgroup, const char *path)
+{
+    /* Memory with swap is charged first, so where both limits are equal only that one is hit. */
+    static const char *const names[] = {"memory.failcnt", "memory.memsw.failcnt"};
+    int64_t hits = UNKNOWN;
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        char file[PATH_MAX];
+        snprintf(file, sizeof file, "%s/%s", path, names[i]);
+        int64_t count = file_read_number(cgroup->dir_fd, file);
+        if (known(count))
+            hits = or_zero(hits) + count;
+    }
+    return hits;
 }
 
 void cgroup_read_limits(const struct cgroup *cgroup, struct memory_limits *limits)

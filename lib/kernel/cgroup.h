@@ -14,18 +14,34 @@ struct cgroup_mount {
     char path[PATH_MAX];
 };
 
-/* What a cgroup's memory is made of. The sizes are disjoint and never UNKNOWN. */
+/* What a cgroup's memory is made of. */
 struct memory_parts {
+    /* These sizes are disjoint and never UNKNOWN. */
     int64_t anon_bytes, shmem_bytes;
-    int64_t kernel_bytes;          /* unreclaimable; v1 cannot tell, and has 0 */
+    int64_t kernel_bytes;          /* unreclaimable, or on v1 not known to be reclaimable */
+    int64_t pinned_bytes;          /* locked file pages, and huge pages that are charged */
     int64_t swap_bytes;            /* swapped out, and not also counted as anon */
     int64_t cache_bytes;           /* file pages that can be dropped */
-    int64_t other_droppable_bytes; /* reclaimable slab; on v1 all kernel memory */
+    int64_t lazy_bytes;            /* given back with MADV_FREE, and not yet taken */
+    int64_t other_droppable_bytes; /* reclaimable kernel memory */
+
+    /* These overlap the sizes above, and are UNKNOWN where the kernel does not give them. */
+    int64_t mapped_bytes; /* file pages and shared memory that some process maps */
+    int64_t dirty_bytes;  /* cache that has yet to reach the disk */
+    int64_t locked_file_bytes;
 
     /* Since the cgroup was made; UNKNOWN where the kernel does not count them. */
-    int64_t faults, huge_faults;
+    int64_t faults, huge_faults, major_faults;
     int64_t charges; /* v1: times that memory was charged, a huge page being once */
     int64_t reclaimed_pages, refault_pages;
+};
+
+/* How hard a cgroup has pressed against its limits since it was made. UNKNOWN where the kernel does
+ * not count. */
+struct strain_counters {
+    int64_t stall_us;   /* all its processes that could run waited for memory */
+    int64_t limit_hits; /* a charge met a hard limit, and had to reclaim */
+    int64_t high_hits;  /* a charge went past memory.high */
 };
 
 /* UNKNOWN is no limit. */
@@ -37,6 +53,8 @@ struct oom_counters {
     int64_t kills;       /* UNKNOWN before Linux 4.13 */
     int64_t group_kills; /* v2, from 5.17: each counts one victim a second time */
     int64_t limit_ooms;  /* v2: times that a limit in this subtree could not be met */
+    int64_t killer_off;  /* v1: 1 if the kernel leaves it to the cgroup's owner to kill */
+    int64_t under_oom;   /* v1: 1 while its processes wait for that */
 };
 
 /* The files that are read often enough to be worth a kept descriptor. */
@@ -68,9 +86,16 @@ int cgroup_read_parts(struct cgroup *cgroup, struct memory_parts *parts);
 /* v2 counts the subtree, v1 this directory alone. */
 int cgroup_read_oom(struct cgroup *cgroup, struct oom_counters *counters);
 
-/* The counters of the directory `path` alone, on both versions. */
+/* The counters of the directory `path` alone, on both versions. With -ENOTSUP, the kernel counts no
+ * kills and the other counters are good. */
 int cgroup_read_local_oom(const struct cgroup *cgroup, const char *path,
                           struct oom_counters *counters);
+
+/* v2 alone has these, for the subtree. */
+void cgroup_read_strain(struct cgroup *cgroup, struct strain_counters *counters);
+
+/* v1 counts the hits of a limit in the directory that has it, here `path`; or UNKNOWN. */
+int64_t cgroup_read_local_hits(const struct cgroup *cgroup, const char *path);
 
 /* These two return UNKNOWN where the kernel keeps no such peak. The second bounds memory plus swap
  * together. */
@@ -90,10 +115,10 @@ int cgroup_parse_stat(int version, const char *text, int64_t side_bytes,
 
 static inline int64_t parts_resident_bytes(const struct memory_parts *parts)
 {
-    return parts->anon_bytes + parts->shmem_bytes + parts->kernel_bytes;
+    return parts->anon_bytes + parts->shmem_bytes + parts->kernel_bytes + parts->pinned_bytes;
 }
 
 static inline int64_t parts_droppable_bytes(const struct memory_parts *parts)
 {
-    return parts->cache_bytes + parts->other_droppable_bytes;
+    return parts->cache_bytes + parts->lazy_bytes + parts->other_droppable_bytes;
 }

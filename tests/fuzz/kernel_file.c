@@ -20,7 +20,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         struct memory_parts parts;
         if (cgroup_parse_stat(version, text, size % 2 ? UNKNOWN : MIB, &parts) == 0)
             REQUIRE((parts.anon_bytes | parts.shmem_bytes | parts.kernel_bytes | parts.swap_bytes |
-                     parts.cache_bytes | parts.other_droppable_bytes) >= 0);
+                     parts.pinned_bytes | parts.lazy_bytes | parts.cache_bytes |
+                     parts.other_droppable_bytes) >= 0);
     }
     return 0;
 }

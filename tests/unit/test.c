@@ -9,6 +9,8 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "lib/kernel/page.h"
+
 enum { TIMEOUT_SECONDS = 120 };
 
 static SRunner *runner;
@@ -83,6 +85,8 @@ void test_write(const char *path, const char *format, ...)
 
 int main(void)
 {
+    /* The recordings and the made-up readings are those of x86, whatever runs the tests. */
+    page_sizes_assume((struct page_sizes){4 << 10, 2 << 20});
     srunner_run_all(runner, CK_ENV);
     int failed = srunner_ntests_failed(runner), run = srunner_ntests_run(runner);
     srunner_free(runner);
