@@ -26,7 +26,8 @@ struct inner_dir {
     bool starts_step, present, empty;
     bool count_is_final; /* `kills` was read while it was empty, or has been given up for lost */
     int watch;
-    int64_t kills; /* its own counter, as last read */
+    int64_t limit_bytes;
+    int64_t kills, limit_hits; /* its own counters, as last read */
 };
 
 struct cgroup_source {
@@ -38,6 +39,7 @@ struct cgroup_source {
     struct dir_observer observer;
     LIST_OF(struct inner_dir) dirs;
     int32_t last_step_key;
+    int64_t v1_limit_hits; /* in all directories, also those that are gone */
     struct source_kills kills;
     int64_t raw_kills; /* v2's counter for the whole job, as last read */
 };
@@ -153,10 +155,11 @@ static void refresh(struct source *source)
         source->reports_changes &= dir->watch >= 0;
         struct source_step *step =
             dir->starts_step || dir->part.limits_step ? find_step(self, dir->step_key) : NULL;
-        if (step)
-            step->limit_bytes =
-                min_known(step->limit_bytes,
-                          cgroup_read_limit(self->cgroup.mount, self->cgroup.dir_fd, dir->path));
+        dir->limit_bytes = text_equal(dir->path, ".") ? source->limits.hard_bytes : UNKNOWN;
+        if (!step)
+            continue;
+        dir->limit_bytes = cgroup_read_limit(self->cgroup.mount, self->cgroup.dir_fd, dir->path);
+        step->limit_bytes = min_known(step->limit_bytes, dir->limit_bytes);
     }
 }
 
@@ -250,6 +253,31 @@ static int read_kills(struct source *source, struct source_kills *kills)
     return result;
 }
 
+/* v1 counts on the innermost directory whose limit was hit, which may be a step's. */
+static int64_t count_v1_limit_hits(struct cgroup_source *self)
+{
+    LIST_EACH (dir, &self->dirs) {
+        int64_t hits =
+            known(dir->limit_bytes) ? cgroup_read_local_hits(&self->cgroup, dir->path) : UNKNOWN;
+        if (!known(hits))
+            continue;
+        /* Anyone who may write the counter can reset it. */
+        int64_t rise = hits >= dir->limit_hits ? hits - dir->limit_hits : hits;
+        self->v1_limit_hits = min_of(or_zero(self->v1_limit_hits) + rise, NUMBER_MAX);
+        dir->limit_hits = hits;
+    }
+    return self->v1_limit_hits;
+}
+
+static void read_strain(struct source *source, struct strain_counters *counters)
+{
+    struct cgroup_source *self = self_of(source);
+    if (self->cgroup.mount->version == 2)
+        cgroup_read_strain(&self->cgroup, counters);
+    else
+        *counters = (struct strain_counters){UNKNOWN, count_v1_limit_hits(self), UNKNOWN};
+}
+
 static int read_step(struct source *source, int32_t key, struct reading *reading)
 {
     struct cgroup_source *self = self_of(source);
@@ -327,6 +355,7 @@ int cgroup_source_open(const struct cgroup_source_setup *setup, struct source **
                    .read_process = read_process,
                    .refresh = refresh,
                    .read_peak_with_swap = read_peak_with_swap,
+                   .read_strain = read_strain,
                    .read_step = read_step,
                    .free = free_source,
                    .limits = {UNKNOWN, UNKNOWN, UNKNOWN},
@@ -335,6 +364,7 @@ int cgroup_source_open(const struct cgroup_source_setup *setup, struct source **
         .proc_fd = setup->proc_fd,
         .scheduler = setup->scheduler,
         .observer = setup->observer,
+        .v1_limit_hits = UNKNOWN,
     };
     int result = cgroup_open(&self->cgroup, setup->mount, setup->mount->fd, setup->path,
                              setup->keep_below_fd);

@@ -1,6 +1,6 @@
 #include "lib/model/peak.h"
 
-#include <unistd.h>
+#include "lib/kernel/page.h"
 
 /* A fault in a mapped file maps this much around it. */
 #define FAULT_AROUND_BYTES (64 * KIB)
@@ -13,6 +13,8 @@ void peak_init(struct peak *peak)
         .estimate = {UNKNOWN, UNKNOWN, PEAK_UNKNOWN, UNKNOWN, UNKNOWN},
         .floor_bytes = UNKNOWN,
         .doubt_bytes = UNKNOWN,
+        .open_rise.bytes = UNKNOWN,
+        .firm_doubt_bytes = UNKNOWN,
         .unexplained_bytes = UNKNOWN,
     };
 }
@@ -31,12 +33,27 @@ void peak_raise(struct peak *peak, const struct peak_value *value, int64_t floor
     peak->floor_bytes = max_of(peak->floor_bytes, floor_bytes);
 }
 
+static void choose_doubt(struct peak *peak)
+{
+    peak->doubt =
+        peak->open_rise.bytes > peak->firm_doubt_bytes ? DOUBT_BRIEF_RISE : peak->firm_doubt;
+    peak->doubt_bytes = max_of(peak->open_rise.bytes, peak->firm_doubt_bytes);
+}
+
 void peak_note_doubt(struct peak *peak, enum peak_doubt doubt, int64_t bytes)
 {
-    if (doubt != DOUBT_NONE && bytes > peak->doubt_bytes) {
-        peak->doubt = doubt;
-        peak->doubt_bytes = bytes;
+    if (doubt != DOUBT_NONE && bytes > peak->firm_doubt_bytes) {
+        peak->firm_doubt = doubt;
+        peak->firm_doubt_bytes = bytes;
     }
+    choose_doubt(peak);
+}
+
+void peak_drop_doubt(struct peak *peak)
+{
+    peak->firm_doubt = DOUBT_NONE;
+    peak->firm_doubt_bytes = UNKNOWN;
+    choose_doubt(peak);
 }
 
 static double rise_of(int64_t from, int64_t to)
@@ -50,17 +67,27 @@ static const double FAULTED_SHARE = 0.8;
 /* A file that can explain more than this share of a rise is the likelier cause of it. */
 static const double FILE_SHARE = 0.5;
 
-/* Whether the page faults between two readings can account for `bytes` of new memory. Writing a
- * file takes no faults, and mapping one takes a sixteenth as many. */
-static bool faults_cover(const struct reading *from, const struct reading *to, int64_t bytes)
+/* With pages this large, mapping a file takes as many faults as new memory does. */
+static bool mapping_looks_like_memory(void)
 {
-    /* A huge page is what one page of page-table entries maps. */
-    double page = (double)getpagesize(), huge_page = page * page / sizeof(uint64_t);
+    return page_sizes().base_bytes >= FAULT_AROUND_BYTES;
+}
+
+static double reclaimed_bytes(const struct reading *from, const struct reading *to)
+{
+    return rise_of(from->parts.reclaimed_pages, to->parts.reclaimed_pages) *
+           (double)page_sizes().base_bytes;
+}
+
+/* Whether the page faults between two readings can account for `bytes` of new memory, after those
+ * that mapping `file_bytes` would take. Writing a file takes none. */
+static bool faults_cover_beside(const struct reading *from, const struct reading *to, int64_t bytes,
+                                double file_bytes)
+{
+    double page = (double)page_sizes().base_bytes, huge_page = (double)page_sizes().huge_bytes;
     double faults = rise_of(from->parts.faults, to->parts.faults);
     double wanted = FAULTED_SHARE * (double)bytes;
-    /* Cache that was pushed out may have made way for a mapping, whose faults are no evidence. */
-    double churn =
-        rise_of(from->parts.reclaimed_pages, to->parts.reclaimed_pages) * page / FAULT_AROUND_BYTES;
+    double churn = file_bytes / FAULT_AROUND_BYTES;
     faults = faults > churn ? faults - churn : 0;
     if (!known(to->parts.charges))
         return faults * page +
@@ -79,16 +106,15 @@ static bool faults_cover(const struct reading *from, const struct reading *to, i
     return !written && !mapped && charged_faults * huge_page >= wanted;
 }
 
+/* Cache that was pushed out may have made way for a mapping, whose faults are no evidence. */
+static bool faults_cover(const struct reading *from, const struct reading *to, int64_t bytes)
+{
+    return faults_cover_beside(from, to, bytes, reclaimed_bytes(from, to));
+}
+
 static int64_t droppable_of(const struct reading *reading)
 {
     return parts_droppable_bytes(&reading->parts);
-}
-
-/* What the total holds beyond all parts: per-CPU charge batches, or hugetlbfs. */
-static int64_t unlisted_of(const struct reading *reading)
-{
-    return max_of(
-        reading->total_bytes - parts_resident_bytes(&reading->parts) - droppable_of(reading), 0);
 }
 
 /* Shared memory and swap count only as far as they were there both before and after. */
@@ -119,7 +145,7 @@ static const double LEAST_RECLAIMED_SHARE = 0.8, MOST_RECLAIMED_SHARE = 1.5;
 enum { LARGE_FALL_PARTS = 5 };
 
 /* Whether the cache shrank because the job pressed against its limit, not because it deleted a
- * file. v1 does not count reclaim; there, deleting is taken to leave no cache behind. */
+ * file. v1 does not count reclaim; there the limit must have been hit, and some cache be left. */
 static bool cache_was_squeezed(const struct reading *from, const struct reading *to,
                                int64_t limit_bytes)
 {
@@ -128,9 +154,9 @@ static bool cache_was_squeezed(const struct reading *from, const struct reading 
         return false;
     bool large = fall > limit_bytes / LARGE_FALL_PARTS;
     if (!known(to->parts.reclaimed_pages))
-        return large && to->parts.cache_bytes > slack;
-    double reclaimed =
-        rise_of(from->parts.reclaimed_pages, to->parts.reclaimed_pages) * getpagesize();
+        return large && to->parts.cache_bytes > slack &&
+               (!known(to->limit_hits) || to->limit_hits > from->limit_hits);
+    double reclaimed = reclaimed_bytes(from, to);
     return reclaimed >= LEAST_RECLAIMED_SHARE * (double)fall &&
            (large || reclaimed <= MOST_RECLAIMED_SHARE * (double)fall);
 }
@@ -144,6 +170,28 @@ static bool recent_faults_cover(const struct peak *peak, const struct reading *n
                                        reading_needed_bytes(&peak->latest)));
 }
 
+static void open_rise(struct peak *peak, const struct reading *now, int64_t bytes)
+{
+    peak->open_rise = (struct open_rise){max_of(bytes, peak->open_rise.bytes),
+                                         reading_unlisted_bytes(now), droppable_of(now)};
+    choose_doubt(peak);
+}
+
+/* What has moved from the unlisted to the cache was never needed. */
+static void follow_open_rise(struct peak *peak, const struct reading *now)
+{
+    struct open_rise *rise = &peak->open_rise;
+    if (!known(rise->bytes))
+        return;
+    int64_t unlisted = reading_unlisted_bytes(now);
+    int64_t cached = min_of(droppable_of(now) - rise->droppable_bytes, rise->unlisted_bytes);
+    int64_t bytes = max_of(rise->bytes - max_of(cached, 0), 0);
+    bool settled = unlisted <= peak_slack_bytes(now->total_bytes);
+    *rise = (struct open_rise){settled ? UNKNOWN : bytes, unlisted, droppable_of(now)};
+    bool doubtful = settled && stands_out(bytes, reading_needed_bytes(now));
+    peak_note_doubt(peak, doubtful ? DOUBT_BRIEF_RISE : DOUBT_NONE, bytes);
+}
+
 /* Looks for a spike since the last reading: first in cache that was pushed out at the limit, then
  * in a rise of the kernel's peak. Faults from a time that was not observed confirm neither. */
 static struct peak_value infer_spike(struct peak *peak, const struct reading *now,
@@ -151,13 +199,19 @@ static struct peak_value infer_spike(struct peak *peak, const struct reading *no
 {
     const struct reading *last = &peak->latest;
     int64_t seen = max_of(reading_needed_bytes(last), reading_needed_bytes(now));
-    int64_t unlisted = peak->blind ? unlisted_of(now) : min_of(unlisted_of(last), unlisted_of(now));
+    int64_t unlisted = peak->blind
+                           ? reading_unlisted_bytes(now)
+                           : min_of(reading_unlisted_bytes(last), reading_unlisted_bytes(now));
 
     if (!peak->blind && cache_was_squeezed(last, now, limit_bytes)) {
         struct peak_value spike = spike_of(last, now, limit_bytes - droppable_of(now) - unlisted,
                                            PEAK_CACHE_DROP, time_ms);
         if (stands_out(spike.bytes, seen) && recent_faults_cover(peak, now, spike.bytes))
             return spike;
+        /* With large pages, the faults that a mapping could explain are all of them. */
+        if (stands_out(spike.bytes, seen) && mapping_looks_like_memory() &&
+            faults_cover_beside(last, now, spike.bytes - seen, 0))
+            peak_note_doubt(peak, DOUBT_BRIEF_RISE, spike.bytes);
     }
     if (now->kernel_peak_bytes <= peak->kernel_peak_bytes)
         return no_spike;
@@ -169,13 +223,28 @@ static struct peak_value infer_spike(struct peak *peak, const struct reading *no
     if (!peak->blind && recent_faults_cover(peak, now, spike.bytes))
         return spike;
     peak->unexplained_bytes = spike.bytes;
-    peak_note_doubt(peak, peak->blind ? DOUBT_UNOBSERVED : DOUBT_BRIEF_RISE, spike.bytes);
+    int64_t lagging = reading_unlisted_bytes(now) - unlisted;
+    if (!stands_out(spike.bytes - lagging, seen))
+        open_rise(peak, now, spike.bytes);
+    else
+        peak_note_doubt(peak, peak->blind ? DOUBT_UNOBSERVED : DOUBT_BRIEF_RISE, spike.bytes);
     return no_spike;
+}
+
+/* What was freed lazily since the last reading was in use before that, perhaps all at once. */
+static void doubt_lazy_rise(struct peak *peak, const struct reading *now)
+{
+    int64_t before = reading_needed_bytes(&peak->latest), after = reading_needed_bytes(now);
+    int64_t bytes = min_of(before, after) + now->parts.lazy_bytes - peak->latest.parts.lazy_bytes;
+    if (stands_out(bytes, max_of(before, after)))
+        peak_note_doubt(peak, peak->blind ? DOUBT_UNOBSERVED : DOUBT_BRIEF_RISE, bytes);
 }
 
 struct peak_value peak_observe(struct peak *peak, const struct reading *now, int64_t limit_bytes,
                                int64_t time_ms)
 {
+    follow_open_rise(peak, now);
+    doubt_lazy_rise(peak, now);
     struct peak_value spike = infer_spike(peak, now, limit_bytes, time_ms);
     struct peak_value sample = {reading_needed_bytes(now), time_ms, PEAK_SAMPLED,
                                 now->parts.shmem_bytes, now->parts.swap_bytes};
@@ -214,7 +283,9 @@ struct peak_value peak_observe_process(struct peak *peak, const struct peak_wind
     if (!stands_out(now->peak_rss_bytes, now->rss_bytes))
         return no_spike;
     int64_t file_bytes = max_of(or_zero(now->file_bytes), before->file_bytes);
-    int64_t own = now->peak_rss_bytes - file_bytes;
+    /* Pages that were freed lazily are still resident, and so still in the mark. */
+    int64_t lazy_bytes = min_of(start->parts.lazy_bytes, or_zero(before->anon_bytes));
+    int64_t own = now->peak_rss_bytes - file_bytes - lazy_bytes;
     int64_t resident = own + min_of(rest_of_job(start, before), rest_of_job(end, now));
 
     /* The job never held more than the kernel's peak, and below its limit that includes the cache
@@ -235,9 +306,13 @@ struct peak_value peak_observe_process(struct peak *peak, const struct peak_wind
     enum { MAPPING_GROWTH_FACTOR = 2, MAPPING_PARTS = 4 };
     bool mapping = now->file_bytes > MAPPING_GROWTH_FACTOR * before->file_bytes;
     int64_t mapping_bytes = mapping ? file_bytes / MAPPING_PARTS : 0;
+    double suspect_bytes = reclaimed_bytes(start, end);
+    if (mapping_looks_like_memory())
+        suspect_bytes += (double)(now->peak_rss_bytes - now->rss_bytes);
 
     /* Any one of these confirms it: the faults, the kernel's peak, or cache pushed out to match. */
-    if (faults_cover(start, end, spike.bytes - reading_needed_bytes(start) + mapping_bytes) ||
+    if (faults_cover_beside(start, end, spike.bytes - reading_needed_bytes(start) + mapping_bytes,
+                            suspect_bytes) ||
         (known(peak->unexplained_bytes) && is_close(spike.bytes, peak->unexplained_bytes)) ||
         (cache_was_squeezed(start, end, limit_bytes) &&
          is_close(resident, limit_bytes - droppable_of(end)))) {

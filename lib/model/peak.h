@@ -19,6 +19,15 @@ struct peak {
     enum peak_doubt doubt;
     int64_t doubt_bytes;
 
+    /* A rise that is still there and that no part lists yet. It is a doubt until the statistics
+     * have caught up, and then only as far as it did not turn out to be cache. */
+    struct open_rise {
+        int64_t bytes; /* UNKNOWN if there is none */
+        int64_t unlisted_bytes, droppable_bytes;
+    } open_rise;
+    enum peak_doubt firm_doubt; /* the largest doubt apart from that */
+    int64_t firm_doubt_bytes;
+
     struct reading latest, earlier; /* the last two that had fresh parts */
     int64_t kernel_peak_bytes;      /* as last seen */
     int64_t unexplained_bytes;      /* a rise of that peak which a VmHWM may yet confirm */
@@ -54,3 +63,4 @@ struct peak_value peak_observe_process(struct peak *peak, const struct peak_wind
 void peak_raise(struct peak *peak, const struct peak_value *value, int64_t floor_bytes);
 
 void peak_note_doubt(struct peak *peak, enum peak_doubt doubt, int64_t bytes);
+void peak_drop_doubt(struct peak *peak);

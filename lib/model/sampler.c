@@ -267,7 +267,7 @@ static int read_memory(struct sampler *sampler, enum look look, bool full, int64
     bool moved = trace_differs(reading.total_bytes, sampler->parts_total_bytes);
 
     /* At its limit a job can trade cache for heap with no change in the total. */
-    bool due = full || moved ||
+    bool due = full || moved || residue_is_due(&sampler->residue, now_ms) ||
                (look == LOOK_TICK && (sampler->parts_retries > 0 || is_near_limit(sampler))) ||
                (is_near_limit(sampler) && is_moving(sampler, now_ms));
     if (due || look == LOOK_TICK) {
@@ -279,6 +279,12 @@ static int read_memory(struct sampler *sampler, enum look look, bool full, int64
         result = source->read_parts(source, &reading.parts);
         if (result < 0)
             return result;
+        residue_apply(&sampler->residue, &reading, now_ms);
+        enum strain_occasion occasion = look >= LOOK_PROCESSES ? STRAIN_LAST
+                                        : full                 ? STRAIN_ROUTINE
+                                                               : STRAIN_MOVED;
+        sampler->changed |=
+            strain_observe(&sampler->strain, source, &reading, occasion, now_ms, &sampler->record);
         if (sampler->record.sample_count &&
             (moved || parts_differ(&reading.parts, &sampler->now.parts)))
             sampler->moved_ms = now_ms;
@@ -358,6 +364,8 @@ static bool sweep_is_due(const struct sampler *sampler, enum look look, int64_t 
     return is_new(sampler, now_ms) || !sampler->members.list.count ||
            stands_apart(reading_needed_bytes(now), reading_needed_bytes(then)) ||
            stands_apart(now->kernel_peak_bytes, then->kernel_peak_bytes) ||
+           now->parts.mapped_bytes - then->parts.mapped_bytes >
+               peak_slack_bytes(now->total_bytes) ||
            then->parts.cache_bytes - now->parts.cache_bytes > peak_slack_bytes(now->total_bytes);
 }
 

@@ -31,7 +31,8 @@ static void describe_moment(const struct sampler *sampler, struct oom_kill *kill
     kill->needed_bytes = reading_needed_bytes(&sampler->crest);
     kill->shmem_bytes = parts->shmem_bytes;
     kill->swap_bytes = parts->swap_bytes;
-    kill->kernel_bytes = sampler->record.cgroup_version == 2 ? parts->kernel_bytes : UNKNOWN;
+    kill->kernel_bytes = known(sampler->record.cgroup_version) ? parts->kernel_bytes : UNKNOWN;
+    kill->dirty_bytes = parts->dirty_bytes;
     kill->cache_bytes = parts->cache_bytes;
 
     const struct node_view *node = sampler->node;

@@ -1,7 +1,7 @@
 /* The sampler's record: deriving it, closing it, and joining it to an earlier piece. */
-#include <unistd.h>
 
 #include "lib/base/cleanup.h"
+#include "lib/kernel/page.h"
 #include "lib/model/sampler.h"
 #include "lib/model/sampler_state.h"
 #include "lib/record/record_json.h"
@@ -81,7 +81,7 @@ static void summarize_growth(struct sampler *sampler)
 
 static void summarize_refaults(struct sampler *sampler)
 {
-    int64_t pages = sampler->now.parts.refault_pages, page_bytes = getpagesize();
+    int64_t pages = sampler->now.parts.refault_pages, page_bytes = page_sizes().base_bytes;
     if (!known(pages))
         return;
     pages = min_of(max_of(pages - or_zero(sampler->marks.inherited_refault_pages), 0),
@@ -269,8 +269,9 @@ static int64_t join_same_cgroup(struct sampler *sampler, const struct sampler *e
     /* What this piece found in the cgroup at its first look, the earlier one may explain. */
     if (sampler->peak.doubt == DOUBT_UNOBSERVED &&
         sampler->peak.doubt_bytes <= marks->kernel_peak_bytes) {
-        sampler->peak.doubt = record->peak_doubt = DOUBT_NONE;
-        sampler->peak.doubt_bytes = record->peak_doubt_bytes = UNKNOWN;
+        peak_drop_doubt(&sampler->peak);
+        record->peak_doubt = DOUBT_NONE;
+        record->peak_doubt_bytes = UNKNOWN;
     }
     if (record->peak_total_bytes <= marks->inherited_peak_bytes)
         record->peak_total_bytes = UNKNOWN;
@@ -370,6 +371,9 @@ void sampler_shift(struct sampler *sampler, int64_t shift_ms)
                             time_shifted(gap->end_ms, shift_ms)};
     for (size_t i = 0; i < sampler->trace.ring.count; i++)
         ring_at(&sampler->trace.ring, i)->time_ms += shift_ms;
+    residue_shift(&sampler->residue, shift_ms);
+    strain_shift(&sampler->strain, shift_ms);
+    steps_shift(&sampler->steps, shift_ms);
     kills_shift(&sampler->kills, shift_ms);
     members_shift(&sampler->members, shift_ms);
     sampler->growth = (struct growth){0};

@@ -4,7 +4,9 @@
 #include "lib/model/growth.h"
 #include "lib/model/kills.h"
 #include "lib/model/members.h"
+#include "lib/model/residue.h"
 #include "lib/model/steps.h"
+#include "lib/model/strain.h"
 #include "lib/model/trace.h"
 
 /* What is saved beside the record. The table in sampler_record.c lists them. */
@@ -31,6 +33,8 @@ struct sampler {
     struct members members;
     struct steps steps;
     struct growth growth;
+    struct residue residue;
+    struct strain strain;
     struct sampler_marks marks;
     bool changed;
 

@@ -11,6 +11,7 @@ struct reading {
     int64_t total_bytes;
     int64_t kernel_peak_bytes; /* UNKNOWN where there is none */
     struct memory_parts parts;
+    int64_t limit_hits; /* of the whole job, as last read; UNKNOWN where they are not counted */
 };
 
 struct source_process {
@@ -57,6 +58,9 @@ struct source {
     /* Optional. A bound on memory plus swap so far, or UNKNOWN. */
     int64_t (*read_peak_with_swap)(struct source *source, int64_t peak_bytes);
 
+    /* Optional. The counters cover the job with its steps, and never fall. */
+    void (*read_strain)(struct source *source, struct strain_counters *counters);
+
     /* Needed only by a source that has steps. */
     int (*read_step)(struct source *source, int32_t key, struct reading *reading);
 
@@ -83,4 +87,12 @@ static inline int64_t reading_resident_bytes(const struct reading *reading)
 static inline int64_t reading_needed_bytes(const struct reading *reading)
 {
     return reading_resident_bytes(reading) + reading->parts.swap_bytes;
+}
+
+/* What the total holds beyond all parts: per-CPU charge batches, a lag, or a kind with no key. */
+static inline int64_t reading_unlisted_bytes(const struct reading *reading)
+{
+    return max_of(reading->total_bytes - parts_resident_bytes(&reading->parts) -
+                      parts_droppable_bytes(&reading->parts),
+                  0);
 }

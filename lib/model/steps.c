@@ -77,6 +77,7 @@ void steps_read(struct steps *steps, struct source *source, const struct peak *j
             /* Its own files go unread, so a later reading has nothing to be compared with. */
             step->peak.blind = true;
         } else if (source->read_step(source, step->source.key, &reading) == 0) {
+            residue_apply(&step->residue, &reading, time_ms);
             peak_observe(&step->peak, &reading, step->source.limit_bytes, time_ms);
         } else {
             continue;
@@ -109,4 +110,10 @@ bool steps_summarize(const struct steps *steps, struct record *record)
         changed |= record_add_step(record, &step);
     }
     return changed;
+}
+
+void steps_shift(struct steps *steps, int64_t shift_ms)
+{
+    LIST_EACH (step, &steps->live)
+        residue_shift(&step->residue, shift_ms);
 }

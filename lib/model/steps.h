@@ -3,10 +3,12 @@
 #pragma once
 
 #include "lib/model/peak.h"
+#include "lib/model/residue.h"
 
 struct live_step {
     struct source_step source;
     struct peak peak;
+    struct residue residue;
     int64_t peak_total_bytes;
 };
 
@@ -33,3 +35,5 @@ struct live_step *steps_find(const struct steps *steps, const char *name);
 
 /* Copies the live steps' figures into the record. Says whether that changed it. */
 bool steps_summarize(const struct steps *steps, struct record *record);
+
+void steps_shift(struct steps *steps, int64_t shift_ms);

@@ -177,6 +177,9 @@ static int read_total(struct source *source, int64_t *bytes)
                                         .shmem_bytes = shmem_bytes,
                                         .swap_bytes = swap_bytes,
                                         .cache_bytes = file_bytes,
+                                        .mapped_bytes = file_bytes + shmem_bytes,
+                                        .dirty_bytes = UNKNOWN,
+                                        .major_faults = UNKNOWN,
                                         .charges = UNKNOWN,
                                         .reclaimed_pages = UNKNOWN,
                                         .refault_pages = UNKNOWN};

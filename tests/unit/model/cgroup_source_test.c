@@ -63,6 +63,27 @@ TEST(v1_kills_add_up_and_outlast_their_directory)
     job_tree_close(&tree);
 }
 
+static int64_t limit_hits_now(void)
+{
+    struct strain_counters counters;
+    tree.source->read_strain(refreshed(), &counters);
+    return counters.limit_hits;
+}
+
+TEST(v1_limit_hits_add_up_over_steps_and_outlast_a_reset)
+{
+    job_tree_open(&tree, 1);
+    ck_assert_int_eq(limit_hits_now(), UNKNOWN);
+    test_write("job/memory.failcnt", "1\n");
+    test_write("job/memory.memsw.failcnt", "20\n");
+    test_write("job/step_0/memory.limit_in_bytes", "5000\n");
+    test_write("job/step_0/memory.failcnt", "300\n");
+    ck_assert_int_eq(limit_hits_now(), 321);
+    test_write("job/step_0/memory.failcnt", "4\n");
+    ck_assert_int_eq(limit_hits_now(), 325);
+    job_tree_close(&tree);
+}
+
 TEST(a_limit_can_be_lifted_but_does_not_go_with_the_cgroup)
 {
     job_tree_open(&tree, 2);

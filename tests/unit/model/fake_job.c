@@ -1,8 +1,8 @@
 #include "tests/unit/model/fake_job.h"
 
 #include <errno.h>
-#include <unistd.h>
 
+#include "lib/kernel/page.h"
 #include "tests/unit/test.h"
 
 #define START_MS INT64_C(1700000000000)
@@ -134,7 +134,7 @@ static void settle(struct fake_job *job)
     parts->cache_bytes -= dropped;
     parts->anon_bytes -= excess - dropped;
     parts->swap_bytes += excess - dropped;
-    parts->reclaimed_pages += excess / getpagesize();
+    parts->reclaimed_pages += excess / page_sizes().base_bytes;
     job->peak_bytes = max_of(job->peak_bytes, total_of(job));
     job->peak_with_swap_bytes =
         max_of(job->peak_with_swap_bytes, total_of(job) + parts->swap_bytes);
@@ -145,7 +145,7 @@ static void settle(struct fake_job *job)
 
 void fake_allocate(struct fake_job *job, int64_t bytes)
 {
-    int64_t page = getpagesize(), huge_page = page * page / 8;
+    int64_t page = page_sizes().base_bytes, huge_page = page_sizes().huge_bytes;
     int64_t huge = job->kernel.huge_pages ? bytes / huge_page : 0;
     int64_t faults = huge + (bytes - huge * huge_page) / page;
     job->parts.anon_bytes += bytes;
@@ -171,7 +171,7 @@ void fake_spike(struct fake_job *job, int64_t bytes)
 void fake_write_file(struct fake_job *job, int64_t bytes)
 {
     job->parts.cache_bytes += bytes;
-    job->parts.charges += bytes / getpagesize();
+    job->parts.charges += bytes / page_sizes().base_bytes;
     settle(job);
 }
 
@@ -190,7 +190,7 @@ void fake_map_file(struct fake_job *job, int64_t bytes)
 void fake_write_shmem(struct fake_job *job, int64_t bytes)
 {
     job->parts.shmem_bytes += bytes;
-    job->parts.charges += bytes / getpagesize();
+    job->parts.charges += bytes / page_sizes().base_bytes;
     settle(job);
 }
 

@@ -74,12 +74,14 @@ TEST(parts_that_lag_behind_the_total_are_read_until_they_add_up)
     finish();
 }
 
-TEST(parts_that_never_add_up_are_read_three_more_times)
+TEST(parts_that_never_add_up_are_read_three_more_times_and_count_after_5_s)
 {
     start();
     settle();
     job_tree_set_memory(".", 100, 10);
-    ck_assert_int_eq(parts_reads_in(TICKS_PER_FULL_READ - 1), 1 + 3);
+    ck_assert_int_eq(parts_reads_in(5), 1 + 3);
+    ck_assert_int_eq(look(LOOK_QUICK, 0)->needed_bytes, 10 * MIB);
+    ck_assert_int_eq(look(LOOK_TICK, SECOND_MS)->needed_bytes, 100 * MIB);
     finish();
 }
 

@@ -15,7 +15,8 @@ static void read_with_job_at(int64_t bytes)
 {
     struct peak job;
     peak_init(&job);
-    peak_observe(&job, &(struct reading){bytes, UNKNOWN, {.anon_bytes = bytes}}, UNKNOWN, 0);
+    peak_observe(&job, &(struct reading){bytes, UNKNOWN, {.anon_bytes = bytes}, UNKNOWN}, UNKNOWN,
+                 0);
     steps_read(&steps, tree.source, &job, 0);
 }
 

@@ -1,7 +1,6 @@
 /* Each rule of peak.c alone, on both sides of its threshold. In a whole job one witness hides the
  * failure of another, so these tests make their readings by hand. */
-#include <unistd.h>
-
+#include "lib/kernel/page.h"
 #include "lib/model/peak.h"
 #include "tests/unit/test.h"
 
@@ -9,7 +8,7 @@
 
 static int64_t pages(int64_t mib)
 {
-    return mib * MIB / getpagesize();
+    return mib * MIB / page_sizes().base_bytes;
 }
 
 /* The faults that it takes to map this much of a file. */
@@ -20,7 +19,7 @@ static int64_t mapping_faults(int64_t mib)
 
 static int64_t huge_pages(int64_t mib)
 {
-    return pages(mib) / (getpagesize() / 8);
+    return mib * MIB / page_sizes().huge_bytes;
 }
 
 static struct reading v2(int64_t anon_mib, int64_t cache_mib, int64_t kernel_peak_mib)
@@ -36,7 +35,7 @@ static struct reading v1(int64_t anon_mib, int64_t cache_mib, int64_t kernel_pea
 {
     struct reading reading = v2(anon_mib, cache_mib, kernel_peak_mib);
     reading.parts.charges = 0;
-    reading.parts.huge_faults = reading.parts.reclaimed_pages = UNKNOWN;
+    reading.parts.huge_faults = reading.parts.reclaimed_pages = reading.limit_hits = UNKNOWN;
     return reading;
 }
 
@@ -227,6 +226,71 @@ TEST(on_v1_a_squeeze_is_a_large_fall_that_leaves_some_cache)
     ck_assert_int_eq(v1_squeeze_mib(20), 0);
 }
 
+TEST(on_v1_cache_that_fell_with_no_hit_of_the_limit_was_deleted)
+{
+    struct reading before = v1(100, 900, 1000);
+    struct reading after = with_charges(with_faults(v1(100, 300, 1000), 400), 400);
+    before.limit_hits = after.limit_hits = 900;
+    ck_assert_int_eq(spike_mib(before, after), 0);
+    after.limit_hits++;
+    ck_assert_int_eq(spike_mib(before, after), 700);
+}
+
+/* The doubt that is left when a total of 100 MiB rose to 160 ahead of its parts, and then this. */
+static int64_t doubt_mib_after_lag(struct reading settled)
+{
+    struct peak peak = settled_at(v2(100, 0, 100));
+    struct reading lagging = v2(100, 0, 160);
+    lagging.total_bytes = 160 * MIB;
+    for (int i = 0; i < 2; i++) {
+        peak_observe(&peak, &lagging, LIMIT_BYTES, 0);
+        ck_assert(peak.doubt == DOUBT_BRIEF_RISE && peak.doubt_bytes == 160 * MIB);
+    }
+    peak_observe(&peak, &settled, LIMIT_BYTES, 0);
+    ck_assert(known(peak.doubt_bytes) == (peak.doubt != DOUBT_NONE));
+    return or_zero(peak.doubt_bytes) / MIB;
+}
+
+TEST(a_rise_ahead_of_the_statistics_is_a_doubt_unless_it_turns_out_to_be_cache)
+{
+    ck_assert_int_eq(doubt_mib_after_lag(v2(100, 60, 160)), 0);
+    ck_assert_int_eq(doubt_mib_after_lag(v2(100, 20, 160)), 140);
+    ck_assert_int_eq(doubt_mib_after_lag(v2(100, 0, 160)), 160);
+}
+
+TEST(memory_that_came_and_was_freed_lazily_between_two_readings_is_a_doubt)
+{
+    for (int64_t left_mib = 40; left_mib <= 100; left_mib += 60) {
+        struct peak peak = settled_at(v2(100, 0, 100));
+        struct reading after = v2(left_mib, 0, left_mib + 60);
+        after.parts.lazy_bytes = 60 * MIB;
+        after.total_bytes += 60 * MIB;
+        peak_observe(&peak, &after, LIMIT_BYTES, 0);
+        ck_assert_int_eq(peak.doubt_bytes, left_mib == 100 ? 160 * MIB : UNKNOWN);
+    }
+}
+
+TEST(with_64_kib_pages_a_squeeze_is_only_a_doubt)
+{
+    page_sizes_assume((struct page_sizes){64 * KIB, 512 * MIB});
+    for (int64_t faults_mib = 300; faults_mib <= 400; faults_mib += 100) {
+        struct peak peak = settled_at(v2(100, 900, 1000));
+        struct reading after = with_faults(squeezed(400, 400), pages(faults_mib));
+        ck_assert_int_eq(mib_of(peak_observe(&peak, &after, LIMIT_BYTES, 0)), 0);
+        ck_assert_int_eq(peak.doubt_bytes, faults_mib == 400 ? 500 * MIB : UNKNOWN);
+    }
+}
+
+TEST(a_huge_fault_brings_what_the_kernel_says_a_huge_page_is)
+{
+    struct reading after = v2(100, 0, 200);
+    after.parts.huge_faults = 1;
+    page_sizes_assume((struct page_sizes){64 * KIB, 2 * MIB});
+    ck_assert_int_eq(spike_mib(v2(100, 0, 100), after), 0);
+    page_sizes_assume((struct page_sizes){64 * KIB, 512 * MIB});
+    ck_assert_int_eq(spike_mib(v2(100, 0, 100), after), 200);
+}
+
 static struct process_status process(int64_t anon_mib, int64_t file_mib, int64_t peak_mib)
 {
     return (struct process_status){.anon_bytes = anon_mib * MIB,
@@ -283,6 +347,24 @@ TEST(a_process_mark_within_a_tenth_of_the_squeezed_cache_needs_no_faults)
     struct process_status now = process(100, 50, 550);
     ck_assert_int_eq(process_spike_mib(full, with_faults(squeezed(450, 450), 0), now), 500);
     ck_assert_int_eq(process_spike_mib(full, with_faults(squeezed(451, 451), 0), now), 0);
+}
+
+TEST(with_64_kib_pages_faults_do_not_confirm_a_process_mark)
+{
+    struct reading start = v2(100, 0, 900);
+    struct process_status now = process(100, 50, 550);
+    page_sizes_assume((struct page_sizes){16 * KIB, 32 * MIB});
+    ck_assert_int_eq(process_spike_mib(start, with_faults(start, pages(400)), now), 500);
+    page_sizes_assume((struct page_sizes){64 * KIB, 512 * MIB});
+    ck_assert_int_eq(process_spike_mib(start, with_faults(start, pages(400)), now), 0);
+}
+
+TEST(a_process_mark_counts_less_what_it_had_freed_lazily)
+{
+    struct reading start = v2(100, 0, 900), end = with_faults(start, pages(900));
+    start.parts.lazy_bytes = 60 * MIB;
+    start.total_bytes += 60 * MIB;
+    ck_assert_int_eq(process_spike_mib(start, end, process(100, 50, 550)), 440);
 }
 
 TEST(the_largest_doubt_stays)
