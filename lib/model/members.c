@@ -112,9 +112,17 @@ int members_list(struct members *members, struct source *source, int64_t now_ms)
     return 0;
 }
 
+bool member_mark_restarted(int64_t bytes, int64_t before_bytes)
+{
+    /* The mark wavers a little in one program, as the kernel derives it from counters that lag. */
+    enum { WAVER_BYTES = MIB };
+    return bytes < before_bytes - WAVER_BYTES;
+}
+
 void members_read(struct members *members, struct source *source, member_visitor *visit,
                   void *context)
 {
+    members->fresh_from = members->cursor;
     for (size_t done = 0; done < MEMBERS_PER_LOOK && members_sweeping(members); done++) {
         struct member *member = &members->list.items[members->cursor++];
         struct process_status now, before = member->status;
@@ -127,10 +135,7 @@ void members_read(struct members *members, struct source *source, member_visitor
             continue;
         }
         member->place.scheduler_only |= is_schedulers(members, member);
-        /* The high-water mark starts over with exec, and with a reused pid. It also wavers a little
-         * in one program, because the kernel derives it from counters that lag. */
-        enum { PEAK_WAVER_BYTES = MIB };
-        if (now.peak_rss_bytes < before.peak_rss_bytes - PEAK_WAVER_BYTES)
+        if (member_mark_restarted(now.peak_rss_bytes, before.peak_rss_bytes))
             before = (struct process_status){0};
         visit(context, member, &before);
     }
@@ -150,6 +155,11 @@ int64_t members_rss_bytes(const struct members *members)
 bool member_is_users(const struct member *member)
 {
     return member->read && member->status.uid != 0 && !member->place.scheduler_only;
+}
+
+bool member_is_work(const struct member *member, bool roots_job)
+{
+    return member_is_users(member) || (roots_job && member->read && !member->place.scheduler_only);
 }
 
 const struct member *members_leader(const struct members *members)

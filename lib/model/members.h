@@ -21,6 +21,7 @@ struct members {
     LIST_OF(struct former_member) former; /* the latest to leave, oldest first */
     LIST_OF(struct member) list;          /* by pid */
     size_t cursor;                        /* the next to read in this sweep */
+    size_t fresh_from;     /* those from here to the cursor were read in the latest call */
     int64_t scheduler_uid; /* an account besides root whose processes are no job's work */
     int64_t hidden_count;  /* listed, but not readable in /proc */
 };
@@ -58,6 +59,12 @@ int64_t members_rss_bytes(const struct members *members);
 
 /* Whether the process is the job's own work: neither root's nor the scheduler's. */
 bool member_is_users(const struct member *member);
+
+/* The same, and in a job that root owns, root's processes too. */
+bool member_is_work(const struct member *member, bool roots_job);
+
+/* Whether a VmHWM has started over since it was `before_bytes`, as with exec or a reused pid. */
+bool member_mark_restarted(int64_t bytes, int64_t before_bytes);
 
 /* The user's process from which the others descend, or NULL. A child may have changed its uid. */
 const struct member *members_leader(const struct members *members);

@@ -79,6 +79,7 @@ void sampler_free(struct sampler *sampler)
     ring_free(&sampler->trace.ring);
     members_free(&sampler->members);
     steps_free(&sampler->steps);
+    overlap_free(&sampler->overlap);
     kills_free(&sampler->kills);
     list_free(&sampler->recent_processes);
     list_free(&sampler->recent_steps);

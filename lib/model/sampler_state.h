@@ -4,6 +4,7 @@
 #include "lib/model/growth.h"
 #include "lib/model/kills.h"
 #include "lib/model/members.h"
+#include "lib/model/overlap.h"
 #include "lib/model/residue.h"
 #include "lib/model/steps.h"
 #include "lib/model/strain.h"
@@ -35,6 +36,7 @@ struct sampler {
     struct growth growth;
     struct residue residue;
     struct strain strain;
+    struct overlap overlap;
     struct sampler_marks marks;
     bool changed;
 

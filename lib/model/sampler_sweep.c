@@ -2,6 +2,7 @@
  * the user's are left. */
 #include <string.h>
 
+#include "lib/model/mappings.h"
 #include "lib/model/sampler.h"
 #include "lib/model/sampler_state.h"
 
@@ -75,6 +76,14 @@ static void note_workload(struct sampler *sampler)
     record->rss_bytes = members_rss_bytes(&sampler->members);
 }
 
+static void note_overlap(struct sampler *sampler)
+{
+    struct record *record = &sampler->record;
+    int64_t bytes = overlap_observe(&sampler->overlap, &sampler->members, record->uid == 0,
+                                    record->needed_bytes, or_zero(sampler->peak.estimate.bytes));
+    record->peak_overlap_bytes = max_of(record->peak_overlap_bytes, bytes);
+}
+
 void sampler_sweep(struct sampler *sampler, bool relist, int64_t now_ms)
 {
     struct members *members = &sampler->members;
@@ -97,6 +106,10 @@ void sampler_sweep(struct sampler *sampler, bool relist, int64_t now_ms)
     if (!members_sweeping(members))
         sampler->peak.unexplained_bytes = UNKNOWN;
     note_workload(sampler);
+    sampler->changed |=
+        mappings_observe(&sampler->record, &sampler->now.parts, members, sampler->source);
+    if (!members_sweeping(members))
+        note_overlap(sampler);
 }
 
 const struct members *sampler_members(const struct sampler *sampler)
