@@ -20,6 +20,10 @@ static const struct workload {
         const char *command, *step;
         enum kill_scope scope;
     } kill;
+    int64_t mapped_mib, borrowed_mib, overlap_mib;
+    enum starvation starvation;
+    bool v2_only;
+    bool only_sampled; /* between samples, its peak looks like cache to every witness */
 } workloads[] = {
     {.name = "steady", 200, 300},
     {.name = "spike", 200, 300},
@@ -35,6 +39,15 @@ static const struct workload {
     {.name = "bursts", 120, 300},
     {.name = "pipe", 90, 300},
     {.name = "deleted", 30, 600},
+    {.name = "mapped", 30, 150, .mapped_mib = 118},
+    {.name = "locked", 80, 300, .only_sampled = true},
+    {.name = "lazy", 50, 600, .only_sampled = true},
+    {.name = "database", 20, 300, .mapped_mib = 80},
+    {.name = "borrower", 20, 300, .borrowed_mib = 80},
+    {.name = "turns", 60, 300, .overlap_mib = 180},
+    {.name = "streamed", 20, 100},
+    {.name = "thrashed", 20, 40, .mapped_mib = 19, .starvation = STARVED_THRASHING},
+    {.name = "throttled", 110, 300, .starvation = STARVED_THROTTLED, .v2_only = true},
 };
 
 static const char *const guests[] = {"bookworm-v1", "trixie-v2"};
@@ -64,6 +77,8 @@ static void replay_all(struct replay_setup setup, void (*check)(const struct pla
         struct replay replay;
         struct played job = {&workloads[i / COUNT_OF(guests)], guests[i % COUNT_OF(guests)],
                              &replay.record, 0};
+        if (job.workload->v2_only && !text_ends_with(job.guest, "-v2"))
+            continue;
         replay_run(&replay, job.guest, job.workload->name, setup);
         job.true_bytes = job.workload->needed_mib == FROM_GNU_TIME
                              ? replay.maxrss_bytes - PROGRAM_BYTES
@@ -88,6 +103,14 @@ static void check_peak(const struct played *job)
     expect(job, llabs(job->record->peak_needed_bytes - job->true_bytes) <= OVERHEAD_BYTES);
 }
 
+static void check_inferred_peak(const struct played *job)
+{
+    if (job->workload->only_sampled)
+        check_range(job);
+    else
+        check_peak(job);
+}
+
 static void check_kills(const struct played *job)
 {
     const struct record *record = job->record;
@@ -99,6 +122,23 @@ static void check_kills(const struct played *job)
         expect(job, text_equal(kill->step, workload->kill.step));
         expect(job, kill->limit_bytes == workload->needed_mib * MIB);
     }
+}
+
+static bool is_near(int64_t bytes, int64_t true_mib)
+{
+    return llabs(bytes - true_mib * MIB) <= OVERHEAD_BYTES;
+}
+
+static void check_beyond_the_peak(const struct played *job)
+{
+    const struct record *record = job->record;
+    const struct workload *workload = job->workload;
+    expect(job, is_near(record->peak_mapped_bytes, workload->mapped_mib));
+    expect(job, is_near(record->peak_borrowed_bytes, workload->borrowed_mib));
+    expect(job, is_near(max_of(record->peak_overlap_bytes, record->peak_needed_bytes),
+                        max_of(workload->overlap_mib, job->true_bytes / MIB)));
+    expect(job, record->starvation == workload->starvation);
+    expect(job, known(record->stall_ms) == (record->cgroup_version == 2));
 }
 
 static void check_everything(const struct played *job)
@@ -119,11 +159,16 @@ TEST(the_peak_the_kills_and_the_owner_are_true)
     replay_all(usual, check_everything);
 }
 
+TEST(mappings_overlap_and_starvation_are_true)
+{
+    replay_all(usual, check_beyond_the_peak);
+}
+
 TEST(rare_looks_find_the_peak_from_the_other_witnesses)
 {
     for (int64_t first_ms = 0; first_ms < 3 * SECOND_MS; first_ms += SECOND_MS)
         replay_all((struct replay_setup){.interval_ms = 3 * SECOND_MS, .first_tick_ms = first_ms},
-                   check_peak);
+                   check_inferred_peak);
 }
 
 TEST(the_range_holds_with_no_tick_at_all)
