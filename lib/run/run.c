@@ -281,10 +281,14 @@ static void take_request_from_limits(struct run *run)
     const struct memory_limits *limits = &run->source->limits;
     enum request_source from =
         run->scheduler ? run->scheduler->request_source : REQUEST_NOT_IN_CGROUP;
-    if (from != REQUEST_NOT_IN_CGROUP && record->request_form == REQUEST_UNKNOWN)
-        record->requested_bytes = from == REQUEST_IS_LIMIT && known(limits->hard_bytes)
-                                      ? limits->hard_bytes
-                                      : limits->soft_bytes;
+    if (from == REQUEST_NOT_IN_CGROUP || record->request_form != REQUEST_UNKNOWN)
+        return;
+    if (from == REQUEST_IS_LOWER_LIMIT)
+        record->requested_bytes = min_known(limits->hard_bytes, limits->soft_bytes);
+    else if (from == REQUEST_IS_LIMIT && known(limits->hard_bytes))
+        record->requested_bytes = limits->hard_bytes;
+    else
+        record->requested_bytes = limits->soft_bytes;
 }
 
 static void settle_owner(struct run *run)

@@ -85,5 +85,5 @@ const struct scheduler pbs_scheduler = {
     .describe = pbs_describe,
     .read_hook = pbs_read_hook,
     .format_request = pbs_format_request,
-    .request_source = REQUEST_IS_LIMIT,
+    .request_source = REQUEST_IS_LOWER_LIMIT,
 };

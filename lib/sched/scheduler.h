@@ -49,8 +49,9 @@ struct hook_facts {
 
 enum request_source {
     REQUEST_NOT_IN_CGROUP,
-    REQUEST_IS_SOFT_LIMIT, /* memory.high, or v1's soft limit */
-    REQUEST_IS_LIMIT,      /* the job's own hard limit, or the soft one where it has only that */
+    REQUEST_IS_SOFT_LIMIT,  /* memory.high, or v1's soft limit */
+    REQUEST_IS_LIMIT,       /* the job's own hard limit, or the soft one where it has only that */
+    REQUEST_IS_LOWER_LIMIT, /* a site may enforce it softly, below a far higher hard limit */
 };
 
 struct scheduler {
