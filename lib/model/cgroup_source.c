@@ -28,6 +28,7 @@ struct inner_dir {
     int watch;
     int64_t limit_bytes;
     int64_t kills, limit_hits; /* its own counters, as last read */
+    int64_t inner_hits;        /* of a limit that the job set here, as of the latest kill */
 };
 
 struct cgroup_source {
@@ -42,6 +43,7 @@ struct cgroup_source {
     int64_t v1_limit_hits; /* in all directories, also those that are gone */
     struct source_kills kills;
     int64_t raw_kills; /* v2's counter for the whole job, as last read */
+    bool was_halted;
 };
 
 static struct cgroup_source *self_of(struct source *source)
@@ -192,13 +194,66 @@ static int list_processes(struct source *source, source_process_list *processes)
     return 0;
 }
 
+static bool lies_within(const struct inner_dir *dir, const struct inner_dir *outer)
+{
+    const char *rest = text_after(dir->path, outer->path);
+    return rest && (!*rest || *rest == '/');
+}
+
+/* v2 counts the times that a limit could not be met, and v1 only those that it was reached. */
+static int64_t read_inner_hits(const struct cgroup_source *self, const struct inner_dir *dir)
+{
+    if (self->cgroup.mount->version == 1)
+        return cgroup_read_local_hits(&self->cgroup, dir->path);
+    struct oom_counters own;
+    cgroup_read_local_oom(&self->cgroup, dir->path, &own);
+    return own.limit_ooms;
+}
+
+/* The tightest limit that the job has set around `victims` and has hit since the last kill there.
+ */
+static int64_t inner_limit_hit(struct cgroup_source *self, const struct inner_dir *victims)
+{
+    int64_t bytes = UNKNOWN;
+    LIST_EACH (dir, &self->dirs) {
+        if (!lies_within(victims, dir) ||
+            scheduler_limit_scope(self->scheduler, dir->path) != SCOPE_INNER)
+            continue;
+        int64_t hits = read_inner_hits(self, dir);
+        if (hits > dir->inner_hits)
+            bytes = min_known(
+                bytes, cgroup_read_limit(self->cgroup.mount, self->cgroup.dir_fd, dir->path));
+        dir->inner_hits = max_of(dir->inner_hits, hits);
+    }
+    return bytes;
+}
+
+/* HTCondor 9.0 to 10.4 switch v1's killer off. The kernel then halts a job at its limit, and the
+ * scheduler ends it. Returns 1 the first time that the job is found so. */
+static int64_t note_halt(struct cgroup_source *self, const struct oom_counters *job)
+{
+    if (known(job->killer_off))
+        self->kills.left_to_scheduler = job->killer_off;
+    if (self->was_halted || !self->kills.left_to_scheduler || job->under_oom <= 0)
+        return 0;
+    self->was_halted = true;
+    struct kill_site *site = LIST_ADD(&self->source.kill_sites);
+    if (site)
+        *site = (struct kill_site){
+            .task = UNKNOWN, .count = 1, .inner_limit_bytes = UNKNOWN, .by_scheduler = true};
+    return 1;
+}
+
 /* Reads each directory's own counter, notes where one rose, and returns the rise in all. */
 static int64_t locate_kills(struct cgroup_source *self, bool *readable)
 {
     int64_t rise = 0;
     LIST_EACH (dir, &self->dirs) {
         struct oom_counters own;
-        if (cgroup_read_local_oom(&self->cgroup, dir->path, &own) < 0) {
+        int result = cgroup_read_local_oom(&self->cgroup, dir->path, &own);
+        if (text_equal(dir->path, "."))
+            rise += note_halt(self, &own);
+        if (result < 0) {
             lose_count(self, dir);
             continue;
         }
@@ -208,7 +263,9 @@ static int64_t locate_kills(struct cgroup_source *self, bool *readable)
             continue;
         struct kill_site *site = LIST_ADD(&self->source.kill_sites);
         if (site) {
-            *site = (struct kill_site){.task = dir->part.task, .count = own.kills - dir->kills};
+            *site = (struct kill_site){.task = dir->part.task,
+                                       .count = own.kills - dir->kills,
+                                       .inner_limit_bytes = inner_limit_hit(self, dir)};
             TEXT_SET(site->step, dir->part.step);
         }
         rise += own.kills - dir->kills;
@@ -247,7 +304,7 @@ static int read_kills(struct source *source, struct source_kills *kills)
         bool readable = false;
         self->kills.victims += locate_kills(self, &readable);
         self->kills.job_ooms = self->kills.step_ooms = UNKNOWN;
-        result = readable ? 0 : -ENOTSUP;
+        result = readable || self->was_halted ? 0 : -ENOTSUP;
     }
     *kills = self->kills;
     return result;

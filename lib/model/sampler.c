@@ -419,6 +419,8 @@ int sampler_look(struct sampler *sampler, enum look look, int64_t now_ms)
     bool relist = sweeping ? look >= LOOK_PROCESSES : full || sweep_is_due(sampler, look, now_ms);
     if (relist || (sweeping && look == LOOK_TICK))
         sampler_sweep(sampler, relist, now_ms);
+    if (!relist && sampler_may_be_halted(sampler, look))
+        sampler_count_kills(sampler, now_ms);
 
     struct point point = sampler_point(sampler, now_ms);
     if (look == LOOK_TICK || first || after_gap || is_new(sampler, now_ms))

@@ -72,6 +72,10 @@ static void apply_scope(struct sampler *sampler, struct oom_kill *kill, int64_t 
                         int64_t now_ms)
 {
     const struct record *record = &sampler->record;
+    /* Of two limits that are the same, the inner one is hit, and raising it alone does nothing. */
+    if (kill->scope == SCOPE_INNER && known(sampler->own_limit_bytes) &&
+        kill->limit_bytes >= sampler->own_limit_bytes)
+        kill->scope = SCOPE_JOB;
     kill->limit_bytes = kill->scope == SCOPE_JOB    ? sampler->own_limit_bytes
                         : kill->scope == SCOPE_STEP ? step_limit_bytes(sampler, kill->step)
                                                     : kill->limit_bytes;
@@ -118,10 +122,11 @@ static bool is_at(int64_t bytes, int64_t limit_bytes)
 }
 
 /* v1 does not count whose limit was hit. A job that had just filled a limit with needed memory was
- * killed for it; one that never came near any limit was killed for the node. */
-static enum kill_scope scope_from_sizes(const struct sampler *sampler, const char *step_name)
+ * killed for it. One that never came near the scheduler's limits was killed for a limit of its own
+ * if it hit one, and otherwise for the node. */
+static enum kill_scope scope_from_sizes(const struct sampler *sampler, const struct kill_site *site)
 {
-    const struct live_step *step = steps_find(&sampler->steps, step_name);
+    const struct live_step *step = steps_find(&sampler->steps, site->step);
     int64_t step_limit = step ? step->source.limit_bytes : UNKNOWN;
     int64_t job_limit = sampler->own_limit_bytes, kernel_peak = sampler->now.kernel_peak_bytes;
     if (is_at(sampler->crest_bytes, job_limit))
@@ -130,20 +135,26 @@ static enum kill_scope scope_from_sizes(const struct sampler *sampler, const cha
         return SCOPE_STEP;
     if (known(kernel_peak) && !is_at(kernel_peak, job_limit) &&
         !is_at(step ? step->peak_total_bytes : kernel_peak, step_limit))
-        return SCOPE_NODE;
+        return known(site->inner_limit_bytes) ? SCOPE_INNER : SCOPE_NODE;
     return SCOPE_UNKNOWN;
 }
 
 static enum kill_scope scope_from_counters(const struct sampler *sampler,
-                                           const struct source_kills *now, const char *step)
+                                           const struct source_kills *now,
+                                           const struct kill_site *site)
 {
     const struct source_kills *before = &sampler->counters;
+    if (site->by_scheduler)
+        return SCOPE_JOB;
     if (!known(now->job_ooms))
-        return scope_from_sizes(sampler, step);
+        return scope_from_sizes(sampler, site);
+    if (known(site->inner_limit_bytes))
+        return SCOPE_INNER;
     if (now->job_ooms > before->job_ooms)
         return SCOPE_JOB;
+    /* The directory with the limit may be gone. In a job without steps, only the job made it. */
     if (now->step_ooms > before->step_ooms)
-        return SCOPE_STEP;
+        return sampler->recent_steps.count ? SCOPE_STEP : SCOPE_INNER;
     if (!now->job_ooms && !now->step_ooms)
         return SCOPE_NODE;
     /* One shortage can take several victims, which are not all counted by the time that we look. */
@@ -203,11 +214,13 @@ bool sampler_kill_is_waiting(struct sampler *sampler)
 static void take_counted(struct sampler *sampler, const struct source_kills *now,
                          struct kill_site site, int64_t time_ms, int64_t now_ms)
 {
-    enum kill_scope scope = sampler->latest_scope = scope_from_counters(sampler, now, site.step);
+    enum kill_scope scope = sampler->latest_scope = scope_from_counters(sampler, now, &site);
     struct oom_kill *kill;
     while ((kill = kills_take_counted(&sampler->kills, &site.count, site.step, scope,
                                       counters_are_exact(sampler), now_ms))) {
         kill->task = site.task;
+        kill->source = site.by_scheduler ? KILL_FROM_SCHEDULER : KILL_FROM_COUNTERS;
+        kill->limit_bytes = scope == SCOPE_INNER ? site.inner_limit_bytes : UNKNOWN;
         date_kill(sampler, kill, time_ms, now_ms);
         apply_scope(sampler, kill, UNKNOWN, now_ms);
     }
@@ -256,7 +269,8 @@ void sampler_count_kills(struct sampler *sampler, int64_t now_ms)
             take_counted(sampler, &now, *site, time_ms, now_ms);
     }
     if (stale_count < 0)
-        take_counted(sampler, &now, (struct kill_site){"", UNKNOWN, -stale_count}, time_ms, now_ms);
+        take_counted(sampler, &now, (struct kill_site){"", UNKNOWN, -stale_count, UNKNOWN, false},
+                     time_ms, now_ms);
     list_free(&source->kill_sites);
 
     if (!known(sampler->counters_read_ms))
@@ -264,6 +278,20 @@ void sampler_count_kills(struct sampler *sampler, int64_t now_ms)
     sampler->marks.source_kills = now.victims;
     sampler->counters = now;
     sampler->counters_read_ms = now_ms;
+}
+
+bool sampler_may_be_halted(const struct sampler *sampler, enum look look)
+{
+    return sampler->record.cgroup_version == 1 && !sampler->recent_steps.count &&
+           is_at(sampler->record.needed_bytes, sampler->own_limit_bytes) &&
+           (look == LOOK_TICK || sampler->counters.left_to_scheduler);
+}
+
+bool sampler_may_have_missed_halt(const struct sampler *sampler)
+{
+    const struct peak *peak = &sampler->peak;
+    return sampler->counters.left_to_scheduler &&
+           is_at(max_of(peak->estimate.bytes, peak->doubt_bytes), sampler->own_limit_bytes);
 }
 
 enum counters_view sampler_counters_view(const struct sampler *sampler)
@@ -324,6 +352,9 @@ void sampler_log_kill(struct sampler *sampler, const struct logged_kill *logged,
         memcpy(kill->step, place->part.step, sizeof kill->step);
     if (logged->follower || known(place->part.task))
         kill->task = logged->follower ? UNKNOWN : place->part.task;
+    /* The counters may have guessed another scope, and so another limit. */
+    if (place->scope != SCOPE_UNKNOWN && place->scope != kill->scope)
+        kill->limit_bytes = UNKNOWN;
     if (place->scope != SCOPE_UNKNOWN)
         kill->scope = place->scope;
     else if (kill->scope == SCOPE_UNKNOWN || kill->scope == SCOPE_NODE)

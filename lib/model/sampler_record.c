@@ -142,6 +142,7 @@ void sampler_end(struct sampler *sampler, int64_t end_ms, bool log_watched)
     if (!counted_to_end)
         sampler_note_counters_hole(sampler, sampler->counters_read_ms, end_ms);
     sampler->marks.kills_doubted |= !counted_to_end && (ends_in_gap || !log_watched);
+    sampler->marks.kills_doubted |= sampler_may_have_missed_halt(sampler);
 
     record->state = STATE_ENDED;
     record->end_ms = end_ms;

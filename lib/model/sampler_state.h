@@ -80,5 +80,10 @@ void sampler_sweep(struct sampler *sampler, bool relist, int64_t now_ms);
 
 void sampler_count_kills(struct sampler *sampler, int64_t now_ms);
 
+/* Where the scheduler kills in the kernel's place, the job waits for it at its limit. That shows
+ * only while it lasts, and in no log. The first says whether this look should check for it. */
+bool sampler_may_be_halted(const struct sampler *sampler, enum look look);
+bool sampler_may_have_missed_halt(const struct sampler *sampler);
+
 /* The counters may have missed a kill between these times. */
 void sampler_note_counters_hole(struct sampler *sampler, int64_t start_ms, int64_t end_ms);

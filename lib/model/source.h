@@ -33,6 +33,8 @@ typedef LIST_OF(struct source_step) source_step_list;
 struct kill_site {
     char step[WORD_SIZE];
     int64_t task, count;
+    int64_t inner_limit_bytes; /* one that the job set around it, and has just hit; or UNKNOWN */
+    bool by_scheduler;         /* the kernel only halted the job at its limit, and killed nothing */
 };
 
 /* The kill counters. */
@@ -40,7 +42,8 @@ struct source_kills {
     int64_t victims;
     bool counts_victims_once;
     int64_t job_ooms, step_ooms; /* times that such a limit could not be met; UNKNOWN on v1 */
-    int64_t lost_count; /* directories that went with a counter that could still have risen */
+    int64_t lost_count;     /* directories that went with a counter that could still have risen */
+    bool left_to_scheduler; /* v1: the kernel's killer is switched off for this job */
 };
 
 /* Functions that return int give 0, -ENODEV once the job is gone, or another negative errno. */

@@ -227,7 +227,7 @@ static int64_t read_peak(struct source *source)
 static int read_kills(struct source *source, struct source_kills *kills)
 {
     struct tree_source *self = self_of(source);
-    *kills = (struct source_kills){self->claimed_kills, true, UNKNOWN, UNKNOWN, 0};
+    *kills = (struct source_kills){self->claimed_kills, true, UNKNOWN, UNKNOWN, 0, false};
     return known(self->at_start.kills) ? 0 : -ENOTSUP;
 }
 

@@ -215,7 +215,7 @@ static enum kill_scope scope_of(const struct run *run, const struct logged_kill 
     if (!*kill->victim_path)
         return SCOPE_UNKNOWN;
     const char *below = run_path_below(run, kill->limit_path);
-    return !below ? SCOPE_NODE : *below ? SCOPE_STEP : SCOPE_JOB;
+    return below ? scheduler_limit_scope(run_scheduler(run), below) : SCOPE_NODE;
 }
 
 static void route(struct kill_router *router, const struct logged_kill *kill, struct dating when)

@@ -1,5 +1,7 @@
 #include "lib/sched/scheduler.h"
 
+#include <string.h>
+
 #include "lib/base/text.h"
 #include "lib/sched/request.h"
 
@@ -35,6 +37,16 @@ void scheduler_classify(const struct scheduler *scheduler, const char *path, str
     *part = (struct job_part){.task = UNKNOWN};
     if (scheduler && scheduler->classify)
         scheduler->classify(path, part);
+}
+
+enum kill_scope scheduler_limit_scope(const struct scheduler *scheduler, const char *path)
+{
+    if (!*path || text_equal(path, "."))
+        return SCOPE_JOB;
+    struct job_part part;
+    scheduler_classify(scheduler, path, &part);
+    bool steps_own = *part.step && !strchr(path, '/');
+    return steps_own || part.limits_step || part.scheduler_only ? SCOPE_STEP : SCOPE_INNER;
 }
 
 const struct scheduler *scheduler_read_hook(const char *name, const struct hook_input *input,

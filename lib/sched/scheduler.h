@@ -112,6 +112,9 @@ const struct scheduler *scheduler_match(const char *path, struct job_match *matc
 /* What the directory `path` inside a job is. `scheduler` may be NULL. */
 void scheduler_classify(const struct scheduler *scheduler, const char *path, struct job_part *part);
 
+/* Whose limit one on that directory is: the job's, a step's, or one that the job set itself. */
+enum kill_scope scheduler_limit_scope(const struct scheduler *scheduler, const char *path);
+
 /* The scheduler whose job `input` names, or NULL. With a `name`, only that one is asked. */
 const struct scheduler *scheduler_read_hook(const char *name, const struct hook_input *input,
                                             struct hook_facts *facts);

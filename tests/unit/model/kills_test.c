@@ -89,7 +89,7 @@ TEST(the_counters_alone_say_only_what_they_prove)
         enum kill_scope scope;
     } cases[] = {
         {2, 100, 0, 1, 0, SCOPE_JOB},
-        {2, 100, 0, 0, 1, SCOPE_STEP},
+        {2, 100, 0, 0, 1, SCOPE_INNER},
         {2, 295, 0, 0, 0, SCOPE_NODE},
         {1, 295, 0, UNKNOWN, UNKNOWN, SCOPE_JOB},
         {1, 100, 0, UNKNOWN, UNKNOWN, SCOPE_NODE},
