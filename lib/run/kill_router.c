@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "lib/base/text.h"
+
 enum {
     /* The kernel's buffer is small, and holds few kills with their long reports. */
     MAX_OLD_LINES = 512,
@@ -95,19 +97,28 @@ static struct dating date_old_line(const struct kill_router *router, int64_t sta
 static bool was_alive(const struct run *run, const struct dating *when)
 {
     const struct record *record = run_record(run);
-    bool slot = run_scheduler(run) && run_scheduler(run)->reuses_cgroup;
     /* A job that was found running may have begun at any time, but a slot had others before it. */
     bool begun = run_time_ms(run, when->latest_ms) >= record->start_ms ||
-                 (!record->seen_from_start && !slot);
+                 (!record->seen_from_start && !run_is_in_slot(run));
     return begun && (!known(record->end_ms) || run_phase(run) == RUN_DRAINING ||
                      run_time_ms(run, when->earliest_ms) <= record->end_ms + CLOCK_SLACK_MS);
+}
+
+static bool has_victims_step(const struct run *run, const struct logged_kill *kill)
+{
+    struct job_part part;
+    scheduler_classify(run_scheduler(run), run_path_below(run, kill->victim_path), &part);
+    LIST_EACH (step, &sampler_summarize(run_sampler(run))->steps)
+        if (text_equal(step->name, part.step))
+            return true;
+    return false;
 }
 
 /* How strongly the kill is known to be the run's: 0 if it cannot be. A path can serve one run after
  * another, and in a burst the log gives none. */
 static int fit(const struct run *run, const struct logged_kill *kill, const struct dating *when)
 {
-    enum { BY_TIME = 1, BY_COUNTERS, BY_PID };
+    enum { BY_TIME = 1, BY_COUNTERS = 2, BY_STEP = 2, BY_PID = 5 };
     if (*kill->victim_path && !run_path_below(run, kill->victim_path))
         return 0;
     struct job_part part;
@@ -116,10 +127,11 @@ static int fit(const struct run *run, const struct logged_kill *kill, const stru
     if (!*kill->victim_path || !was_alive(run, when))
         return 0;
     enum counters_view counters = sampler_counters_view(run_sampler(run));
-    if (counters == COUNTERS_AWAIT_NAME)
-        return BY_COUNTERS;
-    bool slot = run_scheduler(run) && run_scheduler(run)->reuses_cgroup;
-    return when->late && (counters == COUNTERS_DENY || (slot && when->stale)) ? 0 : BY_TIME;
+    bool denied = when->late && (counters == COUNTERS_DENY || (run_is_in_slot(run) && when->stale));
+    if (denied && counters != COUNTERS_AWAIT_NAME)
+        return 0;
+    return (counters == COUNTERS_AWAIT_NAME ? BY_COUNTERS : BY_TIME) +
+           (has_victims_step(run, kill) ? BY_STEP : 0);
 }
 
 static struct run *find_run(const struct kill_router *router, const struct logged_kill *kill,
@@ -201,13 +213,6 @@ static struct run *search_run(struct kill_router *router, const struct logged_ki
     return find_run(router, kill, when);
 }
 
-static void doubt_all(struct kill_router *router, int64_t earliest_ms, int64_t latest_ms)
-{
-    RUNS_EACH (run, router->runs)
-        sampler_doubt_kills(run_sampler(run), run_time_ms(run, earliest_ms),
-                            run_time_ms(run, latest_ms));
-}
-
 static enum kill_scope scope_of(const struct run *run, const struct logged_kill *kill)
 {
     if (!kill->at_limit)
@@ -225,7 +230,7 @@ static void route(struct kill_router *router, const struct logged_kill *kill, st
     if (!run) {
         /* It could have been any job's. */
         if (!*kill->victim_path)
-            doubt_all(router, when.earliest_ms, when.latest_ms);
+            runs_doubt_kills(router->runs, when.earliest_ms, when.latest_ms);
         return;
     }
     struct kill_place place = {.scope = scope_of(run, kill),
@@ -260,7 +265,7 @@ void kill_router_lost(struct kill_router *router, int64_t uptime_ms)
 {
     if (!router->reading_old_lines) {
         struct dating when = date_new_line(router, uptime_ms);
-        doubt_all(router, when.earliest_ms, when.latest_ms);
+        runs_doubt_kills(router->runs, when.earliest_ms, when.latest_ms);
     } else if (uptime_ms) {
         router->lost_until_ms = min_of(uptime_ms + router->stamp_offset_ms, router->opened_ms);
     }
@@ -272,7 +277,7 @@ static void route_old_lines(struct kill_router *router)
     if (router->reading_old_lines || !runs_are_loaded(router->runs))
         return;
     if (known(router->lost_until_ms))
-        doubt_all(router, 0, router->lost_until_ms);
+        runs_doubt_kills(router->runs, 0, router->lost_until_ms);
     router->lost_until_ms = UNKNOWN;
     for (size_t i = router->old_lines.count; i--;) {
         const struct logged_kill *kill = &router->old_lines.items[i];

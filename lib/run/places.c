@@ -474,9 +474,7 @@ static struct run *find_sequel(struct places *places, struct place *place, struc
     else if (!place || (!has_processes(place, &present_uid) && is_slot(place)))
         return NULL;
     /* A slot may have gone to another user's job meanwhile. */
-    const struct scheduler *scheduler = run_scheduler(restored);
-    if (scheduler && scheduler->reuses_cgroup && known(uid) && known(present_uid) &&
-        uid != present_uid)
+    if (run_is_in_slot(restored) && known(uid) && known(present_uid) && uid != present_uid)
         return NULL;
     return sequel ? sequel : begin_run(places, place, UNKNOWN);
 }

@@ -313,14 +313,14 @@ int run_look(struct run *run, enum look look, int64_t now_ms)
     return 0;
 }
 
-static bool serves_many_jobs(const struct run *run)
+bool run_is_in_slot(const struct run *run)
 {
     return run->scheduler && run->scheduler->reuses_cgroup;
 }
 
 bool run_is_over(const struct run *run, int64_t now_ms)
 {
-    bool next_job_may_come = serves_many_jobs(run) && sampler_saw_work(run->sampler);
+    bool next_job_may_come = run_is_in_slot(run) && sampler_saw_work(run->sampler);
     return run->phase == RUN_EMPTY &&
            (next_job_may_come || run_ms_in_phase(run, now_ms) >= EMPTY_GRACE_MS);
 }
@@ -333,7 +333,7 @@ void run_end(struct run *run, enum run_ending ending, bool log_watched, int64_t 
     sampler_end(run->sampler, run_time_ms(run, just_emptied ? run->phase_ms : now_ms), log_watched);
     fate_end(run->fate, outlives_cgroup(run) ? UNKNOWN : run_record(run)->end_ms, now_ms);
     settle_owner(run);
-    bool may_return = (ending == ENDING_EMPTIED && !serves_many_jobs(run)) || outlives_cgroup(run);
+    bool may_return = (ending == ENDING_EMPTIED && !run_is_in_slot(run)) || outlives_cgroup(run);
     enter(run, may_return ? RUN_PAUSED : RUN_ENDED, now_ms);
 }
 

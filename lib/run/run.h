@@ -53,6 +53,7 @@ int64_t run_time_ms(const struct run *run, int64_t now_ms); /* on the record's c
 struct sampler *run_sampler(const struct run *run);
 struct record *run_record(const struct run *run); /* as sampler_record() */
 const struct scheduler *run_scheduler(const struct run *run);
+bool run_is_in_slot(const struct run *run); /* its cgroup serves one job after another */
 
 /* NULL if only its hook has told of it, or it is from an earlier boot. */
 const char *run_path(const struct run *run);

@@ -38,6 +38,7 @@ struct runs {
 
     int64_t awake_ms, due_ms, stalled_since_ms;
     enum log_state log;
+    int64_t doubted_ms; /* the log is whole since then */
     bool loaded, want_tidying, want_saving;
     int64_t saving_delayed_ms;
 };
@@ -53,6 +54,7 @@ struct runs *runs_new(const struct run_world *world, const struct config *config
                           .node = node,
                           .cgroup_version = cgroup_version,
                           .due_ms = UNKNOWN,
+                          .doubted_ms = UNKNOWN,
                           .stalled_since_ms = UNKNOWN,
                           .saving_delayed_ms = UNKNOWN};
     TEXT_SET(runs->host, host);
@@ -174,6 +176,14 @@ enum log_state runs_log(const struct runs *runs)
     return runs->log;
 }
 
+void runs_doubt_kills(struct runs *runs, int64_t earliest_ms, int64_t latest_ms)
+{
+    runs->doubted_ms = max_of(runs->doubted_ms, latest_ms);
+    RUNS_EACH (run, runs)
+        sampler_doubt_kills(run_sampler(run), run_time_ms(run, earliest_ms),
+                            run_time_ms(run, latest_ms));
+}
+
 /* The latest run at `path` among the first `count`, if it is paused. */
 static struct run *find_paused(const struct runs *runs, const char *path, size_t count)
 {
@@ -221,6 +231,9 @@ struct run *runs_begin(struct runs *runs, struct run_setup setup)
     record->cgroup_version = setup.job->path ? runs->cgroup_version : UNKNOWN;
     TEXT_SET(record->host, runs->host);
     TEXT_SET(record->cluster, runs->config->cluster);
+    if (known(setup.unseen_since_ms) && known(runs->doubted_ms) &&
+        runs->doubted_ms >= setup.unseen_since_ms - STALL_MS)
+        sampler_doubt_kills(run_sampler(run), 0, run_time_ms(run, runs->awake_ms));
     runs_save_soon(runs);
     return run;
 }

@@ -72,6 +72,9 @@ void runs_caught_up(struct runs *runs);
 void runs_set_log(struct runs *runs, enum log_state state);
 enum log_state runs_log(const struct runs *runs);
 
+/* The log may have had a kill of any job in this time, also of one that is yet to be found. */
+void runs_doubt_kills(struct runs *runs, int64_t earliest_ms, int64_t latest_ms);
+
 /* Adds a run, which has yet to be looked at. `setup` needs only its job, unseen_since_ms, and the
  * sampler's source, from_start and scheduler_uid. NULL when memory is short. */
 struct run *runs_begin(struct runs *runs, struct run_setup setup);

@@ -5,7 +5,7 @@
 #include "tests/unit/run/rig.h"
 #include "tests/unit/test.h"
 
-enum { ORDERS = 1000, EVENTS = 80, JOB_IDS = 3 };
+enum { ORDERS = 2000, EVENTS = 80, JOB_IDS = 3 };
 
 struct order {
     struct rig rig;
@@ -174,10 +174,11 @@ static void check_kills(const struct order *order, const struct record *record, 
     for (const struct rig_kill *kill = rig->kills; kill < rig->kills + rig->kill_count; kill++) {
         bool own = rig->cgroups[kill->cgroup].run == run;
         true_count += own;
-        lasting_count += own && kill->boot == rig->boot;
         /* Nothing may be left to show of a step that came and went while the daemon was down. */
-        sure_count += own && kill->boot == rig->boot && kill->has_context &&
-                      (rig->runs[run].step_count == 1 || !order->stopped);
+        bool lasts =
+            own && kill->boot == rig->boot && (rig->runs[run].step_count == 1 || !order->stopped);
+        lasting_count += lasts;
+        sure_count += lasts && kill->has_context;
         int listed_count = 0;
         LIST_EACH (listed, &record->oom_kills) {
             if (listed->pid != kill->pid)
