@@ -221,6 +221,15 @@ class HTCondor(LayoutCase):
         self.record("2.0", uid=1002, peak_needed_bytes=MIB)
         self.record("1.0", uid=1001, state="ended", peak_needed_bytes=900 * MIB)
 
+    def test_a_pilot_that_runs_other_jobs_is_one_run(self):
+        pilot = htcondor("1.0", SLOT).build(self.tree, anon=900 * MIB)
+        self.start()
+        self.record("1.0", peak_needed_bytes=900 * MIB)
+        pilot.spawn(command="payload", environ=job_ad(self.tree, {"ClusterId": 777, "ProcId": 4}))
+        self.record("1.0", lambda job: len(job["processes"]) == 2)
+        self.ticks(20)
+        self.assert_jobs([("htcondor", "1.0")])
+
     def test_a_forged_ad_hides_no_other_job(self):
         htcondor("1.0", SLOT).build(self.tree)
         self.start()

@@ -1,0 +1,107 @@
+"""What the daemon says of a time in which it was stalled, down or on another clock."""
+
+import contextlib
+import signal
+import time
+
+from tests.cli.faults import FaultCase
+from tests.cli.tree import GIB, MIB
+from tests.waiting import wait_for
+
+# Longer than the daemon may be late on a busy node.
+STALL_SECONDS = 3
+
+
+def now_ms():
+    return int(time.time() * 1000)
+
+
+class Unobserved(FaultCase):
+    @contextlib.contextmanager
+    def stalled(self):
+        """Yields a moment in the middle of the stall. Here the passing of time is the input."""
+        self.daemon.send_signal(signal.SIGSTOP)
+        time.sleep(STALL_SECONDS / 2)
+        yield now_ms()
+        time.sleep(STALL_SECONDS / 2)
+        self.daemon.send_signal(signal.SIGCONT)
+
+    def test_a_stall_is_a_gap_for_jobs_and_for_the_node(self):
+        self.start()
+        grown, killed, _ = (self.tree.slurm_job(job_id, limit=4 * GIB) for job_id in (1, 2, 3))
+        self.record(3, name="solver")
+        self.ticks(5)
+        with self.stalled() as then_ms:
+            grown.set(anon=3 * GIB)
+            grown.remove()
+            self.tree.log_kill(killed.pid, "solver", killed.task, killed, anon=4000 * MIB)
+            killed.remove()
+
+        record = self.record(1, state="ended", verdict="unknown")
+        [gap] = record["gaps"]
+        self.assertTrue(gap["start_ms"] < then_ms < gap["end_ms"], gap)
+        self.assertNotEqual(record["sizing"], "oversized")
+        record = self.record(2, state="ended", verdict="oom_limit", oom_kill_count=1)
+        self.assertGreater(record["suggested_request_bytes"], 4 * GIB)
+        self.record(3, lambda job: len(job["gaps"]) == 1, state="running")
+        for _ in "memory", "store":
+            self.assertEqual(self.ask("node", at_ms=then_ms).get("error"), "no_data")
+            self.stop()
+            self.start()
+
+    def test_a_job_that_ended_while_the_daemon_was_down_keeps_its_request(self):
+        self.start()
+        job = self.tree.slurm_job(1, limit=4 * GIB)
+        self.record(1, name="solver")
+        self.ticks(20)
+        self.stop()
+        job.remove()
+        self.start()
+        self.assertNotEqual(self.record(1, state="ended")["sizing"], "oversized")
+        self.assertEqual(self.jobmem("advise", "--quiet", 1).stdout, "4096\n")
+
+    def test_a_report_says_that_the_node_went_down(self):
+        self.start()
+        job = self.tree.slurm_job(1)
+        self.saved(1, ended=False)
+        self.stop(signal.SIGKILL)
+        job.remove()
+        self.tree.set_boot("boot-2")
+        self.start()
+        self.record(1, state="ended", verdict="unknown")
+        self.assertIn("went down", self.jobmem("show", 1).stdout)
+
+    def test_the_record_the_counter_and_the_log_agree_after_kill_9(self):
+        self.start()
+        job = self.tree.slurm_job(1, anon=290 * MIB)
+        self.saved(1, ended=False)
+        for count in range(1, 26):
+            job.set(oom=count, oom_local=count, oom_kill=count)
+            self.tree.log_kill(500 + count, f"victim{count}", job.task, job)
+            if count % 5 == 0:
+                self.stop(signal.SIGKILL)
+                self.start()
+        self.record(1, oom_kill_count=25)
+        wait_for(lambda: self.status()["oom_kill_total"] == 25, "the node's counter")
+        self.stop()
+        for count in range(1, 26):
+            self.assertRegex(self.log.read_text(), rf"victim{count}\b")
+
+    def test_after_the_clock_is_set_back_the_latest_run_is_still_the_latest(self):
+        self.start()
+        job = self.tree.slurm_job(1, limit=4 * GIB)
+        self.record(1, name="solver")
+        self.fault("clock", -3600)
+        self.ticks()
+        job.remove()
+        self.record(1, state="ended")
+        job = self.tree.slurm_job(1, anon=3 * GIB, limit=4 * GIB, environ={"SLURM_RESTART_COUNT": 1})
+        self.record(1, restart_count=1)
+        job.remove()
+        self.record(1, state="ended", restart_count=1)
+        self.stop()
+        self.start()
+        self.record(1, peak_needed_bytes=3 * GIB)
+        hour_ago_ms = now_ms() - 3600 * 1000
+        found = self.ask("jobs", all=True, since_ms=hour_ago_ms - 300000, until_ms=hour_ago_ms + 300000)
+        self.assertEqual([job["restart_count"] for job in found["jobs"]], [1, 0])
