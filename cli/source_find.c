@@ -330,7 +330,7 @@ void source_find_tasks(struct source *source, const char *id, const struct execu
     }
     drop_heirs(tasks);
     if (tasks->count == 1)
-        (*tasks->items)->lone_task = true;
+        (*tasks->items)->lone_task = scheduler_is_task(execution_worst(*tasks->items));
 }
 
 void source_fail_missing(const struct source *source, const char *id)

@@ -9,6 +9,7 @@
 #include "cli/render/summary.h"
 #include "cli/render/terminal.h"
 #include "lib/base/text.h"
+#include "lib/sched/scheduler.h"
 
 /* A longer name would bury the answer. */
 enum { NAME_SHOWN_SIZE = 64 };
@@ -88,7 +89,7 @@ struct story story_tell(const struct execution *execution, const struct node_sta
     story_add_facts(&story, execution);
     phrase_advice(&story.advice, &advice);
     /* An array has one request for all its tasks, and each of them gets this report. */
-    if (*record->array_job_id && known(advice.request_bytes) &&
+    if (scheduler_is_task(record) && known(advice.request_bytes) &&
         advice.request_bytes < record_allowance_bytes(advice.record))
         phrase_add(&story.advice, " That fits this task alone: 'jobmem advise %s' sizes the array.",
                    record->array_job_id);

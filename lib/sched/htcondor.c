@@ -146,6 +146,11 @@ static const char *const ad_keys[] = {
     "ExitBySignal", "ExitSignal", "Out",           "Iwd",          NULL,
 };
 
+static bool htcondor_may_be_plain(const struct record *record)
+{
+    return text_ends_with(record->job_id, ".0");
+}
+
 const struct scheduler htcondor_scheduler = {
     .name = "htcondor",
     .layout = "htcondor/[condor]_EXECUTE_SLOT[.slice]",
@@ -156,5 +161,6 @@ const struct scheduler htcondor_scheduler = {
     .describe = htcondor_describe,
     .read_hook = htcondor_read_hook,
     .format_request = htcondor_format_request,
+    .may_be_plain = htcondor_may_be_plain,
     .reuses_cgroup = true,
 };

@@ -48,6 +48,11 @@ static bool oar_read_hook(const struct hook_input *input, struct hook_facts *fac
     return true;
 }
 
+static bool oar_may_be_plain(const struct record *record)
+{
+    return text_equal(record->job_id, record->array_job_id);
+}
+
 static const char *const environment_keys[] = {"OAR_JOB_ID", "OAR_JOB_NAME", "OAR_ARRAY_ID", NULL};
 
 const struct scheduler oar_scheduler = {
@@ -57,4 +62,5 @@ const struct scheduler oar_scheduler = {
     .environment_keys = environment_keys,
     .describe = oar_describe,
     .read_hook = oar_read_hook,
+    .may_be_plain = oar_may_be_plain,
 };

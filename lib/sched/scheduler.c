@@ -66,6 +66,13 @@ const struct scheduler *scheduler_read_hook(const char *name, const struct hook_
     return NULL;
 }
 
+bool scheduler_is_task(const struct record *record)
+{
+    const struct scheduler *scheduler = scheduler_find(record->scheduler);
+    return *record->array_job_id &&
+           !(scheduler && scheduler->may_be_plain && scheduler->may_be_plain(record));
+}
+
 struct label scheduler_format_request(const struct record *record, int64_t bytes)
 {
     const struct scheduler *scheduler = scheduler_find(record->scheduler);

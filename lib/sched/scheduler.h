@@ -86,6 +86,9 @@ struct scheduler {
     /* Optional. How to ask for `bytes` on each node, in the form that this job used. */
     struct label (*format_request)(const struct record *record, int64_t bytes);
 
+    /* Optional, where a plain job has an array's id too. Whether this job could be a plain one. */
+    bool (*may_be_plain)(const struct record *record);
+
     /* Optional. Whether a job with these steps is over once its cgroup goes. Without it, a job
      * that lost its cgroup never comes back. */
     bool (*ends_with_cgroup)(const struct record *record);
@@ -118,6 +121,9 @@ enum kill_scope scheduler_limit_scope(const struct scheduler *scheduler, const c
 /* The scheduler whose job `input` names, or NULL. With a `name`, only that one is asked. */
 const struct scheduler *scheduler_read_hook(const char *name, const struct hook_input *input,
                                             struct hook_facts *facts);
+
+/* Whether the job is known to be a task of an array. */
+bool scheduler_is_task(const struct record *record);
 
 /* "--mem=218G", or a plain size where the scheduler has no syntax for it. */
 struct label scheduler_format_request(const struct record *record, int64_t bytes);

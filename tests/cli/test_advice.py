@@ -7,6 +7,7 @@ from unittest import mock
 
 from tests.cli.dumps import MINUTE_MS, START_MS, deliver, dump, lines, save, with_kill
 from tests.cli.harness import BUILD, SOURCE, Case
+from tests.cli.hooks import HookCase
 from tests.cli.tree import GIB, MIB
 
 HOUR_MS = 60 * MINUTE_MS
@@ -285,6 +286,14 @@ class Arrays(Case):
         job = json.loads(self.out("show", "--json", 72))
         self.assertEqual([each["suggested_request_bytes"] for each in (job, job["array"])], [100 * GIB] * 2)
 
+    def test_a_plain_job_that_has_an_arrays_id_is_no_lone_task(self):
+        for scheduler, job_id, plain in (("htcondor", "72.0", True), ("htcondor", "72.10", False),
+                                         ("oar", "72", True), ("oar", "73", False)):
+            with self.subTest(job_id):
+                self.tasks = [dump(job_id, scheduler=scheduler, array_job_id="72")]
+                self.assertEqual(self.out("advise", "-q", 72), "15360\n" if plain else "102400\n")
+                self.assertEqual("the array" in " ".join(self.out("show", job_id).split()), not plain)
+
     def test_only_the_latest_run_of_a_task_and_only_one_owners_tasks_count(self):
         self.tasks += [task(74, 2, 20, restart_count=1, start_ms=START_MS + HOUR_MS),
                        task(75, 4, 90, uid=4242)]
@@ -302,3 +311,18 @@ class Arrays(Case):
         text = self.jobmem("show", 80).stdout
         self.assertIn("2 tasks needed from 10.0 MiB to 20.0 MiB", text)
         self.assertIn("only the tasks that ran on this node", text)
+
+
+class ArraysAfterTheEpilog(HookCase):
+    def test_the_hook_dumps_one_task_and_a_login_node_finds_them_all(self):
+        self.start(f"dump_dir = {self.dumps}\n")
+        for job_id, index, mib in (73, 1, 3000), (72, 2, 100):
+            self.ended_job(job_id, anon=mib * MIB, limit=3100 * MIB,
+                           environ=dict(SLURM_ARRAY_JOB_ID=72, SLURM_ARRAY_TASK_ID=index))
+        self.epilog(72)
+        self.assertEqual(self.dumped_ids(), ["72"])
+        self.epilog(73)
+        self.stop()
+        [answer] = self.jobmem_json("advise", "--json", 72)
+        self.assertEqual((sorted(answer["job_ids"]), answer["suggested_request"]),
+                         (["72", "73"], "--mem=3600M"))
