@@ -39,8 +39,7 @@ static int print_quietly(const struct advice *advice)
     return EXIT_FAILED;
 }
 
-/* Appends the job, or those of an array's tasks that pass the filter. Says whether it was an array.
- */
+/* Appends the job, or those of an array's tasks that pass the filter. True for an array. */
 static bool gather_job(struct source *source, struct job_filter filter, const char *id,
                        execution_refs *runs)
 {
@@ -51,7 +50,7 @@ static bool gather_job(struct source *source, struct job_filter filter, const ch
         source_fail_missing(source, id);
     if (!tasks.count)
         *(struct execution **)allocated(LIST_ADD(runs)) = found;
-    /* --name and -j add runs to the jobs that are named, and the other filters narrow them. */
+    /* --name and -j add runs to the jobs that are named; the other filters narrow an array. */
     filter.name_pattern = NULL;
     filter.ids.count = 0;
     LIST_EACH (task, &tasks)
@@ -157,7 +156,7 @@ const struct command advise_command = {
             "peaks. An array's id means all its tasks. Without JOB the filters choose the\n"
             "runs; without those too, it is the job that the command runs in.\n\n"
             "  -q, --quiet         only the MiB per node; fails if there is no honest answer\n"
-            "      --json          the verdict, the request, one to retry with, and the spread\n"
+            "      --json          the verdict, the request, one for a retry, and the spread\n"
             "  -b, --bytes         exact sizes\n"
             "  -a, --all           every job\n"
             "      --limit N       only the newest N\n" FILTER_OPTIONS_HELP SOURCE_LIST_HELP

@@ -54,8 +54,7 @@ bool record_barely_seen(const struct record *record)
 
 static bool ended_unseen(const struct record *record)
 {
-    /* Older records have no gap for a daemon that stalled, only a last sample long before the end.
-     */
+    /* After a stalled daemon, older records have no gap, only an early last sample. */
     enum { MOST_MISSED_SAMPLES = 5 };
     if (record->state != STATE_ENDED || !known(record->end_ms))
         return false;
@@ -118,9 +117,8 @@ bool record_heads_for_limit(const struct record *record)
 
 bool record_shmem_heavy(const struct record *record)
 {
-    enum {
-        HEAVY_SHMEM_PERCENT = 25
-    }; /* of the peak: moving less would hardly change the request */
+    /* Moving a smaller share of the peak would hardly change the request. */
+    enum { HEAVY_SHMEM_PERCENT = 25 };
     int64_t shmem_bytes = record->peak_shmem_bytes;
     LIST_EACH (kill, &record->oom_kills)
         shmem_bytes = max_of(shmem_bytes, kill->shmem_bytes);
