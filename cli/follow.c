@@ -15,6 +15,7 @@
 #include "lib/model/curve.h"
 #include "lib/model/sampler.h"
 #include "lib/model/tree_source.h"
+#include "lib/outcome/fate.h"
 #include "lib/sched/parse.h"
 
 enum {
@@ -30,10 +31,12 @@ enum {
 struct follower {
     struct sampler *sampler;
     struct source *source;
+    struct fate *fate;
     struct node_view node;
     int64_t clock_offset_ms;
     pid_t child;
     int64_t exit_code; /* UNKNOWN while the child runs */
+    bool stopped;      /* it died of a signal, or was told to stop and may have trapped that */
 };
 
 static int64_t now_ms(const struct follower *follower)
@@ -90,6 +93,7 @@ static void reap(struct follower *follower, int proc_fd)
             return;
         if (info.si_pid == follower->child) {
             follower->exit_code = exit_code_of_status(status);
+            follower->stopped |= WIFSIGNALED(status);
             if (follower->exit_code == 128 + SIGKILL &&
                 tree_source_node_has_killed(follower->source))
                 tree_source_claim_kill(follower->source);
@@ -98,6 +102,23 @@ static void reap(struct follower *follower, int proc_fd)
         last.rss_bytes = 0;
         sampler_note_exit(follower->sampler, &last, now_ms(follower));
     }
+}
+
+static void survey_processes(struct follower *follower, int proc_fd)
+{
+    struct record *record = sampler_record(follower->sampler);
+    const struct members *members = sampler_members(follower->sampler);
+    fate_take_listing(follower->fate, record, members, &follower->source->steps, clock_steady_ms());
+    const struct surveyed *process = fate_next_probe(follower->fate, clock_steady_ms());
+    if (!process)
+        return;
+    char name[WORD_SIZE];
+    snprintf(name, sizeof name, "%d", (int)process->pid);
+    AUTO_CLOSE int dir_fd = openat(proc_fd, name, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    if (dir_fd < 0)
+        return;
+    struct probe probe = probe_process(dir_fd, members_find(members, process->pid)->status.command);
+    fate_take_probe(follower->fate, record, process->pid, &probe);
 }
 
 static void follow(struct follower *follower, int proc_fd, const sigset_t *signals)
@@ -110,6 +131,8 @@ static void follow(struct follower *follower, int proc_fd, const sigset_t *signa
         enum look look = tick ? LOOK_TICK : quick_ms < QUICK_MS ? LOOK_PROCESSES : LOOK_QUICK;
         sampler_look(follower->sampler, look, now_ms(follower));
         keep_points(follower->sampler);
+        if (sampler_has_just_listed(follower->sampler))
+            survey_processes(follower, proc_fd);
 
         int64_t wait_ms = max_of(tick_ms - clock_steady_ms(), 1);
         if (sampler_wants_quick_looks(follower->sampler, now_ms(follower)))
@@ -117,6 +140,7 @@ static void follow(struct follower *follower, int proc_fd, const sigset_t *signa
         quick_ms = min_of(2 * quick_ms, QUICK_MS);
         siginfo_t info;
         int number = sigtimedwait(signals, &info, &(struct timespec){0, wait_ms * 1000000});
+        follower->stopped |= number == SIGINT || number == SIGTERM || number == SIGXCPU;
         /* What the terminal sends has reached the command already. */
         if (number == SIGCHLD)
             reap(follower, proc_fd);
@@ -155,6 +179,7 @@ int follow_command(char **command, struct record *record)
                                   .from_start = true};
     struct sampler *sampler = follower.sampler = allocated(sampler_new(&setup, now_ms(&follower)));
     struct record *sampled = sampler_record(sampler);
+    follower.fate = allocated(fate_new(NULL, NULL, UNKNOWN));
 
     sigset_t signals, former;
     sigemptyset(&signals);
@@ -177,10 +202,11 @@ int follow_command(char **command, struct record *record)
     /* No process holds nothing: it was over before any look. */
     if (sampled->peak_needed_bytes == 0)
         sampled->peak_needed_bytes = sampled->mean_needed_bytes = UNKNOWN;
-    sampled->exit_code = follower.exit_code;
-    sampled->outcome = follower.exit_code == 0    ? OUTCOME_COMPLETED
-                       : follower.exit_code > 128 ? OUTCOME_INTERRUPTED
-                                                  : OUTCOME_FAILED;
+    struct hook_word word = {.exit_code = follower.exit_code,
+                             .outcome = follower.stopped ? OUTCOME_INTERRUPTED : OUTCOME_NONE};
+    fate_take_hook(follower.fate, word, false, sampled->end_ms);
+    fate_decide(follower.fate, sampled);
+    fate_free(follower.fate);
     *record = *sampled;
     record_init(sampled);
     sampler_free(sampler);

@@ -136,12 +136,6 @@ void outcome_take_hook(struct record *record, const struct hook_word *word)
     name_limit(record);
 }
 
-void outcome_take_status(struct record *record, int wait_status)
-{
-    testify(record, outcome_of_status(wait_status), exit_code_of_status(wait_status));
-    name_limit(record);
-}
-
 /* The processes of a job that holds still are listed this seldom. */
 static int64_t listing_pause_ms(const struct record *record)
 {

@@ -30,8 +30,5 @@ void outcome_take_ledger(struct record *record, const struct ledger *ledger, int
 void outcome_take_hook(struct record *record, const struct hook_word *word);
 void outcome_take_overdraft(struct record *record, const struct overdraft *overdraft);
 
-/* For a caller that was the script's parent. */
-void outcome_take_status(struct record *record, int wait_status);
-
 /* The run has come back to life. */
 void outcome_clear(struct record *record);

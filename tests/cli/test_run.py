@@ -50,6 +50,22 @@ class Run(Case):
                 runner.send_signal(signal.SIGTERM)
                 self.assertEqual(runner.wait(60), status)
 
+    def test_a_command_that_was_told_to_stop_has_not_completed(self):
+        for script, status, outcome in (("true", 0, "completed"), ("exit 3", 3, "failed"),
+                                        ("kill -9 $$", 137, "interrupted"),
+                                        ("trap 'exit 0' TERM; kill $PPID; while :; do sleep 0.05; done",
+                                         0, "interrupted")):
+            self.assertEqual(self.measure("sh", "-c", script, status=status)["outcome"], outcome, script)
+
+    def test_a_runtime_is_known_with_its_heap(self):
+        dump = self.measure("env", "JAVA_TOOL_OPTIONS=-Xmx1g", MEMLOAD, "name", "java", "anon", 30, "sleep", 1500)
+        self.assertEqual((dump["runtime"], dump["runtime_heap_bytes"]), ("jvm", GIB))
+
+    def test_a_failure_under_a_limit_on_address_space_names_it(self):
+        dump = self.measure("sh", "-c", f"ulimit -v 200000; {MEMLOAD} anon 30 sleep 1500 anon 300", status=1)
+        self.assertEqual((dump["outcome"], dump["end_cause"], dump["address_limit_bytes"]),
+                         ("failed", "address_limit", 200000 << 10))
+
     def test_what_cannot_work_fails_before_anything_is_lost(self):
         old = self.dir / "old"
         old.write_text("kept")
