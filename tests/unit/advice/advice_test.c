@@ -164,6 +164,9 @@ TEST(an_inner_limit_is_raised_and_the_job_only_to_make_room)
     ASSERT_JUDGED(record, "oom_limit", "too_small", 100 * GIB);
     kill->limit_bytes = record.peak_needed_bytes = 80 * GIB;
     ASSERT_JUDGED(record, "oom_limit", "too_small", 120 * GIB);
+    /* The rest of the job needs its room too. */
+    record.peak_needed_bytes = 85 * GIB;
+    ASSERT_JUDGED(record, "oom_limit", "too_small", 125 * GIB);
 }
 
 TEST(a_numa_kill_keeps_the_request_and_yields_to_a_limit_kill)
@@ -317,8 +320,10 @@ TEST(with_a_request_per_cpu_the_hungriest_cpu_decides)
     narrow.request_count = 2;
     struct advice whole = advice_for_node(&wide, &wide, ALL_NODES);
     struct advice node = advice_for_node(&narrow, &wide, ALL_NODES);
+    struct advice reversed = node;
+    advice_add_node(&reversed, &whole);
     advice_add_node(&whole, &node);
-    ck_assert_ptr_eq(whole.record, &narrow);
+    ck_assert(whole.record == &narrow && reversed.record == &narrow);
 }
 
 TEST(one_node_in_doubt_keeps_the_whole_from_being_oversized)
@@ -333,6 +338,17 @@ TEST(one_node_in_doubt_keeps_the_whole_from_being_oversized)
         ck_assert_int_eq(whole.sizing, SIZING_UNKNOWN);
         ck_assert_int_eq(whole.request_bytes, 100 * GIB);
     }
+}
+
+TEST(a_node_that_does_not_decide_still_gives_its_holds)
+{
+    struct record low = sample_record(10 * GIB, 20 * GIB),
+                  high = sample_record(60 * GIB, 200 * GIB);
+    low.sample_count = 1;
+    struct advice whole = advice_for_node(&high, &high, ALL_NODES);
+    struct advice node = advice_for_node(&low, &high, ALL_NODES);
+    advice_add_node(&whole, &node);
+    ck_assert_int_eq(whole.request_bytes, 200 * GIB);
 }
 
 TEST(any_request_covers_the_peak_and_fits_the_node)

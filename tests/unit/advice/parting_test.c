@@ -35,3 +35,15 @@ TEST(runs_can_differ_at_once_or_never)
     ck_assert_int_eq(parting_find(&larger, &smaller).after_ms, 0);
     ck_assert_int_eq(parting_find(&larger, &alike).after_ms, UNKNOWN);
 }
+
+TEST(peaks_are_alike_within_a_tenth_or_8_mib)
+{
+    static const int64_t lowest_mib[][2] = {{1000, 900}, {20, 12}};
+    for (size_t i = 0; i < COUNT_OF(lowest_mib); i++) {
+        struct record high = sample_record(lowest_mib[i][0] * MIB, GIB),
+                      low = sample_record(lowest_mib[i][1] * MIB, GIB);
+        ck_assert(peaks_alike(&high, &low));
+        low.peak_needed_bytes--;
+        ck_assert(!peaks_alike(&high, &low));
+    }
+}

@@ -172,10 +172,24 @@ TEST(a_kill_above_all_finished_runs_goes_back_to_their_request)
     /* A run that needed more explains the kill, and one that came later has answered it. */
     small->peak_needed_bytes = 40 * GIB;
     ASSERT_ADVISED(60);
+    small->peak_needed_bytes = 30 * GIB;
+    ASSERT_ADVISED(1000);
+    small->peak_needed_bytes = 30 * GIB + 1;
+    ASSERT_ADVISED(46);
+    killed->oom_kills.items->limit_bytes = 40 * GIB;
+    ASSERT_ADVISED(60);
+    killed->oom_kills.items->limit_bytes = 30 * GIB;
     small->peak_needed_bytes = 20 * GIB;
     add_runs(1, 20, OUTCOME_COMPLETED);
     ASSERT_ADVISED(45);
     record_free(killed);
+}
+
+TEST(finished_runs_do_not_speak_for_one_that_stalled)
+{
+    add_runs(5, 100, OUTCOME_COMPLETED);
+    add_runs(1, 100, OUTCOME_COMPLETED)->stall_ms = 5 * MINUTE_MS;
+    ASSERT_ADVISED(1000);
 }
 
 TEST(a_larger_run_with_no_request_to_keep_leaves_no_figure)

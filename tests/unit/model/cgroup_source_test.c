@@ -63,6 +63,25 @@ TEST(v1_kills_add_up_and_outlast_their_directory)
     job_tree_close(&tree);
 }
 
+TEST(v1_loses_the_count_of_a_directory_that_goes_before_it_was_read_empty)
+{
+    job_tree_open(&tree, 1);
+    test_write("job/memory.oom_control", "oom_kill 0\n");
+    const char *const pids[] = {"", "5\n"};
+    for (size_t lost_count = 0; lost_count < COUNT_OF(pids); lost_count++) {
+        test_write("job/step_0/memory.oom_control", "oom_kill 0\n");
+        job_tree_set_pids("step_0", pids[lost_count]);
+        AUTO_LIST source_process_list processes = {0};
+        ck_assert_int_eq(tree.source->list_processes(refreshed(), &processes), 0);
+        kills_now();
+        job_tree_remove("job/step_0/memory.oom_control");
+        job_tree_remove("job/step_0/cgroup.procs");
+        job_tree_remove("job/step_0");
+        ck_assert_int_eq(kills_now().lost_count, (int64_t)lost_count);
+    }
+    job_tree_close(&tree);
+}
+
 static int64_t limit_hits_now(void)
 {
     struct strain_counters counters;

@@ -14,7 +14,7 @@ static struct fake_job *self_of(struct source *source)
 
 static int64_t total_of(const struct fake_job *job)
 {
-    return parts_resident_bytes(&job->parts) + job->parts.cache_bytes;
+    return parts_resident_bytes(&job->parts) + job->parts.cache_bytes + job->unlisted_bytes;
 }
 
 static int read_total(struct source *source, int64_t *bytes)

@@ -17,6 +17,7 @@ struct fake_job {
     struct source source;
     struct fake_kernel kernel;
     struct memory_parts parts;
+    int64_t unlisted_bytes; /* charged, and in no part */
     int64_t peak_bytes, peak_with_swap_bytes, peak_rss_bytes;
     bool exited, mapped;
     struct source_kills kills;

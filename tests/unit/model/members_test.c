@@ -99,3 +99,14 @@ TEST(a_long_sweep_goes_on_where_it_was_after_a_new_listing)
     ck_assert(!members_sweeping(&members) && members_find(&members, LAST_PID)->read);
     finish();
 }
+
+TEST(a_process_that_has_left_is_placed_only_for_a_time_before_that)
+{
+    job_tree_open(&tree, 2);
+    job_tree_set_pids(".", "5\n");
+    sweep();
+    members_clear(&members, 1000);
+    ck_assert_ptr_nonnull(members_place(&members, 5, 1000));
+    ck_assert_ptr_null(members_place(&members, 5, 1001));
+    finish();
+}

@@ -121,3 +121,40 @@ TEST(a_run_in_a_used_cgroup_inherits_neither_peak_nor_refaults_nor_kills)
     ck_assert_int_eq(record->oom_kill_count, 0);
     fake_free(&job);
 }
+
+TEST(a_wait_of_more_than_two_intervals_and_a_second_is_a_gap)
+{
+    struct fake_job job;
+    fake_start(&job, fake_usual_kernel());
+    sampler_look(job.sampler, LOOK_TICK, job.now_ms += 3000);
+    ck_assert_uint_eq(fake_record(&job)->gaps.count, 0);
+    sampler_look(job.sampler, LOOK_TICK, job.now_ms += 3001);
+    ck_assert_uint_eq(fake_record(&job)->gaps.count, 1);
+    fake_free(&job);
+}
+
+/* A file of that size came and went between two looks at a job of 100 MiB. */
+static enum peak_doubt doubt_after_file(int64_t file_mib, int64_t wait_ms)
+{
+    struct fake_job job;
+    fake_start(&job, fake_usual_kernel());
+    fake_allocate(&job, 100 * MIB);
+    fake_wait(&job, 10 * SECOND_MS);
+    fake_write_file(&job, file_mib * MIB);
+    fake_delete_files(&job);
+    sampler_look(job.sampler, LOOK_TICK, job.now_ms + wait_ms);
+    enum peak_doubt doubt = fake_record(&job)->peak_doubt;
+    fake_free(&job);
+    return doubt;
+}
+
+TEST(a_doubt_is_told_once_it_is_more_than_a_tenth_above_the_estimate)
+{
+    ck_assert_int_eq(doubt_after_file(10, SECOND_MS), DOUBT_NONE);
+    ck_assert_int_eq(doubt_after_file(11, SECOND_MS), DOUBT_BRIEF_RISE);
+}
+
+TEST(a_rise_during_a_gap_is_unobserved)
+{
+    ck_assert_int_eq(doubt_after_file(100, MINUTE_MS), DOUBT_UNOBSERVED);
+}

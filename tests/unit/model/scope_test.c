@@ -178,3 +178,20 @@ TEST(such_a_job_may_have_been_halted_between_two_looks_if_it_came_near_its_limit
     ck_assert_int_eq(kill_count_after(270, 1), UNKNOWN);
     ck_assert_int_eq(kill_count_after(270, 0), 0);
 }
+
+TEST(on_v1_a_step_is_killed_for_its_limit_from_nine_tenths_of_it)
+{
+    for (int64_t anon_mib = 89; anon_mib <= 90; anon_mib++) {
+        test_write("job/step_0/memory.limit_in_bytes", "%" PRId64 "\n", 100 * MIB);
+        test_write("job/step_0/memory.oom_control", "oom_kill 0\n");
+        start(1);
+        hold_on_v1(anon_mib);
+        look(LOOK_THOROUGH);
+        test_write("job/step_0/memory.oom_control", "oom_kill 1\n");
+        if (anon_mib < 90)
+            assert_latest_kill(1, SCOPE_NODE, UNKNOWN);
+        else
+            assert_latest_kill(1, SCOPE_STEP, 100 * MIB);
+        finish();
+    }
+}

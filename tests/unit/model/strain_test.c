@@ -251,3 +251,11 @@ TEST(on_v1_the_hits_are_kept_fresh_while_a_job_charges_at_its_limit)
     observe(STRAIN_MOVED, 100);
     ck_assert_int_eq(reading.limit_hits, 8);
 }
+
+TEST(on_v1_a_job_above_its_soft_limit_is_not_at_a_limit)
+{
+    start(V1);
+    source.limits.soft_bytes = 400 * MIB;
+    hold(100, 500);
+    ck_assert_int_eq(window(thrash(0)), STARVED_NOT);
+}
