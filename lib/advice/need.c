@@ -23,7 +23,6 @@ static int64_t heap_bytes(const struct record *record)
 
 static int64_t doubted_bytes(const struct record *record)
 {
-    /* A rise that looks like a mapped file is left to peak_mapped_bytes. */
     bool counts = record->peak_doubt == DOUBT_BRIEF_RISE || record->peak_doubt == DOUBT_UNOBSERVED;
     /* Of time that was not observed, only the kernel's peak is known, cache and all. */
     bool unseen = record->gaps.count || (known(record->sample_count) && !record->seen_from_start);
@@ -56,6 +55,10 @@ struct need need_of(const struct record *record)
     if (files_bytes > need.room_bytes - peak_bytes)
         need.room = ROOM_FILES;
     need.room_bytes += files_bytes;
+    /* If this was a mapping, it is among those files or wants room as they do. With 64 KiB pages
+     * it may as well have been memory. */
+    if (record->peak_doubt == DOUBT_BRIEF_MAPPING)
+        widen(&need, record->peak_doubt_bytes, ROOM_DOUBT);
 
     /* A request that no limit enforces may be enforced by polling. */
     if (record->requested_bytes > 0 && !known(record_own_limit_bytes(record)))

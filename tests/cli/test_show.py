@@ -72,7 +72,7 @@ class Show(Case):
                        peak_needed_max_bytes=40 * GIB)
         self.assert_says(doubted, "10.0 GiB to 40.0 GiB", "a file written and deleted", "--mem=48G")
         self.assert_says({**doubted, "peak_doubt": "brief_mapping"}, "mapped and unmapped",
-                         "--mem=15G")
+                         "--mem=48G")
         spiked = dump(needed=[GIB, 9 * GIB, GIB], peak_needed_min_bytes=GIB,
                       peak_needed_source="process_peak")
         spiked["curve"][1]["inferred"] = True

@@ -278,7 +278,7 @@ TEST(a_heap_that_was_set_is_covered)
     ASSERT_JUDGED(record, "no_oom", "ok", 2800 * MIB);
 }
 
-TEST(a_doubted_peak_is_covered_unless_it_looks_like_a_mapping)
+TEST(a_doubted_peak_is_covered_and_a_mapping_only_once)
 {
     struct record record = sample_record(10 * GIB, 100 * GIB);
     record.peak_doubt = DOUBT_BRIEF_RISE;
@@ -288,7 +288,10 @@ TEST(a_doubted_peak_is_covered_unless_it_looks_like_a_mapping)
     record.peak_doubt_bytes = 99 * GIB;
     ASSERT_JUDGED(record, "no_oom", "ok", 100 * GIB);
     record.peak_doubt = DOUBT_BRIEF_MAPPING;
-    ASSERT_JUDGED(record, "no_oom", "oversized", 15 * GIB);
+    record.peak_doubt_bytes = 60 * GIB;
+    ASSERT_JUDGED(record, "no_oom", "ok", 72 * GIB);
+    record.peak_mapped_bytes = 50 * GIB;
+    ASSERT_JUDGED(record, "no_oom", "ok", 72 * GIB);
 }
 
 TEST(a_request_per_cpu_is_round_per_cpu)
