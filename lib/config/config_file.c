@@ -226,6 +226,7 @@ int config_load(struct config *config, const char *path, struct error *error)
     int result = load_file(config, path ? path : DEFAULT_CONFIG, error);
     if (result < 0 && (path || result != -ENOENT))
         return result;
+    *error->text = '\0';
 
     char copy[PATH_MAX], directory[PATH_MAX];
     snprintf(copy, sizeof copy, "%s", path ? path : DEFAULT_CONFIG);

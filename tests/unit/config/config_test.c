@@ -163,6 +163,13 @@ TEST(input_past_a_limit_is_refused)
     assert_refused(load("large.conf"), "large.conf: larger than 256 KiB");
 }
 
+TEST(the_default_file_may_be_absent_and_leaves_no_complaint)
+{
+    config_init(&config);
+    int result = config_load(&config, NULL, &error);
+    ck_assert_int_eq(result < 0, *error.text != '\0');
+}
+
 TEST(conf_d_is_read_in_order_after_the_main_file)
 {
     /* The directory's name is no pattern. */
