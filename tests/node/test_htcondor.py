@@ -46,7 +46,8 @@ class HTCondor(NodeCase):
         self.assertEqual(slots, slots[:1] * 2)
         for job_id, true_mib in (self.first, 250), (self.second, 60):
             job = record(job_id, state="ended", scheduler="htcondor", uid=1001, name="sweep",
-                         requested_bytes=300 * MIB, limit_bytes=384 * MIB, verdict="no_oom")
+                         requested_bytes=300 * MIB, limit_bytes=384 * MIB, verdict="no_oom",
+                         outcome="completed", exit_code=0)
             self.assert_near(job["peak_needed_bytes"], true_mib, job_id)
             self.assert_near(job["peak_total_bytes"], true_mib, job_id)
         listed = run_json("jobmem jobs --all --json --scheduler htcondor", "user1")
@@ -55,7 +56,8 @@ class HTCondor(NodeCase):
 
     def test_a_job_killed_at_its_limit_is_explained_to_its_owner_alone(self):
         job = record(self.killed, state="ended", uid=1002, requested_bytes=100 * MIB,
-                     limit_bytes=128 * MIB, verdict="oom_limit", oom_kill_count=1)
+                     limit_bytes=128 * MIB, verdict="oom_limit", oom_kill_count=1,
+                     outcome="interrupted", exit_code=137)
         self.assertEqual(job["oom_kills"][0]["command"], "memload")
         self.assert_near(job["peak_needed_bytes"], 128)
         self.assertIn("request_memory = ", run(f"jobmem show {self.killed}", "user2"))

@@ -21,14 +21,33 @@ class Service(NodeCase):
         wait_for_slurm()
 
     def test_the_units_are_hardened(self):
-        for unit in "jobmemd", "jobmem-reader":
+        for unit, most in ("jobmemd", 1.5), ("jobmem-reader", 2.5):
             verdict = run(f"systemd-analyze security --no-pager {unit}.service | tail -1")
             print(verdict.strip(), flush=True)
-            self.assertLessEqual(float(re.search(r": (\d+\.\d)", verdict)[1]), 2.0)
+            self.assertLessEqual(float(re.search(r": (\d+\.\d)", verdict)[1]), most)
         process = run("cat /proc/$(systemctl show -P MainPID jobmemd)/status")
         self.assertRegex(process, r"CapBnd:\t0+\n")
         self.assertEqual(run("stat -c '%U %a' /run/jobmem/reader.sock"), "jobmem 600\n")
         self.assertNotEqual(attempt("ls /var/lib/jobmem", "user1").returncode, 0)
+
+    def test_the_reader_has_given_up_net_admin_and_exit_records_still_come(self):
+        count = status()["exit_record_count"]
+        eventually(lambda: status()["exit_record_count"] > count, "an exit record")
+        process = run("cat /proc/$(systemctl show -P MainPID jobmem-reader)/status")
+        dac_read_search, sys_ptrace, syslog = 1 << 2, 1 << 19, 1 << 34
+        for kind in "Inh", "Prm", "Eff", "Amb":
+            self.assertIn(f"Cap{kind}:\t{dac_read_search | sys_ptrace | syslog:016x}\n", process)
+        self.assertIn("NoNewPrivs:\t1\n", process)
+
+    def test_neither_unit_may_open_an_ip_socket(self):
+        """Tried by a copy of each unit that runs Perl, and only makes the socket."""
+        self.addCleanup(run, "rm -f /run/systemd/system/opener.service; systemctl daemon-reload")
+        opener = "/usr/bin/perl -MSocket -e 'exit grep { socket S, $$_, SOCK_DGRAM, 0 } AF_INET, AF_INET6'"
+        for unit in "jobmemd", "jobmem-reader":
+            lines = run(f"cat /usr/lib/systemd/system/{unit}.service").splitlines()
+            kept = [line for line in lines if not re.match("Exec|Type|Restart|Watchdog|Requires|State", line)]
+            run("cat >/run/systemd/system/opener.service; systemctl daemon-reload; systemctl start opener",
+                input="\n".join(kept) + f"\n[Service]\nType=oneshot\nExecStart={opener}\n")
 
     def test_a_request_starts_the_daemon_and_its_passes_feed_the_watchdog(self):
         run("systemctl stop jobmemd.service")
