@@ -102,7 +102,7 @@ json_t *sampler_notes(const struct sampler *sampler);
 
 /* A sampler with no source that holds a stored record. `notes` may be NULL. Returns NULL when
  * memory is short. */
-struct sampler *sampler_restore(const struct record *record, const json_t *notes,
+struct sampler *sampler_restore(const struct record *stored, const json_t *notes,
                                 const struct node_view *node);
 
 /* Puts an earlier piece of the same run before this one, and frees it. With `same_cgroup` the
