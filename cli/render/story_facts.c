@@ -181,9 +181,9 @@ static void tell_limit(struct story *story, const struct record *record)
         kill->source != KILL_FROM_SCHEDULER)
         limit_bytes = kill->limit_bytes;
     phrase_add(line, "%s",
-               known(limit_bytes)                 ? size_phrase(limit_bytes).text
-               : known(record->peak_needed_bytes) ? "none"
-                                                  : "unknown");
+               known(limit_bytes) ? size_phrase(limit_bytes).text
+               : known(record->peak_needed_bytes) && record->sample_count != 0 ? "none"
+                                                                               : "unknown");
     if (known(record->limit_bytes) && record->limit_bytes == record->node_cap_bytes)
         phrase_add(line, ", shared by all jobs");
     /* Only Slurm tells which option the user chose. */
@@ -340,10 +340,12 @@ static void tell_run(struct story *story, const struct execution *execution)
     struct phrase *line = story_add_fact(story, record->state == STATE_RUNNING ? "Running" : "Ran");
     const struct record *ending = execution_ending(execution);
     /* The end of such a run is the next boot, which says nothing of how long it ran. */
-    bool end_unseen =
-        ending->end_cause == END_NODE_DOWN && ending->last_sample_ms >= execution->start_ms;
-    int64_t end_ms = end_unseen ? ending->last_sample_ms : execution->end_ms;
-    phrase_add(line, "%s%s from %s", end_unseen ? "at least " : "",
+    bool cut_off = went_down(ending) && ending->last_sample_ms >= execution->start_ms;
+    int64_t end_ms = cut_off ? ending->last_sample_ms : execution->end_ms;
+    phrase_add(line, "%s%s from %s",
+               cut_off                       ? "at least "
+               : record_ended_unseen(ending) ? "at most "
+                                             : "",
                duration_text(end_ms - execution->start_ms).text,
                moment_text(execution->start_ms, MOMENT_FULL).text);
     if (known(record->uid))

@@ -30,8 +30,12 @@ static void add_host(struct phrase *line, const struct execution *execution,
 
 static void add_after(struct phrase *line, const struct execution *execution, int64_t time_ms)
 {
+    /* A job that was never sampled may have begun later than its record does. */
+    bool bound = execution_worst(execution)->sample_count == 0 ||
+                 (time_ms == execution->end_ms && record_ended_unseen(execution_ending(execution)));
     if (time_ms > execution->start_ms)
-        phrase_add(line, " after %s", duration_text(time_ms - execution->start_ms).text);
+        phrase_add(line, " after %s%s", bound ? "at most " : "",
+                   duration_text(time_ms - execution->start_ms).text);
 }
 
 static void tell_kill(struct phrase *line, const struct execution *execution,

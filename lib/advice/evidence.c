@@ -52,7 +52,7 @@ bool record_barely_seen(const struct record *record)
            (known(duration_ms) && duration_ms < record->interval_ms);
 }
 
-static bool ended_unseen(const struct record *record)
+bool record_ended_unseen(const struct record *record)
 {
     /* After a stalled daemon, older records have no gap, only an early last sample. */
     enum { MOST_MISSED_SAMPLES = 5 };
@@ -74,7 +74,7 @@ bool record_unobserved(const struct record *record)
     enum { SHORT_GAPS_PERCENT = 10 };
     int64_t unobserved_ms = record_unobserved_ms(record);
     bool found_late = known(record->sample_count) && !record->seen_from_start;
-    if (ended_unseen(record))
+    if (record_ended_unseen(record))
         return true;
     if (!unobserved_ms && !found_late)
         return false;

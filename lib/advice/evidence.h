@@ -26,6 +26,9 @@ int64_t record_unobserved_ms(const struct record *record);
 /* Whether too little of the job was sampled to trust a low peak. */
 bool record_barely_seen(const struct record *record);
 
+/* Whether its end is only the latest that it can have been. */
+bool record_ended_unseen(const struct record *record);
+
 /* Whether a higher peak may lie in time that was not observed, with nothing to bound it. */
 bool record_unobserved(const struct record *record);
 

@@ -65,6 +65,16 @@ class OneRun(Case):
                    "was running when its node went down", "needed at least 10.0 GiB",
                    "Ran at least 20s")
 
+    def test_a_length_or_a_limit_that_was_not_seen_is_not_stated(self):
+        seen_ms = START_MS + 20_000
+        self.check(dump(outcome="failed", exit_code=1, last_sample_ms=seen_ms,
+                        gaps=[dict(start_ms=seen_ms, end_ms=START_MS + MINUTE_MS)]), 100,
+                   "failed with status 1 after at most 1m", "Ran at most 1m")
+        unseen = {**with_kill(dump()), "sample_count": 0, "limit_bytes": None}
+        unseen["oom_kills"][0]["limit_bytes"] = None
+        report = self.jobmem("show", "--from", "-", input=lines(unseen)).stdout
+        self.assertRegex(report, "(?s)after at most.*Limit +unknown")
+
     def test_an_allocation_seen_only_through_its_steps(self):
         self.check(dump(steps=[dict(name="0"), dict(name="1")]), 15, "without PrologFlags=Contain")
         for name in ("batch", "extern"):
