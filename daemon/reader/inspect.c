@@ -113,6 +113,21 @@ static int open_process(const char *sysroot, int64_t pid, int64_t uid,
     return take_fd(&dir_fd);
 }
 
+/* A short job can exit before a second question reaches us. So a process that is about to exec it
+ * is watched until it has, and its environment is in place. */
+static void await_exec(const struct target *target, const char *launcher)
+{
+    enum { LOOK_USEC = 500, MAX_LOOKS = 1500 };
+    for (int looks = 0; looks < MAX_LOOKS; looks++) {
+        char command[WORD_SIZE], first[2];
+        if (file_read(target->dir_fd, "comm", command, sizeof command) < 0 ||
+            (!text_after(command, launcher) &&
+             file_read(target->dir_fd, "environ", first, sizeof first) != 0))
+            return;
+        usleep(LOOK_USEC);
+    }
+}
+
 int inspect_process(const char *sysroot, const json_t *request, json_t *reply)
 {
     json_int_t pid, uid;
@@ -138,6 +153,9 @@ int inspect_process(const char *sysroot, const json_t *request, json_t *reply)
         return result;
     }
     add_age(&target, reply);
+    if (uid != 0 && scheduler && scheduler->launcher &&
+        text_equal(status.command, scheduler->launcher))
+        await_exec(&target, scheduler->launcher);
     if (command_line && read_command_line(&target, line) == 0)
         json_object_set_new(reply, "command_line", json_string(line));
     return scheduler && scheduler->describe ? add_fields(&target, scheduler, reply) : 0;
