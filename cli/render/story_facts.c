@@ -233,6 +233,8 @@ static void tell_seen(struct story *story, const struct execution *execution)
     if (has_only_numbered_steps(execution))
         phrase_add(&line, "; only its steps: without PrologFlags=Contain, the allocation's time "
                           "outside them, and perhaps its owner and request, cannot be seen");
+    else if (count > 0 && !known(record->uid))
+        phrase_add(&line, "; no process of a user's, so its owner is not known");
     if (*line.text)
         phrase_add(story_add_fact(story, "Seen"), "%s", line.text + 2);
 

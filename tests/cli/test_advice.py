@@ -80,6 +80,9 @@ class OneRun(Case):
         for name in ("batch", "extern"):
             self.check(dump(steps=[dict(name="0"), dict(name=name)]), 15, never=["PrologFlags"])
 
+    def test_an_idle_allocation_whose_owner_was_not_seen(self):
+        self.check({**dump(steps=[dict(name="extern")]), "uid": None}, 15, "its owner is not known")
+
     def test_a_killed_job_tells_how_its_script_ended(self):
         killed = with_kill(dump())
         self.check(killed, 150, "exit status 137")

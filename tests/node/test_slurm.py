@@ -27,6 +27,23 @@ class Slurm(NodeCase):
         self.assert_near(job["peak_needed_bytes"], 120)
         self.assert_near(job["steps"][1]["peak_needed_bytes"], 40)
 
+    def test_a_contained_allocation_is_running_between_its_steps(self):
+        restart = ("systemctl restart slurmctld slurmd; "
+                   "timeout 120 sh -c 'until sinfo -h -o %t | grep -qx idle; do sleep 1; done'")
+        self.addCleanup(run, f"sed -i /^PrologFlags=Contain/d /etc/slurm/slurm.conf; {restart}")
+        run(f"echo PrologFlags=Contain >>/etc/slurm/slurm.conf; {restart}")
+        granted = run("salloc --no-shell -n1 --mem=300 2>&1", "user1")
+        job_id = re.search(r"allocation (\d+)", granted)[1]
+        idle = record(job_id, lambda job: job["last_sample_ms"] > job["start_ms"] + 3000,
+                      state="running", requested_bytes=300 * MIB, uid=1001 if CGROUP == "v1" else None)
+        run(f"srun --jobid={job_id} memload anon 120 sleep 500", "user1")
+        step_end_ms = record(job_id)["last_sample_ms"]
+        record(job_id, lambda job: job["last_sample_ms"] > step_end_ms + 3000, state="running", uid=1001)
+        run(f"scancel {job_id}")
+        job = record(job_id, state="ended", start_ms=idle["start_ms"], gaps=[])
+        self.assertGreater(job["end_ms"], step_end_ms + 3000)
+        self.assertEqual(len(runs_of(job_id)), 1)
+
     def test_a_requeue_is_a_new_run(self):
         job_id = submit("memload anon $((100 - 60 * ${SLURM_RESTART_COUNT:-0})) sleep 600000")
         record(job_id, lambda job: job["needed_bytes"] > 100 * MIB)
