@@ -461,7 +461,7 @@ void places_finish(struct places *places, struct run *run, const struct run_hook
 }
 
 /* The run that has gone on in the restored run's cgroup. If the store could be read only late, it
- * has begun already. */
+ * has begun already. A cgroup goes on in one run only, however many stored ones claim it. */
 static struct run *find_sequel(struct places *places, struct place *place, struct run *restored)
 {
     int64_t uid = run_record(restored)->uid, present_uid = UNKNOWN;
@@ -471,7 +471,7 @@ static struct run *find_sequel(struct places *places, struct place *place, struc
             sequel = run;
     if (sequel)
         present_uid = run_record(sequel)->uid;
-    else if (!place || (!has_processes(place, &present_uid) && is_slot(place)))
+    else if (!place || place->run || (!has_processes(place, &present_uid) && is_slot(place)))
         return NULL;
     /* A slot may have gone to another user's job meanwhile. */
     if (run_is_in_slot(restored) && known(uid) && known(present_uid) && uid != present_uid)

@@ -264,6 +264,24 @@ TEST(steps_that_end_before_the_reader_answers_are_one_record_with_the_largest_pe
     finish();
 }
 
+/* The release before this one left such a pair when it started on a locked store. */
+TEST(only_one_of_two_stored_runs_goes_on_in_their_cgroup)
+{
+    boot(2);
+    struct rig_cgroup *job = watch_job(1, ALICE, 0);
+    rig_stop(&rig, true);
+    struct rig_row *rows = rig.store.rows;
+    rows[rig.store.count++] = (struct rig_row){json_deep_copy(rows->record),
+                                               json_deep_copy(rows->notes), rows->run_id + 1};
+    json_object_set_new(rows[1].record, "run_id", json_integer(rows[1].run_id));
+    rig_start(&rig, false);
+    end_job(job);
+    const struct record *runs = stored(2);
+    ck_assert_int_eq(runs[0].state, STATE_ENDED);
+    ck_assert_int_eq(runs[1].state, STATE_ENDED);
+    finish();
+}
+
 TEST(processes_that_outlast_the_hook_make_no_second_record_after_a_restart)
 {
     boot(2);
