@@ -65,6 +65,7 @@ static void write_news(struct flusher *flusher, bool last)
     batch.meta = (struct store_meta){.alive_steady_ms = flusher->sampled_steady_ms,
                                      .alive_ms = node_log_latest(parts->node_log)->time_ms,
                                      .log_sequence = kill_router_sequence(flusher->router),
+                                     .unlogged_until_steady_ms = totals.unlogged_until_ms,
                                      .last_run_id = totals.last_run_id,
                                      .job_total = totals.job_count,
                                      .oom_kill_total = totals.kill_count,
@@ -95,7 +96,8 @@ static void on_loaded(void *context, const struct store_past *stored)
         places_resume(parts->places, &run->record, run->resume, &past);
     runs_loaded(parts->runs,
                 &(struct run_totals){meta->last_run_id, meta->job_total, meta->oom_kill_total,
-                                     meta->oom_limit_kill_total, meta->oom_node_kill_total});
+                                     meta->oom_limit_kill_total, meta->oom_node_kill_total,
+                                     past.same_boot ? or_zero(meta->unlogged_until_steady_ms) : 0});
     kill_router_take_past(flusher->router, &past, meta->log_sequence);
 }
 

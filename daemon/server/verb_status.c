@@ -30,7 +30,7 @@ static void report_runs(const struct runs *runs, struct daemon_status *status)
     /* Until the stored totals have been read, these would seem to have fallen. */
     struct run_totals totals =
         runs_are_loaded(runs) ? runs_totals(runs)
-                              : (struct run_totals){UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN};
+                              : (struct run_totals){UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, 0};
     status->job_total = totals.job_count;
     status->oom_kill_total = totals.kill_count;
     status->oom_limit_kill_total = totals.limit_kill_count;

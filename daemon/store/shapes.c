@@ -6,6 +6,7 @@ static const struct field meta_fields[] = {
     NUMBER_FIELD(struct store_meta, alive_steady_ms),
     NUMBER_FIELD(struct store_meta, alive_ms),
     NUMBER_FIELD(struct store_meta, log_sequence),
+    NUMBER_FIELD(struct store_meta, unlogged_until_steady_ms),
     NUMBER_FIELD(struct store_meta, last_run_id),
     NUMBER_FIELD(struct store_meta, job_total),
     NUMBER_FIELD(struct store_meta, oom_kill_total),

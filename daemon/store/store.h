@@ -17,6 +17,7 @@ struct store_meta {
     int64_t alive_steady_ms; /* the last sample of that boot, */
     int64_t alive_ms;        /* and its wall time; 0 in a store of a release that did not keep it */
     int64_t log_sequence;    /* the last kill taken from its kernel log */
+    int64_t unlogged_until_steady_ms; /* as in struct run_totals */
     int64_t last_run_id;
     int64_t job_total, oom_kill_total, oom_limit_kill_total, oom_node_kill_total;
 };

@@ -35,7 +35,7 @@ struct kill_router {
 struct dating {
     int64_t time_ms, earliest_ms, latest_ms;
     bool late;  /* it was not read as it was written */
-    bool stale; /* it is from before the daemon last stopped, or before it first ran */
+    bool stale; /* its run may have been recorded already, or be older than the history */
 };
 
 struct kill_router *kill_router_new(struct runs *runs, struct places *places, cgroup_search *search,
@@ -88,7 +88,9 @@ static struct dating date_old_line(const struct kill_router *router, int64_t sta
     int64_t error_ms = CLOCK_SLACK_MS + stamp_ms / DRIFT_DIVISOR;
     int64_t time_ms = min_of(stamp_ms + router->stamp_offset_ms, router->opened_ms);
     int64_t since_ms = router->past.same_boot ? router->past.alive_ms : 0;
-    if (!router->past.exists || time_ms + error_ms < since_ms)
+    int64_t unlogged_until_ms = runs_totals(router->runs).unlogged_until_ms;
+    bool may_be_counted = unlogged_until_ms && time_ms - error_ms <= unlogged_until_ms;
+    if (!router->past.exists || time_ms + error_ms < since_ms || may_be_counted)
         return (struct dating){time_ms, time_ms - error_ms, time_ms + error_ms, true, true};
     return (struct dating){max_of(time_ms, since_ms), max_of(time_ms - error_ms, since_ms),
                            min_of(time_ms + error_ms, router->opened_ms), true, false};

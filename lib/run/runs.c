@@ -243,6 +243,8 @@ void runs_end(struct runs *runs, struct run *run, enum run_ending ending)
     read_exits(runs);
     run_keep_clock(run, runs_clock_offset_ms(runs));
     run_end(run, ending, runs->log == LOG_WATCHED, runs_now_ms(runs));
+    if (runs->log != LOG_WATCHED && run_record(run)->oom_kill_count > 0)
+        runs->totals.unlogged_until_ms = runs->awake_ms;
     runs_save_soon(runs);
     runs_attend(runs, run);
 }
@@ -285,6 +287,7 @@ void runs_loaded(struct runs *runs, const struct run_totals *stored)
 {
     struct run_totals *totals = &runs->totals;
     totals->last_run_id = max_of(totals->last_run_id, stored->last_run_id);
+    totals->unlogged_until_ms = max_of(totals->unlogged_until_ms, stored->unlogged_until_ms);
     totals->job_count += stored->job_count;
     totals->kill_count += stored->kill_count;
     totals->limit_kill_count += stored->limit_kill_count;

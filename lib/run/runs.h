@@ -30,6 +30,9 @@ struct run_world {
 struct run_totals {
     int64_t last_run_id;
     int64_t job_count, kill_count, limit_kill_count, node_kill_count;
+    /* When a run with a kill last ended while the log was not watched, on the steady clock; or 0.
+     * The log's lines up to then may be of kills that have been counted. */
+    int64_t unlogged_until_ms;
 };
 
 enum log_state { LOG_AWAITED, LOG_WATCHED, LOG_ABSENT };

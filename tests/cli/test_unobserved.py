@@ -105,3 +105,27 @@ class Unobserved(FaultCase):
         hour_ago_ms = now_ms() - 3600 * 1000
         found = self.ask("jobs", all=True, since_ms=hour_ago_ms - 300000, until_ms=hour_ago_ms + 300000)
         self.assertEqual([job["restart_count"] for job in found["jobs"]], [1, 0])
+
+    def test_a_log_that_is_first_read_after_a_restart_repeats_no_counted_kill(self):
+        log = self.tree.root / "dev/kmsg"
+        log.unlink()
+        self.start()
+        job = self.tree.slurm_job(1)
+        job.set(oom=1, oom_local=1, oom_kill=1)
+        self.record(1, name="solver", oom_kill_count=1)
+        job.remove()
+        self.record(1, state="ended")
+        self.stop()
+
+        # After this long a stamp can be an hour out, so it cannot tell which daemon's the kill was.
+        uptime_seconds = 100 * 86400
+        (self.tree.root / "proc/uptime").write_text(f"{uptime_seconds}\n")
+        self.tree.log_kill(job.pid, "solver", job.task, job)
+        witness = self.tree.slurm_job(2)
+        self.tree.log_kill(witness.pid, "solver", witness.task, witness)
+        witness.set(oom=1, oom_local=1, oom_kill=1)
+        log.write_text(log.read_text().replace(",0,-;", f",{uptime_seconds * 10**6},-;"))
+        self.start()
+        self.record(2, lambda job: [kill["pid"] for kill in job["oom_kills"]] == [witness.pid])
+        self.assertEqual(len(self.ask("jobs", all=True)["jobs"]), 2)
+        self.assertEqual(self.status()["oom_kill_total"], 2)

@@ -200,6 +200,38 @@ TEST(a_kill_from_before_the_first_start_needs_the_counters_word)
     finish();
 }
 
+/* The counters have told of the kill, and its run has left memory when the log is first read. */
+static void check_log_that_comes_late(bool restarts)
+{
+    boot(2);
+    rig_stop(&rig, true);
+    rig.without_log = true;
+    rig_start(&rig, false);
+    struct rig_cgroup *job = watch_job(1, ALICE, 0);
+    rig_kill(&rig, job, true);
+    end_job(job);
+    rig_settle(&rig);
+    rig_wait(&rig, MINUTE_MS);
+    if (restarts) {
+        rig_stop(&rig, true);
+        rig_start(&rig, false);
+    }
+    rig_open_log(&rig);
+    ck_assert_int_eq(stored(1)->oom_kill_count, 1);
+    ck_assert_int_eq(rig.store.totals.kill_count, 1);
+    finish();
+}
+
+TEST(a_log_that_comes_late_does_not_record_a_killed_job_again)
+{
+    check_log_that_comes_late(false);
+}
+
+TEST(nor_does_one_that_comes_with_a_restart)
+{
+    check_log_that_comes_late(true);
+}
+
 TEST(a_late_line_goes_to_the_killed_run_and_not_to_its_requeue)
 {
     boot(2);

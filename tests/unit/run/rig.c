@@ -307,7 +307,7 @@ static void search(void *context, const char *victim_path, int64_t since_ms)
 
 void rig_deliver_lines(struct rig *rig)
 {
-    while (rig->state == RIG_UP && rig->read_kill_count < rig->kill_count) {
+    while (rig->state == RIG_UP && !rig->without_log && rig->read_kill_count < rig->kill_count) {
         const struct rig_kill *kill = &rig->kills[rig->read_kill_count++];
         struct logged_kill line = {.sequence = rig->read_kill_count,
                                    .uptime_ms = kill->time_ms - rig->boot_ms - rig->log_drift_ms,
@@ -403,6 +403,8 @@ void rig_load(struct rig *rig)
         if (store->rows[i].notes && record_from_json(&record, store->rows[i].record, &error) == 0)
             places_resume(rig->places, &record, store->rows[i].notes, &past);
     }
+    if (!past.same_boot)
+        store->totals.unlogged_until_ms = 0;
     runs_loaded(rig->daemon, &store->totals);
     kill_router_take_past(rig->router, &past, store->log_sequence);
 }
@@ -513,6 +515,15 @@ static void end_outage(struct rig *rig)
     rig->state = RIG_UP;
 }
 
+void rig_open_log(struct rig *rig)
+{
+    rig->without_log = false;
+    rig->read_kill_count = 0;
+    kill_router_open(rig->router, steady_ms(rig));
+    rig_deliver_lines(rig);
+    kill_router_drained(rig->router);
+}
+
 void rig_start(struct rig *rig, bool locked)
 {
     if (rig->state != RIG_DOWN)
@@ -536,10 +547,10 @@ void rig_start(struct rig *rig, bool locked)
         rig_load(rig);
     rig->read_kill_count = rig->kill_count;
     tick(rig);
-    rig->read_kill_count = 0;
-    kill_router_open(rig->router, steady_ms(rig));
-    rig_deliver_lines(rig);
-    kill_router_drained(rig->router);
+    if (rig->without_log)
+        runs_set_log(rig->daemon, LOG_ABSENT);
+    else
+        rig_open_log(rig);
 }
 
 void rig_stop(struct rig *rig, bool cleanly)

@@ -54,6 +54,7 @@ struct rig {
     LIST_OF(struct gap) outages;
 
     enum rig_state state;
+    bool without_log; /* until rig_open_log() */
     int64_t outage_ms, ticked_ms;
     struct config config;
     struct node_view node;
@@ -86,6 +87,7 @@ void rig_deliver_lines(struct rig *rig);
 void rig_answer(struct rig *rig);
 void rig_hook(struct rig *rig, struct rig_run *run, bool requeued);
 void rig_load(struct rig *rig);
+void rig_open_log(struct rig *rig);
 void rig_begin_flush(struct rig *rig);
 void rig_end_flush(struct rig *rig, bool written);
 void rig_reload(struct rig *rig, int64_t interval_ms);
