@@ -110,6 +110,10 @@ struct sampler *sampler_restore(const struct record *stored, const json_t *notes
  */
 void sampler_join(struct sampler *sampler, struct sampler *earlier, bool same_cgroup);
 
+/* Before a join: the time from the end of `earlier` to `until_ms` was not observed, and whole steps
+ * may have come and gone in it. */
+void sampler_miss_pause(struct sampler *sampler, struct sampler *earlier, int64_t until_ms);
+
 /* Moves every time that it holds, for a step of the clock. */
 void sampler_shift(struct sampler *sampler, int64_t shift_ms);
 

@@ -296,6 +296,17 @@ static int64_t join_same_cgroup(struct sampler *sampler, const struct sampler *e
     return repeated_count;
 }
 
+void sampler_miss_pause(struct sampler *sampler, struct sampler *earlier, int64_t until_ms)
+{
+    int64_t start_ms = earlier->record.end_ms, end_ms = min_of(until_ms, sampler->began_ms);
+    if (end_ms <= start_ms)
+        return;
+    record_add_gap(&earlier->record, start_ms, end_ms);
+    /* Either piece may know of a hole in the log at that time. */
+    sampler_note_counters_hole(earlier, start_ms, end_ms);
+    sampler_note_counters_hole(sampler, start_ms, max_of(end_ms, sampler->counters_hole.end_ms));
+}
+
 /* The curve becomes the earlier piece's unreleased points, one for the time that the job held
  * nothing, and then this piece's. */
 static void join_next_cgroup(struct sampler *sampler, const struct sampler *earlier)
@@ -303,9 +314,12 @@ static void join_next_cgroup(struct sampler *sampler, const struct sampler *earl
     const struct record *first = &earlier->record;
     point_list points = {0};
     ring_copy(&earlier->trace.ring, UNKNOWN, &points);
-    struct point *idle = first->end_ms + 1 < sampler->record.start_ms ? LIST_ADD(&points) : NULL;
+    int64_t idle_ms = first->end_ms + 1;
+    LIST_EACH (gap, &first->gaps)
+        idle_ms = max_of(idle_ms, gap->end_ms + 1);
+    struct point *idle = idle_ms < sampler->record.start_ms ? LIST_ADD(&points) : NULL;
     if (idle)
-        *idle = (struct point){.time_ms = first->end_ms + 1,
+        *idle = (struct point){.time_ms = idle_ms,
                                .peak_total_bytes = first->peak_total_bytes,
                                .limit_bytes = first->limit_bytes};
     ring_copy(&sampler->trace.ring, UNKNOWN, &points);

@@ -492,6 +492,7 @@ void places_resume(struct places *places, const struct record *record, const jso
             place = *each;
 
     int64_t now_ms = runs_now_ms(runs);
+    bool paused = run_phase(restored) == RUN_PAUSED;
     struct run *sequel = run_is_sampled(restored) ? find_sequel(places, place, restored) : NULL;
     if (sequel) {
         runs_resume(runs, sequel, restored);
@@ -504,6 +505,10 @@ void places_resume(struct places *places, const struct record *record, const jso
     } else if (run_phase(restored) == RUN_DRAINING) {
         run_close(restored, now_ms);
     }
-    if (place)
-        place->past = PLACE_USED;
+    if (!place)
+        return;
+    place->past = PLACE_USED;
+    /* It filled again while we were away, and the kills of that time are the new piece's. */
+    if (paused && !place->run && has_processes(place, NULL))
+        begin_run(places, place, past->alive_ms);
 }

@@ -41,6 +41,7 @@ struct run {
     int64_t first_inode, inode; /* of its first cgroup since the daemon started, and its latest */
     int64_t clock_offset_ms;
     int64_t hook_restart_count;
+    int64_t unwatched_until_ms; /* when it was restored, if it was paused then; else UNKNOWN */
     bool unsettled;
     struct identity identity;
     struct fate *fate;
@@ -77,7 +78,7 @@ static struct run *allocate(struct sampler *sampler, const char *scheduler_name,
     run->sampler = sampler;
     run->scheduler = scheduler_find(scheduler_name);
     run->began_ms = run->phase_ms = now_ms;
-    run->hook_restart_count = UNKNOWN;
+    run->hook_restart_count = run->unwatched_until_ms = UNKNOWN;
     identity_init(&run->identity, run->scheduler);
     return run;
 }
@@ -156,6 +157,8 @@ struct run *run_restore(const struct record *record, const json_t *notes,
                  : !goes_on                     ? RUN_ENDED
                  : draining                     ? RUN_DRAINING
                                                 : RUN_PAUSED;
+    if (run->phase == RUN_PAUSED)
+        run->unwatched_until_ms = now_ms;
     /* Saving a run without its notes tells the store that it will not go on. */
     run->saving.record = goes_on ? RECORD_SAVED : RECORD_HAS_NEWS;
 
@@ -374,6 +377,9 @@ static void settle_restart_count(struct run *run)
 void run_finish(struct run *run, const struct run_hook *hook, bool processes_remain, int64_t now_ms)
 {
     struct record *record = run_record(run);
+    /* The job has outlasted a restart, and may have run whole steps while the daemon was down. */
+    if (run->phase == RUN_PAUSED && known(run->unwatched_until_ms) && outlives_cgroup(run))
+        sampler_end_unseen(run->sampler, run_time_ms(run, run->unwatched_until_ms));
     enter(run, processes_remain ? RUN_DRAINING : RUN_FINISHED, now_ms);
     run_save_again(run);
     run->hook_restart_count = hook->restart_count;
@@ -481,6 +487,9 @@ void run_join(struct run *run, struct run *earlier)
 {
     int64_t clock_offset_ms = run->clock_offset_ms;
     set_clock(run, earlier->clock_offset_ms);
+    if (known(earlier->unwatched_until_ms))
+        sampler_miss_pause(run->sampler, earlier->sampler,
+                           run_time_ms(earlier, earlier->unwatched_until_ms));
     sampler_join(run->sampler, earlier->sampler, run_is_sampled(earlier));
     identity_join(&run->identity, &earlier->identity);
     fate_join(run->fate, earlier->fate, run_record(run));

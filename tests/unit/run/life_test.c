@@ -296,6 +296,48 @@ TEST(steps_that_end_before_the_reader_answers_are_one_record_with_the_largest_pe
     finish();
 }
 
+TEST(a_job_between_steps_has_a_gap_for_the_time_that_the_daemon_was_down)
+{
+    boot(2);
+    struct rig_run *run = rig_submit(&rig, 1, ALICE, 0, false);
+    struct rig_cgroup *step = rig_start_step(&rig, run, 100 * MIB);
+    rig_settle(&rig);
+    end_job(step);
+    int64_t paused_ms = wall_now_ms();
+    rig_stop(&rig, true);
+    step = rig_start_step(&rig, run, 900 * MIB);
+    rig_wait(&rig, HOUR_MS);
+    end_job(step);
+    int64_t restarted_ms = wall_now_ms();
+    rig_start(&rig, false);
+    rig_wait(&rig, MINUTE_MS);
+    step = rig_start_step(&rig, run, 100 * MIB);
+    rig_settle(&rig);
+    end_job(step);
+    const struct record *record = stored(1);
+    ck_assert_uint_eq(record->gaps.count, 1);
+    assert_near_ms(record->gaps.items->start_ms, paused_ms);
+    assert_near_ms(record->gaps.items->end_ms, restarted_ms);
+    ck_assert_int_ne(record->sizing, SIZING_OVERSIZED);
+    finish();
+}
+
+TEST(a_cgroup_that_filled_again_while_the_daemon_was_down_keeps_its_kill)
+{
+    boot(2);
+    struct rig_cgroup *job = watch_job(1, ALICE, 0);
+    rig_empty(&rig, job);
+    rig_wait(&rig, MINUTE_MS);
+    rig_stop(&rig, true);
+    job->end_ms = UNKNOWN;
+    rig_wait(&rig, 3 * HOUR_MS);
+    rig_kill(&rig, job, true);
+    rig_wait(&rig, 3 * HOUR_MS);
+    rig_start(&rig, false);
+    ck_assert_int_eq(stored(1)->oom_kill_count, 1);
+    finish();
+}
+
 /* The release before this one left such a pair when it started on a locked store. */
 TEST(only_one_of_two_stored_runs_goes_on_in_their_cgroup)
 {

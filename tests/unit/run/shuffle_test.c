@@ -209,7 +209,12 @@ static void check_gaps(const struct order *order, const struct record *record, i
             bool declared = time_ms < record->start_ms && !record->seen_from_start;
             LIST_EACH (gap, &record->gaps)
                 declared |= gap->start_ms <= time_ms && time_ms <= gap->end_ms;
-            CHECK(declared || (order->stopped && !rig->runs[run].has_script));
+            /* Nothing tells of a step that was over before the daemon first saw the job, or that
+             * began unseen and went down with the node. */
+            bool traceless =
+                !rig->runs[run].has_script &&
+                (time_ms < record->start_ms || (time_ms > record->end_ms && rig->boot));
+            CHECK(declared || (order->stopped && traceless));
         }
 }
 
