@@ -301,6 +301,18 @@ static int read_memory(struct sampler *sampler, enum look look, bool full, int64
     return due || moved;
 }
 
+/* A file is read before it is locked. If that made the peak of cache, the peak goes with it. */
+static void take_cache(struct sampler *sampler)
+{
+    struct record *record = &sampler->record;
+    const struct memory_parts *now = &sampler->now.parts, *then = &sampler->peak.latest.parts;
+    int64_t locked_bytes = or_zero(now->locked_file_bytes) - or_zero(then->locked_file_bytes);
+    if (locked_bytes > 0 && !stands_apart(record->cache_bytes, record->peak_cache_bytes))
+        record->peak_cache_bytes -= locked_bytes;
+    record->cache_bytes = now->cache_bytes;
+    record->peak_cache_bytes = max_of(record->peak_cache_bytes, record->cache_bytes);
+}
+
 static void take_sample(struct sampler *sampler, int64_t now_ms)
 {
     struct record *record = &sampler->record;
@@ -317,11 +329,10 @@ static void take_sample(struct sampler *sampler, int64_t now_ms)
     record->sample_count++;
     record->needed_bytes = reading_needed_bytes(now);
     record->total_bytes = now->total_bytes;
-    record->cache_bytes = now->parts.cache_bytes;
     record->shmem_bytes = now->parts.shmem_bytes;
     record->swap_bytes = now->parts.swap_bytes;
     record->node_available_bytes = sampler->node->memory.available_bytes;
-    record->peak_cache_bytes = max_of(record->peak_cache_bytes, record->cache_bytes);
+    take_cache(sampler);
 
     bool own_peak = now->kernel_peak_bytes > sampler->marks.inherited_peak_bytes;
     if (record->peak_total_source == TOTAL_UNKNOWN || own_peak)

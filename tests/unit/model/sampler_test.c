@@ -34,6 +34,36 @@ TEST(trading_cache_for_heap_at_the_limit_is_moving)
     fake_free(&job);
 }
 
+static void lock_file(struct fake_job *job, int64_t bytes)
+{
+    job->parts.cache_bytes -= bytes;
+    job->parts.locked_file_bytes += bytes;
+    job->parts.pinned_bytes += bytes;
+    fake_wait(job, 20 * SECOND_MS);
+}
+
+TEST(a_file_that_is_read_and_then_locked_leaves_no_peak_of_cache)
+{
+    struct fake_job job;
+    fake_start(&job, fake_usual_kernel());
+    fake_write_file(&job, 110 * MIB);
+    fake_wait(&job, 20 * SECOND_MS);
+    lock_file(&job, 60 * MIB);
+    lock_file(&job, 40 * MIB);
+    ck_assert_int_eq(fake_record(&job)->peak_needed_bytes, 100 * MIB);
+    ck_assert_int_eq(fake_record(&job)->peak_cache_bytes, 10 * MIB);
+
+    /* The peak of another file stays. */
+    fake_write_file(&job, 140 * MIB);
+    fake_wait(&job, 20 * SECOND_MS);
+    fake_delete_files(&job);
+    fake_write_file(&job, 50 * MIB);
+    fake_wait(&job, 20 * SECOND_MS);
+    lock_file(&job, 50 * MIB);
+    ck_assert_int_eq(fake_record(&job)->peak_cache_bytes, 150 * MIB);
+    fake_free(&job);
+}
+
 TEST(a_quick_look_that_sees_the_peak_becomes_a_point)
 {
     struct fake_job job;
