@@ -63,6 +63,8 @@ static void tell_stall(struct story *story, const struct record *record)
     struct phrase line = {0};
     if (record->stall_ms > 0)
         phrase_add(&line, "; %s waiting for memory", duration_text(record->stall_ms).text);
+    else if (!known(record->stall_ms))
+        phrase_add(&line, "; for a time that was not measured");
     if (record->starvation == STARVED_THROTTLED)
         phrase_add(&line, "; the kernel throttled it at its soft limit, memory.high");
     if (record->starvation == STARVED_SWAPPING)

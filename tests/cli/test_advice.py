@@ -127,6 +127,8 @@ class OneRun(Case):
             "  Stalled   3h 31m waiting for memory; it read 9.1 TiB from disk a second time",
             "  Needed    2.0 GiB, and at least 13.0 GiB of files that it had mapped",
             "Next time ask for --mem=32G. The true need is unknown: its files never fitted.\n"])
+        self.check(dump(starvation="thrashing", refault_bytes=GIB), 200,
+                   "Stalled for a time that was not measured; it read 1.0 GiB from disk")
         self.check(dump(starvation="throttled"), 200, "memory.high", "its peak is only a floor")
         self.check(dump(sizing="starved"), 200, "starved of memory")
 
