@@ -4,20 +4,27 @@ import contextlib
 import shlex
 import subprocess
 from pathlib import Path
-from typing import Dict, Iterator, List, NamedTuple, Optional
+from typing import Dict, Iterator, List, NamedTuple
 
 from tests.advice.judge import Task, parse_counters
 from tests.advice.workloads import Workload
-from tests.node.guest import NODE, run, run_json, wait_for_slurm
+from tests.node.guest import NODE, run, wait_for_slurm
 
 USER, DIRECTORY = "user1", "/home/user1/jobs"
 HOOK = "/etc/slurm/epilog.d/jobmem-epilog"
+# The daemons read and write a little at once. Each of the workloads' large files is larger.
+COLD_MIB = 35
 
 
 class Run(NamedTuple):
     job_id: str
     request_mib: int
     tasks: List[Task]
+
+
+class Advice(NamedTuple):
+    request_mib: int
+    unobserved: bool  # it kept the request because samples were missing
 
 
 @contextlib.contextmanager
@@ -58,10 +65,19 @@ def read_tasks(job_ids: List[str]) -> Dict[str, List[Task]]:
     return tasks
 
 
+def empty_cache() -> None:
+    """Leaves only what the node's daemons have mapped, which a job would not pay for anywhere."""
+    listing = run("sync && echo 1 >/proc/sys/vm/drop_caches && cat /proc/meminfo")
+    kib = {line.split(":")[0]: int(line.split()[1]) for line in listing.splitlines()}
+    left_mib = (kib["Active(file)"] + kib["Inactive(file)"] - kib["Mapped"]) // 1024
+    assert left_mib < COLD_MIB, f"{left_mib} MiB stayed in the node's cache"
+
+
 def run_side_by_side(workloads: List[Workload], requests_mib: List[int], first: bool) -> List[Run]:
     """Runs each once, starting with nothing in the node's cache."""
     cached = " ".join(workload.cached_at_first for workload in workloads if first)
-    run(f"cd {DIRECTORY} && sync && echo 1 >/proc/sys/vm/drop_caches && cat /dev/null {cached} >/dev/null")
+    empty_cache()
+    run(f"cd {DIRECTORY} && cat /dev/null {cached} >/dev/null")
     commands = [sbatch_command(*each, first) for each in zip(workloads, requests_mib)]
     job_ids = run("\n".join(["set -e", *commands]), USER).split()
     wait_for_slurm()
@@ -70,10 +86,10 @@ def run_side_by_side(workloads: List[Workload], requests_mib: List[int], first: 
     return [Run(job_id, mib, tasks[job_id]) for job_id, mib in zip(job_ids, requests_mib)]
 
 
-def suggestions_mib(runs: List[Run]) -> List[Optional[int]]:
-    """What jobmem suggests after each run, from that run alone. None if it has no answer."""
-    return run_json(f"for id in {' '.join(each.job_id for each in runs)}; do "
-                    "jobmem advise --quiet $id || echo null; done", USER)
+def advice_after(job: Run) -> Advice:
+    """What jobmem suggests from that run alone. The run had a request, so there must be a figure."""
+    mib, *words = run(f"jobmem advise --quiet {job.job_id} && jobmem advise {job.job_id}", USER).split()
+    return Advice(int(mib), "job was not observed" in " ".join(words))
 
 
 def explanation(job: Run, name: str) -> str:

@@ -9,11 +9,9 @@ from typing import List, Optional
 
 from tests.advice import cluster
 from tests.advice.judge import fault_of
-from tests.advice.workloads import ALL, Workload
+from tests.advice.workloads import GROUPS, Workload
 
 RERUNS = 3
-# Most of a workload's time is spent waiting for samples, so this many keep two emulated CPUs busy.
-SIDE_BY_SIDE = 7
 
 
 class History:
@@ -22,15 +20,19 @@ class History:
     def __init__(self, workload: Workload) -> None:
         self.workload = workload
         self.runs: List[cluster.Run] = []
-        self.next_mib = workload.first_mib
+        self.advice: List[cluster.Advice] = []  # after each run
 
-    def add(self, run: cluster.Run, suggestion_mib: Optional[int]) -> None:
-        states = {task.state for task in run.tasks}
-        assert self.runs or states == {self.workload.first_state}, (
-            f"{self.workload.name} ended as {states} with its generous request, so it tests nothing:\n"
-            + cluster.explanation(run, self.workload.name))
+    def add(self, run: cluster.Run, advice: cluster.Advice) -> None:
         self.runs.append(run)
-        self.next_mib = suggestion_mib or run.request_mib
+        self.advice.append(advice)
+
+    def next_mib(self) -> int:
+        return self.advice[-1].request_mib if self.advice else self.workload.first_mib
+
+    def requests(self) -> List[str]:
+        """A star marks one that was kept because a slow host cost jobmem its samples."""
+        stars = ["", *("*" if advice.unobserved else "" for advice in self.advice)]
+        return [f"{star}{run.request_mib}" for star, run in zip(stars, self.runs)]
 
     def first_broken(self) -> Optional[int]:
         return next((index for index in range(1, len(self.runs)) if self.fault(index)), None)
@@ -45,6 +47,9 @@ class History:
         return most_mib is not None and self.runs[-1].request_mib > most_mib
 
     def result(self) -> str:
+        states = {task.state for task in self.runs[0].tasks}
+        if states != {self.workload.first_state}:
+            return f"tests nothing: the first run ended as {', '.join(sorted(states))}"
         index = self.first_broken()
         if index:
             return f"rerun {index} {self.fault(index)}"
@@ -54,19 +59,19 @@ class History:
 def close_loop(workloads: List[Workload]) -> List[History]:
     histories = [History(workload) for workload in workloads]
     for index in range(1 + RERUNS):
-        runs = cluster.run_side_by_side(workloads, [each.next_mib for each in histories], first=index == 0)
-        for history, run, mib in zip(histories, runs, cluster.suggestions_mib(runs)):
-            history.add(run, mib)
+        runs = cluster.run_side_by_side(workloads, [each.next_mib() for each in histories], first=index == 0)
+        for history, run in zip(histories, runs):
+            history.add(run, cluster.advice_after(run))
     return histories
 
 
-def print_row(name: str, requests: List[object], fell: str, result: str) -> None:
+def print_row(name: str, requests: List[str], fell: str, result: str) -> None:
     print(f"{name:15}{''.join(f'{each:>8}' for each in requests)}{fell:>6}  {result}", flush=True)
 
 
 def print_history(history: History) -> None:
-    requests = [run.request_mib for run in history.runs]
-    print_row(history.workload.name, requests, f"{1 - requests[-1] / requests[0]:.0%}", history.result())
+    fell = 1 - history.runs[-1].request_mib / history.runs[0].request_mib
+    print_row(history.workload.name, history.requests(), f"{fell:.0%}", history.result())
 
 
 def print_summary(histories: List[History], seconds: float) -> None:
@@ -79,20 +84,24 @@ def print_summary(histories: List[History], seconds: float) -> None:
     print(f"\n{sum(bool(each.first_broken()) for each in histories)} of {len(histories)} workloads broke, and "
           f"{sum(each.is_silent() for each in histories)} kept too large a request. "
           f"Together the requests fell from {first_mib} to {last_mib} MiB. It took {seconds:.0f} s.")
+    unobserved = sum(advice.unobserved for each in histories for advice in each.advice[:RERUNS])
+    if unobserved:
+        print(f"* {unobserved} requests were kept because part of the run before was not observed. "
+              "Those reruns prove nothing: is the host busy?")
 
 
 def main() -> int:
     names = os.environ.get("WORKLOADS", "").split()
-    unknown = set(names) - {workload.name for workload in ALL}
+    unknown = set(names) - {workload.name for group in GROUPS for workload in group}
     if unknown:
         sys.exit(f"there is no workload named {', '.join(sorted(unknown))}")
-    workloads = [workload for workload in ALL if not names or workload.name in names]
+    groups = [[workload for workload in group if not names or workload.name in names] for group in GROUPS]
     histories: List[History] = []
     with cluster.prepared(with_programs=True):
         start = time.monotonic()
         print_row("MiB asked for", ["first", *(f"rerun {n + 1}" for n in range(RERUNS))], "fell", "result")
-        for offset in range(0, len(workloads), SIDE_BY_SIDE):
-            for history in close_loop(workloads[offset:offset + SIDE_BY_SIDE]):
+        for group in filter(None, groups):
+            for history in close_loop(group):
                 print_history(history)
                 histories.append(history)
         print_summary(histories, time.monotonic() - start)

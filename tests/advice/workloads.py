@@ -35,8 +35,12 @@ QUICK = [
         memload anon 100 sleep 2000""", first_state="FAILED"),
 ]
 
-# Neighbours run side by side and share what they load, so users of one runtime are kept apart.
-ALL = QUICK + [
+# The workloads of a group run side by side and share what they load, so each group has one user of
+# a runtime at most. They mostly wait for samples, so a group keeps two emulated CPUs busy.
+GROUPS = [[
+    *QUICK,
+    Workload("lazily-freed", "python3 lazy.py", at_most_mib=150),
+], [
     Workload("python-pool", "python3 pool.py"),
     Workload("java-default", "java -XX:TieredStopAtLevel=1 Churn", first_mib=800, at_most_mib=None),
     Workload("samtools", 'samtools sort -m 50M -u -T "$TMPDIR/part" reads.sam | { sleep 3; wc -c; }'),
@@ -49,7 +53,7 @@ ALL = QUICK + [
         if first_run; then memload anon 20 sleep 600000 & wait; fi
         memload anon 100 sleep 4000""", first_state="TIMEOUT", first_options="--time=1"),
     Workload("last-moment", "memload anon 20 sleep 4000 anon 100"),
-
+], [
     Workload("numpy", "python3 temporaries.py"),
     Workload("java-xmx", "java -Xmx160m -XX:TieredStopAtLevel=1 Churn", first_mib=800, at_most_mib=400),
     Workload("bwa", "bwa mem -v 1 genome.fa reads.fq | { sleep 3; wc -l; }"),
@@ -65,7 +69,7 @@ ALL = QUICK + [
         if first_run; then timeout --foreground -s SEGV 4 memload anon 20 sleep 600000 || exit 0; fi
         memload anon 100 sleep 4000"""),
     Workload("stream", 'memload anon 20 file "$TMPDIR/out" 120 sleep 2000; cat "$TMPDIR/out" >/dev/null'),
-
+], [
     Workload("mpi", "mpirun --oversubscribe --bind-to none --mca btl self,vader -n 2 python3 ranks.py"),
     Workload("r", "Rscript --default-packages=base copies.R", first_mib=800, at_most_mib=400),
     Workload("borrowed", "for _ in 1 2 3 4; do cat scan.sql; done | sqlite3 -mmap 1000000000 shared.db",
@@ -80,12 +84,11 @@ ALL = QUICK + [
     Workload("steps", """
         srun -n2 sh -c 'memload anon $((20 + 60 * SLURM_PROCID)) sleep 2000'
         srun -n1 memload anon 20 sleep 1000""", options="-n2"),
-
+], [
     Workload("lmdb", "python3 lookups.py"),
-    Workload("lazily-freed", "python3 lazy.py", at_most_mib=150),
     Workload("address-limit", """
         if first_run; then ulimit -v 60000; fi
         memload anon 20 sleep 4000 anon 80 sleep 1000""", first_state="FAILED"),
     Workload("spike-in-cache", """
         memload anon 10 file "$TMPDIR/out" 100 sleep 2000 spike 100 20 sleep 2000""", at_most_mib=400),
-]
+]]
