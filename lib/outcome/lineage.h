@@ -41,7 +41,7 @@ void family_sight(struct family *family, const struct sighting *sightings, size_
  */
 void family_close(struct family *family, int64_t now_ms);
 
-void lineage_take_exit(struct lineage *lineage, const struct process_exit *exit, int64_t now_ms);
+void lineage_take_exit(struct lineage *lineage, const struct process_exit *record, int64_t now_ms);
 
 /* Some records never came, so no ledger that is being kept is whole. */
 void lineage_lose(struct lineage *lineage);
