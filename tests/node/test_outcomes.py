@@ -64,7 +64,7 @@ class Outcomes(NodeCase):
             self.assert_dump("trapped", outcome="timeout", end_cause="time_limit", exit_code=0)
         else:
             self.assert_dump("timeout", outcome="interrupted")
-            self.assert_dump("trapped", died_command="memload", died_exit_code=143)
+            self.assert_dump("trapped", died_command="memload", exit_code=0)
 
     def test_a_script_that_exits_0_does_not_hide_the_death_of_its_program(self):
         self.assert_dump("hidden", outcome="completed", died_command="memload", died_exit_code=139)
