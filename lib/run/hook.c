@@ -5,7 +5,8 @@
 /* Slurm holds a requeued job back for two minutes, and a hook comes sooner than that. */
 enum { HOOK_DELAY_MS = 120000 };
 
-bool hook_names(const struct run_hook *hook, const struct record *record)
+/* Whether the record has the hook's id and could be its owner's. */
+static bool hook_names(const struct run_hook *hook, const struct record *record)
 {
     if (!text_equal(record->scheduler, hook->scheduler))
         return false;

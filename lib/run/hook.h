@@ -4,9 +4,6 @@
 
 #include "lib/run/places.h"
 
-/* Whether the record has the hook's id and could be its owner's. */
-bool hook_names(const struct run_hook *hook, const struct record *record);
-
 /* The hook's run, if it is in memory. */
 struct run *hook_find_run(struct runs *runs, struct places *places, const struct run_hook *hook);
 
