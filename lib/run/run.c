@@ -39,6 +39,7 @@ struct run {
     const struct scheduler *scheduler;
     char *path;
     int64_t first_inode, inode; /* of its first cgroup since the daemon started, and its latest */
+    bool found;                 /* that first cgroup had a past, which it has taken for its own */
     int64_t clock_offset_ms;
     int64_t hook_restart_count;
     int64_t unwatched_until_ms; /* when it was restored, if it was paused then; else UNKNOWN */
@@ -118,6 +119,7 @@ struct run *run_new(const struct run_setup *setup, int64_t now_ms)
         return NULL;
     run->source = setup->sampler.source;
     run->first_inode = run->inode = job->inode;
+    run->found = run->source && !known(began_ms);
     run->clock_offset_ms = setup->clock_offset_ms;
     run->unsettled = setup->unsettled;
 
@@ -490,10 +492,12 @@ void run_join(struct run *run, struct run *earlier)
     if (known(earlier->unwatched_until_ms))
         sampler_miss_pause(run->sampler, earlier->sampler,
                            run_time_ms(earlier, earlier->unwatched_until_ms));
-    sampler_join(run->sampler, earlier->sampler, run_is_sampled(earlier));
+    bool overlaps = run_is_sampled(earlier) || (run->found && run_began_in_cgroup_of(run, earlier));
+    sampler_join(run->sampler, earlier->sampler, overlaps);
     identity_join(&run->identity, &earlier->identity);
     fate_join(run->fate, earlier->fate, run_record(run));
     run->first_inode = earlier->first_inode;
+    run->found = earlier->found;
     run->saving = earlier->saving;
     run_save_again(run);
     run_keep_clock(run, clock_offset_ms);

@@ -338,6 +338,22 @@ TEST(a_cgroup_that_filled_again_while_the_daemon_was_down_keeps_its_kill)
     finish();
 }
 
+TEST(it_counts_an_earlier_kill_once_when_the_store_is_read_late)
+{
+    boot(2);
+    struct rig_cgroup *job = watch_job(1, ALICE, 0);
+    rig_kill(&rig, job, true);
+    rig_empty(&rig, job);
+    rig_wait(&rig, MINUTE_MS);
+    rig_stop(&rig, true);
+    job->end_ms = UNKNOWN;
+    rig_start(&rig, true);
+    rig_wait(&rig, MINUTE_MS);
+    ck_assert_int_eq(stored(1)->oom_kill_count, 1);
+    ck_assert_int_eq(rig.store.totals.kill_count, 1);
+    finish();
+}
+
 /* The release before this one left such a pair when it started on a locked store. */
 TEST(only_one_of_two_stored_runs_goes_on_in_their_cgroup)
 {
