@@ -99,7 +99,7 @@ static void check_reader(struct checkup *checkup, const struct daemon_status *da
 static void check_exit_records(struct checkup *checkup, const struct daemon_status *daemon)
 {
     if (!daemon->exit_records)
-        checkup_add(checkup, "exit_records", GRADE_WARNING,
+        checkup_add(checkup, "exits", GRADE_WARNING,
                     daemon->reader_connected
                         ? "The helper needs CAP_NET_ADMIN and the host's namespaces, which a "
                           "container may lack."
@@ -109,12 +109,12 @@ static void check_exit_records(struct checkup *checkup, const struct daemon_stat
                     "script that exits 0 hides the death of its program.",
                     *daemon->exit_records_error ? daemon->exit_records_error : "no helper");
     else if (daemon->exit_overrun_count > 0)
-        checkup_add(checkup, "exit_records", GRADE_NOTE, NULL,
+        checkup_add(checkup, "exits", GRADE_NOTE, NULL,
                     "Exit records were lost %" PRId64 " time%s, in a storm of forks or a stall. "
                     "Slurm jobs that ran then cannot be shown to have completed.",
                     daemon->exit_overrun_count, plural_s(daemon->exit_overrun_count));
     else
-        checkup_add(checkup, "exit_records", GRADE_OK, NULL,
+        checkup_add(checkup, "exits", GRADE_OK, NULL,
                     "The kernel's exit records are read, so each job has its outcome.");
 }
 

@@ -25,14 +25,14 @@ class Doctor(HookCase):
         found.pop("ticks")  # a busy machine may miss some
         self.assertEqual({check: text for check, text in found.items() if text[:2] != "ok"}, {})
         self.assertEqual(set(found), {"config", "daemon", "cgroup", "layouts", "kernel_peak", "store",
-                                      "limits", "hidepid", "helper", "kernel_log", "exit_records",
+                                      "limits", "hidepid", "helper", "kernel_log", "exits",
                                       "dump_dir"})
         self.assertIn("slurm: 1 job, at system.slice/slurmstepd.scope/job_7", found["layouts"])
 
     def test_without_exit_records_it_says_what_is_lost(self):
         self.start()
         self.running_job(7)
-        self.assertRegex(self.doctor(status=0)["exit_records"],
+        self.assertRegex(self.doctor(status=0)["exits"],
                          "^warning: .*No such file.*cancelled.*lowers no request.*CAP_NET_ADMIN")
 
     def test_with_the_daemon_down_it_says_where_it_looked(self):
