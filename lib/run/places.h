@@ -49,7 +49,7 @@ bool place_is_gone(const struct place *place);
 bool place_is_sampled(const struct place *place);
 
 /* Looks at the run if it is sampled, which may end it. */
-void places_look_at(struct places *places, struct run *run, enum look look);
+void places_look_at(struct places *places, struct run *run, enum look kind);
 
 /* Looks at each run whose counters hold a new kill. */
 void places_count_kills(struct places *places);
