@@ -124,10 +124,11 @@ static bool ask(void *context, const struct question *question)
 {
     struct service *service = context;
     AUTO_JSON json_t *request =
-        json_pack("{ss sI sI sI ss sb sb}", "verb", "process", "id", (json_int_t)question->id,
+        json_pack("{ss sI sI sI ss sb sb sb}", "verb", "process", "id", (json_int_t)question->id,
                   "pid", (json_int_t)question->pid, "uid", (json_int_t)question->uid, "scheduler",
                   question->scheduler ? question->scheduler->name : "", "title", question->title,
-                  "command_line", service->settings->config.command_lines);
+                  "command_line", service->settings->config.command_lines, "before_exec",
+                  question->before_exec);
     return reader_link_send(&service->reader, request);
 }
 

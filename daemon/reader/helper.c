@@ -105,17 +105,19 @@ static void start_child(struct helper *helper, struct child *slot, const char *v
 {
     json_int_t id = json_integer_value(json_object_get(request, "id"));
     AUTO_JSON json_t *reply = new_reply(verb, id);
+    bool waits = json_is_true(json_object_get(request, "before_exec"));
+    unsigned allowed_ms = READER_DEADLINE_MS + (waits ? EXEC_PATIENCE_MS : 0);
     pid_t pid = fork();
     if (pid == 0) {
         /* For the case that the parent is no longer there to kill it. */
-        alarm(2 * READER_DEADLINE_MS / 1000);
+        alarm(2 * allowed_ms / 1000);
         send_reply(helper, reply, inspect(helper->sysroot, request, reply), -1);
         _exit(0);
     }
     if (pid < 0)
         send_reply(helper, reply, -errno, -1);
     else
-        *slot = (struct child){pid, verb, id, clock_steady_ms() + READER_DEADLINE_MS};
+        *slot = (struct child){pid, verb, id, clock_steady_ms() + allowed_ms};
 }
 
 /* Reaps the children that are done, and gives up on the late ones without waiting for them to die.

@@ -6,7 +6,8 @@
  *   {"verb": "exits"}                        -> {"verb": "exits"} with a socket of exit records
  *   {"verb": "log"}                          -> {"verb": "log"} with /dev/kmsg's descriptor
  *   {"verb": "process", "id", "pid", "uid",  -> {"verb": "process", "id", "fields", "age_ms",
- *    "scheduler", "title", "command_line"}       "command_line", "job_id"}
+ *    "scheduler", "title", "command_line",       "command_line", "job_id"}
+ *    "before_exec"}
  *   {"verb": "program", "id", "pid", "uid"}  -> {"verb": "program", "id", "runtime", "heap_bytes",
  *                                                "address_limit_bytes"}
  *

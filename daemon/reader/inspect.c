@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 
 #include "lib/base/cleanup.h"
+#include "lib/base/clock.h"
 #include "lib/base/text.h"
 #include "lib/kernel/file.h"
 #include "lib/kernel/proc.h"
@@ -117,15 +118,16 @@ static int open_process(const char *sysroot, int64_t pid, int64_t uid,
  * is watched until it has, and its environment is in place. */
 static void await_exec(const struct target *target, const char *launcher)
 {
-    enum { LOOK_USEC = 500, MAX_LOOKS = 1500 };
-    for (int looks = 0; looks < MAX_LOOKS; looks++) {
-        char command[WORD_SIZE], first[2];
-        if (file_read(target->dir_fd, "comm", command, sizeof command) < 0 ||
-            (!text_after(command, launcher) &&
-             file_read(target->dir_fd, "environ", first, sizeof first) != 0))
-            return;
-        usleep(LOOK_USEC);
-    }
+    /* The pause grows by a 200th of the wait, so that a long prolog costs little. */
+    enum { FIRST_PAUSE_USEC = 500, PAUSE_USEC_PER_MS = 5 };
+    AUTO_CLOSE int name_fd = file_open(target->dir_fd, "comm");
+    char name[WORD_SIZE], first[2];
+    int64_t start_ms = clock_steady_ms(), waited_ms;
+    while ((waited_ms = clock_steady_ms() - start_ms) < EXEC_PATIENCE_MS &&
+           file_reread(name_fd, name, sizeof name) > 0 &&
+           (text_after(name, launcher) ||
+            file_read(target->dir_fd, "environ", first, sizeof first) == 0))
+        usleep((useconds_t)(FIRST_PAUSE_USEC + waited_ms * PAUSE_USEC_PER_MS));
 }
 
 int inspect_process(const char *sysroot, const json_t *request, json_t *reply)
@@ -153,8 +155,7 @@ int inspect_process(const char *sysroot, const json_t *request, json_t *reply)
         return result;
     }
     add_age(&target, reply);
-    if (uid != 0 && scheduler && scheduler->launcher &&
-        text_equal(status.command, scheduler->launcher))
+    if (scheduler && scheduler->launcher && json_is_true(json_object_get(request, "before_exec")))
         await_exec(&target, scheduler->launcher);
     if (command_line && read_command_line(&target, line) == 0)
         json_object_set_new(reply, "command_line", json_string(line));

@@ -5,6 +5,9 @@
 
 #include <jansson.h>
 
+/* How long a process that is asked about before its exec is waited for. */
+enum { EXEC_PATIENCE_MS = 5000 };
+
 typedef int inspector(const char *sysroot, const json_t *request, json_t *reply);
 
 int inspect_process(const char *sysroot, const json_t *request, json_t *reply);

@@ -121,6 +121,12 @@ static const struct member *pick_newcomer(const struct identity *identity,
     return NULL;
 }
 
+static bool is_about_to_exec(const struct identity *identity, const struct member *member)
+{
+    const char *launcher = identity->scheduler ? identity->scheduler->launcher : NULL;
+    return launcher && member->status.uid != 0 && text_equal(member->status.command, launcher);
+}
+
 bool identity_next_question(struct identity *identity, struct sampler *sampler, int64_t now_ms,
                             struct question *question)
 {
@@ -142,7 +148,8 @@ bool identity_next_question(struct identity *identity, struct sampler *sampler, 
         *question = (struct question){.pid = member->place.pid,
                                       .uid = member->status.uid,
                                       .scheduler = identity->scheduler,
-                                      .title = titled};
+                                      .title = titled,
+                                      .before_exec = is_about_to_exec(identity, member)};
     return member;
 }
 

@@ -12,7 +12,8 @@ struct question {
     int64_t id; /* 0 for none */
     int64_t pid, uid;
     const struct scheduler *scheduler;
-    bool title; /* asks for the job's id in the process's title, not for its environment */
+    bool title;       /* asks for the job's id in the process's title, not for its environment */
+    bool before_exec; /* it is the scheduler's launcher, and about to become the job */
 };
 
 struct identity {

@@ -7,18 +7,15 @@
 #include "daemon/reader/inspect.h"
 #include "tests/unit/test.h"
 
-enum { NOBODY = 65534 };
-
-/* As Slurm does: it becomes the user, and a moment later execs the job with its environment. */
-static pid_t launch_job(uid_t uid)
+/* As Slurm does: it forks, and a moment later execs the job with its environment. */
+static pid_t launch_job(void)
 {
     int named[2];
     char byte;
     ck_assert_int_eq(pipe(named), 0);
     pid_t pid = fork();
     if (pid == 0) {
-        if (setuid(uid) == 0 && prctl(PR_SET_NAME, "slurmstepd") == 0 && close(named[1]) == 0 &&
-            usleep(20000) == 0)
+        if (prctl(PR_SET_NAME, "slurmstepd") == 0 && close(named[1]) == 0 && usleep(20000) == 0)
             execle("/bin/sleep", "sleep", "60", NULL,
                    (const char *[]){"SLURM_JOB_NAME=brief", NULL});
         _exit(1);
@@ -31,10 +28,10 @@ static pid_t launch_job(uid_t uid)
 
 TEST(a_job_that_is_asked_about_before_its_exec_is_read_after_it)
 {
-    uid_t uid = getuid() ?: NOBODY;
-    pid_t pid = launch_job(uid);
-    json_t *request = json_pack("{si si ss sb sb}", "pid", pid, "uid", uid, "scheduler", "slurm",
-                                "title", false, "command_line", false);
+    pid_t pid = launch_job();
+    json_t *request =
+        json_pack("{si si ss sb sb sb}", "pid", pid, "uid", getuid(), "scheduler", "slurm", "title",
+                  false, "command_line", false, "before_exec", true);
     json_t *reply = json_object();
     int result = inspect_process(NULL, request, reply);
     kill(pid, SIGKILL);
