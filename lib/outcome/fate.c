@@ -150,6 +150,11 @@ bool fate_awaits_exit(const struct fate *fate)
     return fate->ledger.whole && fate->ledger.script.pid && !fate->ledger.script.exit.pid;
 }
 
+bool fate_had_victim(const struct fate *fate, int64_t pid)
+{
+    return fate->family && family_had_victim(fate->family, pid);
+}
+
 void fate_join(struct fate *fate, const struct fate *earlier, struct record *record)
 {
     ledger_prepend(&fate->ledger, &earlier->ledger);

@@ -40,6 +40,9 @@ void fate_take_hook(struct fate *fate, struct hook_word word, bool processes_rem
 /* Whether the run's script is known, and its exit is still to be heard of. */
 bool fate_awaits_exit(const struct fate *fate);
 
+/* As family_had_victim(). */
+bool fate_had_victim(const struct fate *fate, int64_t pid);
+
 /* `record` has just been merged with that of an earlier piece of the run. */
 void fate_join(struct fate *fate, const struct fate *earlier, struct record *record);
 

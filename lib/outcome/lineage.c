@@ -8,6 +8,7 @@
 
 #include "lib/base/number.h"
 #include "lib/base/text.h"
+#include "lib/outcome/victims.h"
 
 enum {
     INIT_PID = 1,
@@ -56,6 +57,7 @@ struct family {
 struct lineage {
     struct process_node *by_pid;
     struct family *families;
+    struct victims victims;
     size_t stranger_count;
     int64_t tidied_ms;
     int64_t whole_since_ms; /* UNKNOWN while records may be missed */
@@ -135,8 +137,14 @@ void family_free(struct family *family)
         return;
     while (family->nodes)
         forget(family->lineage, family->nodes);
+    victims_forget(&family->lineage->victims, family);
     DL_DELETE(family->lineage->families, family);
     free(family);
+}
+
+bool family_had_victim(const struct family *family, int64_t pid)
+{
+    return victims_include(&family->lineage->victims, pid, family);
 }
 
 void lineage_lose(struct lineage *lineage)
@@ -351,14 +359,15 @@ void lineage_take_exit(struct lineage *lineage, const struct process_exit *recor
     struct process_node *parent = find(lineage, exit.parent_pid);
     if (parent && (!parent->family || (node && node->family != parent->family)))
         parent = NULL;
-    if (!node && !parent) {
+    struct process_node *guide = node ? node : parent;
+    victims_take_exit(&lineage->victims, &exit, guide ? guide->family : NULL);
+    if (!guide) {
         /* An orphan that no listing had cannot be placed any more. */
         if (exit.parent_pid > KERNEL_THREADS_PID)
             bequeath(lineage, &exit, &below, now_ms);
         return;
     }
 
-    struct process_node *guide = node ? node : parent;
     bool launched = node && node->placed ? node->launched : parent && parent->may_launch;
     inherit(guide, &below);
     if (node) {

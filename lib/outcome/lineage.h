@@ -41,6 +41,9 @@ void family_sight(struct family *family, const struct sighting *sightings, size_
  */
 void family_close(struct family *family, int64_t now_ms);
 
+/* Whether a process of the family with this pid has lately died by SIGKILL. */
+bool family_had_victim(const struct family *family, int64_t pid);
+
 void lineage_take_exit(struct lineage *lineage, const struct process_exit *record, int64_t now_ms);
 
 /* Some records never came, so no ledger that is being kept is whole. */

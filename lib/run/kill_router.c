@@ -126,9 +126,13 @@ static int fit(const struct run *run, const struct logged_kill *kill, const stru
     struct job_part part;
     if (sampler_had_process(run_sampler(run), kill->pid, run_time_ms(run, when->time_ms), &part))
         return *kill->victim_path || !when->stale ? BY_PID : 0;
-    if (!*kill->victim_path || !was_alive(run, when))
-        return 0;
     enum counters_view counters = sampler_counters_view(run_sampler(run));
+    if (!was_alive(run, when))
+        return 0;
+    /* A job's descendant can have left its cgroup, which whole counters would show. */
+    if (!*kill->victim_path)
+        return counters != COUNTERS_DENY && fate_had_victim(run_fate(run), kill->pid) ? BY_COUNTERS
+                                                                                      : 0;
     bool denied = when->late && (counters == COUNTERS_DENY || (run_is_in_slot(run) && when->stale));
     if (denied && counters != COUNTERS_AWAIT_NAME)
         return 0;
@@ -203,6 +207,7 @@ static struct run *search_run(struct kill_router *router, const struct logged_ki
         look_at_path(router, kill->victim_path);
         return find_run(router, kill, when);
     }
+    runs_read_exits(router->runs);
     struct run *run = find_run(router, kill, when);
     if (run) {
         places_look_at(router->places, run, LOOK_PROCESSES);

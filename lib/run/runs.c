@@ -209,7 +209,7 @@ static void give_id(struct runs *runs, struct record *record)
         max_of(runs->totals.last_run_id + 1, runs->world.wall_ms(runs->world.context));
 }
 
-static void read_exits(const struct runs *runs)
+void runs_read_exits(const struct runs *runs)
 {
     if (runs->world.read_exits)
         runs->world.read_exits(runs->world.context);
@@ -240,7 +240,7 @@ struct run *runs_begin(struct runs *runs, struct run_setup setup)
 
 void runs_end(struct runs *runs, struct run *run, enum run_ending ending)
 {
-    read_exits(runs);
+    runs_read_exits(runs);
     run_keep_clock(run, runs_clock_offset_ms(runs));
     run_end(run, ending, runs->log == LOG_WATCHED, runs_now_ms(runs));
     if (runs->log != LOG_WATCHED && run_record(run)->oom_kill_count > 0)
@@ -457,7 +457,7 @@ static void visit_all(struct runs *runs, void (*visit)(struct runs *, struct run
 void runs_tidy(struct runs *runs)
 {
     runs->want_tidying = false;
-    read_exits(runs);
+    runs_read_exits(runs);
     visit_all(runs, runs_attend);
 
     /* Newest first, so that it is the oldest that go when there are too many. */

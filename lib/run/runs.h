@@ -116,6 +116,7 @@ void runs_take_probe(struct runs *runs, int64_t pid, const struct probe *probe);
 
 /* Exit records go to the lineage. After that, the runs that have ended may have new outcomes. */
 struct lineage *runs_lineage(const struct runs *runs);
+void runs_read_exits(const struct runs *runs);
 void runs_decide_outcomes(struct runs *runs);
 
 /* Decides now whether an unsettled run is a new one. It stays, and earlier pieces may be freed. */

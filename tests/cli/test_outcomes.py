@@ -103,6 +103,20 @@ class WithExitRecords(OutcomeCase):
         self.leave(job)
         return self.dump(job)
 
+    def test_a_victim_that_was_never_listed_is_placed_by_its_exit(self):
+        killed, spared = self.begin(1), self.begin(2)
+        self.daemon.send_signal(signal.SIGSTOP)
+        self.tree.log_kill(9002, "hog", killed.task, killed, anon=REQUEST, in_burst=True)
+        self.exits.send(9002, 9001, "hog", OWNER, signal=signal.SIGKILL, peak=REQUEST)
+        self.exits.send(9001, killed.pid, "bash", OWNER, code=137)
+        for job in killed, spared:
+            self.report(job)
+            job.remove()
+        self.daemon.send_signal(signal.SIGCONT)
+        [kill] = self.record(1, state="ended", verdict="oom_limit", oom_kill_count=1)["oom_kills"]
+        self.assertEqual((kill["pid"], kill["command"]), (9002, "hog"))
+        self.assertFalse(self.record(2, state="ended")["oom_kill_count"])
+
     def test_each_job_gets_its_own_ending_whatever_the_hook_says(self):
         term = dict(signal=signal.SIGTERM)
         good, cancelled, failed, hidden = map(self.begin, range(1, 5))

@@ -24,7 +24,7 @@ class Stall(NodeCase):
     def test_kills_during_a_stall_are_never_denied_and_count_once(self):
         run("mkdir -m 777 /tmp/stall; mkfifo -m 666 /tmp/stall/go")
         self.addCleanup(run, "scancel -u user1; rm -r /tmp/stall")
-        array = submit(f"{WAIT}; exec memload name hog anon 60", f"--array=1-{TASKS} --mem=30")
+        array = submit(f"{WAIT}; memload name hog anon 60; exit", f"--array=1-{TASKS} --mem=30")
         grower = submit(f"{WAIT}; memload anon 150", "--mem=400")
         eventually(lambda: run("ls /tmp/stall").count("ready") == TASKS + 1, "the jobs to start")
         tasks = f"jobmem jobs --all --json -j {array}"
@@ -32,6 +32,9 @@ class Stall(NodeCase):
         record(grower, state="running")
         status, kills_before = ask(verb="status")["status"], kernel_kill_count()
 
+        # On a slow host the stall can outlast the watchdog, and a restart is another case.
+        self.addCleanup(run, "systemctl service-watchdogs on")
+        run("systemctl service-watchdogs off")
         signal = "systemctl kill --kill-who=main -s {} jobmemd"
         self.addCleanup(run, signal.format("CONT"))
         run(signal.format("STOP"))

@@ -28,6 +28,19 @@ TEST(a_death_below_shells_that_were_never_listed_is_placed)
     ck_assert_str_eq(decided(), "completed 0 solver 134");
 }
 
+TEST(only_the_jobs_own_processes_that_got_sigkill_are_its_victims)
+{
+    job_begin();
+    end(703, 702, "solver", 200, SIGKILL);
+    end(903, 902, "cron-job", 500, SIGKILL);
+    ck_assert(!family_had_victim(job.family, 703));
+    end(702, SCRIPT, "bash", 3, SIGTERM);
+    end(902, 1, "cron", 3, 0);
+    ck_assert(family_had_victim(job.family, 703));
+    ck_assert(!family_had_victim(job.family, 702));
+    ck_assert(!family_had_victim(job.family, 903));
+}
+
 TEST(the_exits_of_others_are_not_the_jobs)
 {
     job_begin();
