@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 #include <uthash.h>
@@ -285,6 +286,10 @@ static void on_entry(void *context, const char *path, bool created)
     struct scan scan = {.discovery = discovery, .past = past_of_unknown_dir(discovery)};
     struct walk walk = walk_of(&scan);
     struct found_job missed = {.path = path};
+    struct stat status;
+    if (created && fstatat(walk.mount->fd, path, &status, 0) == 0)
+        runs_hear_late(discovery->with.runs, clock_wall_ms() - status.st_ctim.tv_sec * SECOND_MS -
+                                                 status.st_ctim.tv_nsec / 1000000);
     if (walk_cgroups(&walk, path) < 0 || scan.found_count)
         return;
     struct job_dir *dir = find_dir(discovery, path);

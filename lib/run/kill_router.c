@@ -197,7 +197,6 @@ static struct run *recall_run(struct kill_router *router, const char *path,
 static struct run *search_run(struct kill_router *router, const struct logged_kill *kill,
                               const struct dating *when)
 {
-    router->search(router->context, NULL, UNKNOWN);
     if (*kill->victim_path) {
         struct run *unseen = when->stale || any_run_holds(router, kill->victim_path, when)
                                  ? NULL
@@ -256,6 +255,7 @@ void kill_router_take(struct kill_router *router, const struct logged_kill *kill
     if (kill->sequence <= router->stored_sequence)
         return;
     if (!router->reading_old_lines) {
+        router->search(router->context, NULL, UNKNOWN);
         route(router, kill, date_new_line(router, kill->uptime_ms));
         return;
     }
@@ -286,6 +286,7 @@ static void route_old_lines(struct kill_router *router)
     if (known(router->lost_until_ms))
         runs_doubt_kills(router->runs, 0, router->lost_until_ms);
     router->lost_until_ms = UNKNOWN;
+    router->search(router->context, NULL, UNKNOWN);
     for (size_t i = router->old_lines.count; i--;) {
         const struct logged_kill *kill = &router->old_lines.items[i];
         if (kill->sequence > router->stored_sequence)

@@ -36,7 +36,7 @@ struct runs {
     struct run_totals totals;
     int64_t lost_job_count, lost_point_count, last_question_id;
 
-    int64_t awake_ms, due_ms, stalled_since_ms;
+    int64_t awake_ms, slept_ms, due_ms, stalled_since_ms;
     enum log_state log;
     int64_t doubted_ms; /* the log is whole since then */
     bool loaded, want_tidying, want_saving;
@@ -151,8 +151,16 @@ int64_t runs_clock_offset_ms(struct runs *runs)
 
 void runs_expect(struct runs *runs, int64_t due_ms)
 {
-    runs_now_ms(runs);
+    runs->slept_ms = runs_now_ms(runs);
     runs->due_ms = due_ms;
+}
+
+void runs_hear_late(struct runs *runs, int64_t age_ms)
+{
+    int64_t since_ms = runs_now_ms(runs) - age_ms;
+    /* An age that reaches back further than the sleep comes from a step of the clock. */
+    if (age_ms > STALL_MS && since_ms >= runs->slept_ms - STALL_MS)
+        runs->stalled_since_ms = min_known(runs->stalled_since_ms, since_ms);
 }
 
 int64_t runs_stalled_since_ms(struct runs *runs)

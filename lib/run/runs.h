@@ -72,6 +72,9 @@ void runs_expect(struct runs *runs, int64_t due_ms);
 int64_t runs_stalled_since_ms(struct runs *runs);
 void runs_caught_up(struct runs *runs);
 
+/* An event has come that is this old. That shows a stall which no deadline fell in. */
+void runs_hear_late(struct runs *runs, int64_t age_ms);
+
 void runs_set_log(struct runs *runs, enum log_state state);
 enum log_state runs_log(const struct runs *runs);
 

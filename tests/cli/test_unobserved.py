@@ -49,6 +49,18 @@ class Unobserved(FaultCase):
             self.stop()
             self.start()
 
+    def test_a_job_that_begins_while_an_idle_daemon_is_stalled_begins_with_a_gap(self):
+        self.tree.slurm_job(9).remove()  # The daemon watches the directory that holds jobs.
+        self.start("interval = 4s\n")
+        self.ticks(2)
+        self.daemon.send_signal(signal.SIGSTOP)
+        self.tree.slurm_job(1)
+        with self.stalled() as then_ms:
+            pass
+        record = self.record(1, seen_from_start=False)
+        [gap] = record["gaps"]
+        self.assertTrue(record["start_ms"] == gap["start_ms"] < then_ms < gap["end_ms"], record)
+
     def test_a_job_that_ended_while_the_daemon_was_down_keeps_its_request(self):
         self.start()
         job = self.tree.slurm_job(1, limit=4 * GIB)
