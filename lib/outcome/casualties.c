@@ -51,6 +51,32 @@ static void keep_larger(struct process_exit *kept, const struct process_exit *ex
         *kept = *exit;
 }
 
+static void keep_later(struct process_exit *kept, const struct process_exit *exit)
+{
+    if (exit->pid && (!kept->pid || exit->start_ms > kept->start_ms))
+        *kept = *exit;
+}
+
+/* With these a shell, or the loader, says that a program could not be started. */
+static bool never_started(int64_t exit_code)
+{
+    enum { NOT_EXECUTABLE = 126, NOT_FOUND = 127 };
+    return exit_code == NOT_EXECUTABLE || exit_code == NOT_FOUND;
+}
+
+static void add_failure(struct casualties *casualties, const struct process_exit *exit)
+{
+    keep_larger(&casualties->failed, exit);
+    if (exit->peak_rss_bytes >= TOOL_BYTES || never_started(exit_code_of_status(exit->status)))
+        keep_later(&casualties->last_stage, exit);
+}
+
+bool exit_is_time_out(const struct process_exit *exit)
+{
+    enum { TIMED_OUT = 124 };
+    return exit_code_of_status(exit->status) == TIMED_OUT && text_equal(exit->command, "timeout");
+}
+
 void casualties_note_peak(struct casualties *casualties, int64_t peak_bytes, int64_t end_ms)
 {
     if (peak_bytes > 2 * casualties->largest_bytes)
@@ -66,12 +92,12 @@ void casualties_add(struct casualties *casualties, const struct process_exit *ex
     casualties_note_peak(casualties, exit->peak_rss_bytes, exit->end_ms);
     if (exit_code == 0 || exit_code == SIGNAL_BASE + SIGPIPE || is_answer(exit))
         return;
-    if (exit_code_is_stop(exit_code))
+    if (exit_code_is_stop(exit_code) || exit_is_time_out(exit))
         keep_larger(&casualties->stopped, exit);
     else if (WIFSIGNALED(exit->status) || is_launcher(exit))
         keep_larger(&casualties->crashed, exit);
     else
-        keep_larger(&casualties->failed, exit);
+        add_failure(casualties, exit);
 }
 
 void casualties_merge(struct casualties *casualties, const struct casualties *other)
@@ -80,6 +106,7 @@ void casualties_merge(struct casualties *casualties, const struct casualties *ot
     keep_larger(&casualties->crashed, &other->crashed);
     keep_larger(&casualties->failed, &other->failed);
     keep_larger(&casualties->stopped, &other->stopped);
+    keep_later(&casualties->last_stage, &other->last_stage);
 }
 
 bool exit_is_workers(const struct process_exit *exit, const char *parent_command)
@@ -111,8 +138,7 @@ static bool failure_matters(const struct casualties *casualties)
 {
     const struct process_exit *exit = &casualties->failed;
     return exit->pid && (4 * exit->peak_rss_bytes >= casualties->largest_bytes ||
-                         casualties->largest_bytes < TOOL_BYTES ||
-                         (is_later_stage(casualties, exit) && exit->peak_rss_bytes >= TOOL_BYTES));
+                         casualties->largest_bytes < TOOL_BYTES);
 }
 
 /* Scripts stop their helpers on purpose, so the bar is higher: half of the largest, or for a later
@@ -128,10 +154,12 @@ static bool stop_matters(const struct casualties *casualties)
 
 const struct process_exit *casualties_main(const struct casualties *casualties)
 {
+    const struct process_exit *stage = &casualties->last_stage;
     /* Nothing crashes on purpose, and a refused allocation crashes a program of any size. */
     const struct process_exit *candidates[] = {
         casualties->crashed.pid ? &casualties->crashed : NULL,
         failure_matters(casualties) ? &casualties->failed : NULL,
+        stage->pid && is_later_stage(casualties, stage) ? stage : NULL,
         stop_matters(casualties) ? &casualties->stopped : NULL,
     };
     const struct process_exit *largest = NULL;

@@ -10,6 +10,7 @@
 /* A zeroed one is empty. It keeps the largest process of each kind; a pid of 0 means none. */
 struct casualties {
     struct process_exit crashed, failed, stopped;
+    struct process_exit last_stage; /* of the failures that could be a stage's, the last to start */
     int64_t largest_bytes;
     int64_t large_end_ms; /* when a process of about that size last ended */
 };
@@ -19,6 +20,10 @@ void casualties_merge(struct casualties *casualties, const struct casualties *ot
 
 /* Tells of a process that is no casualty, or still runs: then `end_ms` is UNKNOWN. */
 void casualties_note_peak(struct casualties *casualties, int64_t peak_bytes, int64_t end_ms);
+
+/* Whether it is timeout(1), saying that it has stopped what ran below it. That may have caught the
+ * signal and exited 0. */
+bool exit_is_time_out(const struct process_exit *exit);
 
 /* Whether the process is one of its parent's workers, such as those of a Python pool. */
 bool exit_is_workers(const struct process_exit *exit, const char *parent_command);

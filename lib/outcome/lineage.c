@@ -38,6 +38,7 @@ struct process_node {
     bool of_scheduler, may_launch, exited;
     char command[COMMAND_SIZE];
     int64_t worker_peak_bytes; /* a program is as large as the largest of its workers */
+    int64_t below_peak_bytes;  /* of the largest process that has ended below it */
     int64_t listing;           /* the family's latest that had it */
     int64_t expiry_ms;         /* UNKNOWN while it is listed */
     struct process_node *prev, *next;
@@ -342,6 +343,9 @@ static struct casualties wind_up(struct lineage *lineage, struct process_node *n
         drop_estate(lineage, node);
     }
     exit->peak_rss_bytes = max_of(exit->peak_rss_bytes, node->worker_peak_bytes);
+    casualties_note_peak(&below, node->below_peak_bytes, UNKNOWN);
+    if (exit_is_time_out(exit))
+        exit->peak_rss_bytes = max_of(exit->peak_rss_bytes, below.largest_bytes);
     return below;
 }
 
@@ -370,6 +374,9 @@ void lineage_take_exit(struct lineage *lineage, const struct process_exit *recor
 
     bool launched = node && node->placed ? node->launched : parent && parent->may_launch;
     inherit(guide, &below);
+    if (parent)
+        parent->below_peak_bytes =
+            max_of(parent->below_peak_bytes, max_of(exit.peak_rss_bytes, below.largest_bytes));
     if (node) {
         node->exited = true;
         node->expiry_ms = now_ms + GONE_MS;

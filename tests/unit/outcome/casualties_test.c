@@ -12,9 +12,8 @@ static const char *beside_large(const char *command, int64_t mib, int status)
     return decided();
 }
 
-static const char *after_large(int64_t mib, int status)
+static const char *then_large_and_stage(int64_t mib, int status)
 {
-    job_begin();
     job.now_ms += MINUTE_MS;
     end(MAIN, SCRIPT, "solver", 200, 0);
     struct process_exit stage = exit_of(OTHER, SCRIPT, "stage2", mib, status);
@@ -23,6 +22,12 @@ static const char *after_large(int64_t mib, int status)
     report(stage);
     end_script(0);
     return decided();
+}
+
+static const char *after_large(int64_t mib, int status)
+{
+    job_begin();
+    return then_large_and_stage(mib, status);
 }
 
 static const char *alone(const char *command, int64_t mib, int status)
@@ -79,6 +84,20 @@ TEST(a_later_stage_may_die_before_it_has_grown)
     ck_assert_str_eq(after_large(32, SIGTERM), "completed 0 stage2 143");
 }
 
+TEST(a_later_stage_that_cannot_be_started_counts_at_any_size)
+{
+    ck_assert_str_eq(after_large(1, STATUS(126)), "completed 0 stage2 126");
+    ck_assert_str_eq(after_large(1, STATUS(127)), "completed 0 stage2 127");
+    ck_assert_str_eq(beside_large("module", 1, STATUS(127)), "completed 0");
+}
+
+TEST(a_larger_failure_that_does_not_count_hides_no_later_stage)
+{
+    job_begin();
+    end(OTHER + 1, SCRIPT, "probe", 40, STATUS(1));
+    ck_assert_str_eq(then_large_and_stage(10, STATUS(1)), "completed 0 stage2 1");
+}
+
 static const char *pool(bool listed, int worker_status, int parent_status)
 {
     job_begin();
@@ -108,6 +127,32 @@ TEST(a_program_that_timeout_stops_is_no_worker)
     end(MAIN, SCRIPT, "timeout", 2, STATUS(124));
     end_script(0);
     ck_assert_str_eq(decided(), "completed 0 solver 143");
+}
+
+/* A program below a shell below timeout exits 0, beside another of 200 MiB. */
+static const char *under_timeout(bool listed, int64_t mib, int timeout_status)
+{
+    job_begin();
+    if (listed) {
+        list(MAIN, SCRIPT, "timeout", 2);
+        list(MAIN + 1, MAIN, "bash", 3);
+    }
+    job.now_ms += MINUTE_MS;
+    end(OTHER, SCRIPT, "other", 200, 0);
+    end(MAIN + 2, MAIN + 1, "solver", mib, 0);
+    end(MAIN + 1, MAIN, "bash", 3, 0);
+    end(MAIN, SCRIPT, "timeout", 2, timeout_status);
+    end_script(0);
+    return decided();
+}
+
+TEST(a_program_that_catches_the_signal_of_timeout_was_still_stopped)
+{
+    for (int listed = 0; listed < 2; listed++) {
+        ck_assert_str_eq(under_timeout(listed, 100, STATUS(124)), "completed 0 timeout 124");
+        ck_assert_str_eq(under_timeout(listed, 99, STATUS(124)), "completed 0");
+        ck_assert_str_eq(under_timeout(listed, 100, 0), "completed 0");
+    }
 }
 
 TEST(a_program_that_the_script_leaves_behind_to_be_killed_has_died)
