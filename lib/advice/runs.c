@@ -27,22 +27,29 @@ static bool agree(int64_t lower, int64_t higher)
     return known(lower) && lower >= percent_of(higher, AGREEING_PERCENT);
 }
 
-/* Runs that were cut short seldom stop at the same height. So where nothing is amiss but that their
- * outcome is unknown, a few that agree with the highest of them are taken to have finished. */
+/* Whether nothing is amiss but that its outcome is unknown. A time limit stops each run at the same
+ * point, so runs that used up their time agree without having finished. */
+static bool may_have_finished(const struct advice *run)
+{
+    return run->holds == HOLD_BIT(HOLD_OUTCOME) &&
+           !record_time_is_nearly_up(run->ending, run->ending->end_ms);
+}
+
+/* Runs that were cancelled seldom stop at the same height. So of those that may have finished, a
+ * few that agree with the highest are taken to have done so. */
 static void believe_agreeing_runs(struct advice *runs, size_t count)
 {
     enum { FEWEST_AGREEING = 3 };
-    const hold_set unknown = HOLD_BIT(HOLD_OUTCOME);
     int64_t highest_bytes = UNKNOWN;
     size_t agreeing_count = 0;
     for (size_t i = 0; i < count; i++) {
-        if (runs[i].holds != unknown)
+        if (!may_have_finished(&runs[i]))
             continue;
         highest_bytes = max_of(highest_bytes, runs[i].need.peak_bytes);
         agreeing_count += agree(runs[i].need.peak_bytes, highest_bytes);
     }
     for (size_t i = 0; agreeing_count >= FEWEST_AGREEING && i < count; i++)
-        if (runs[i].holds == unknown && agree(runs[i].need.peak_bytes, highest_bytes))
+        if (may_have_finished(&runs[i]) && agree(runs[i].need.peak_bytes, highest_bytes))
             runs[i].holds = 0;
 }
 

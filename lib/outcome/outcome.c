@@ -50,12 +50,10 @@ static bool is_at_time_limit(const struct record *record, int64_t end_ms)
 }
 
 /* A job can ask to be warned of its limit, or watch the clock, and leave its work half done with a
- * status of 0. Those that do so stop in the last twentieth of their time, and within minutes. */
+ * status of 0. */
 static bool is_near_time_limit(const struct record *record, int64_t end_ms)
 {
-    int64_t left_ms = record->planned_end_ms - end_ms;
-    return known(record->planned_end_ms) && left_ms >= 0 &&
-           left_ms < min_of((record->planned_end_ms - record->start_ms) / 20, 15 * MINUTE_MS);
+    return end_ms <= record->planned_end_ms && record_time_is_nearly_up(record, end_ms);
 }
 
 /* An allocation that is refused leaves no trace, so any failure under such a limit may be one. A

@@ -216,6 +216,14 @@ bool record_is_heir_of(const struct record *record, const struct record *task)
            text_number(record->job_id) > text_number(task->job_id);
 }
 
+bool record_time_is_nearly_up(const struct record *record, int64_t time_ms)
+{
+    /* Jobs that watch the clock stop in the last twentieth of their time, and within minutes. */
+    return known(record->planned_end_ms) &&
+           record->planned_end_ms - time_ms <
+               min_of((record->planned_end_ms - record->start_ms) / 20, 15 * MINUTE_MS);
+}
+
 void record_leave_array(struct record *record)
 {
     const char *label = record_label(record);

@@ -271,6 +271,9 @@ const char *record_label(const struct record *record);
  * that name a task from the job that submits it, and gets a higher id than that one. */
 bool record_is_heir_of(const struct record *record, const struct record *task);
 
+/* Whether a job that stops at that time, or any later one, may do so because of its planned end. */
+bool record_time_is_nearly_up(const struct record *record, int64_t time_ms);
+
 /* Takes the array's id and the task's name from such a record. */
 void record_leave_array(struct record *record);
 

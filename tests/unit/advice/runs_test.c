@@ -78,6 +78,17 @@ TEST(three_unknown_runs_that_agree_lower_a_request)
     ASSERT_ADVISED(1000);
 }
 
+TEST(unknown_runs_that_used_up_their_time_lower_nothing)
+{
+    static const int64_t cases[][2] = {{-20, 1000}, {0, 1000}, {30, 1000}, {40, 117}};
+    add_runs(3, 100, OUTCOME_UNKNOWN);
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        for (size_t run = 0; run < record_count; run++)
+            records[run].planned_end_ms = records[run].end_ms + cases[i][0] * SECOND_MS;
+        ASSERT_ADVISED(cases[i][1]);
+    }
+}
+
 TEST(unknown_runs_must_agree_with_the_highest)
 {
     add_runs(10, 100, OUTCOME_UNKNOWN);
