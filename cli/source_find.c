@@ -329,8 +329,7 @@ void source_find_tasks(struct source *source, const char *id, const struct execu
             *latest = *run;
     }
     drop_heirs(tasks);
-    if (tasks->count == 1)
-        (*tasks->items)->lone_task = scheduler_is_task(execution_worst(*tasks->items));
+    execution_refs_check_array(tasks, id);
 }
 
 void source_fail_missing(const struct source *source, const char *id)

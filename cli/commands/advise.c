@@ -72,6 +72,8 @@ static void gather_list(struct source *source, struct job_filter filter, executi
     }
     if (!source->paths.count && !filter.uids.count)
         execution_refs_prefer_own(&found);
+    LIST_EACH (id, &filter.ids)
+        execution_refs_check_array(&found, *id);
     LIST_EACH (run, &found)
         *(struct execution **)allocated(LIST_ADD(runs)) = *run;
 }

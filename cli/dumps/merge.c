@@ -6,6 +6,7 @@
 #include "cli/command.h"
 #include "lib/base/text.h"
 #include "lib/record/record_json.h"
+#include "lib/sched/scheduler.h"
 
 /* How long after the others a node may start and still be part of their execution. A node that
  * holds no step has no cgroup, so where the restart count ties it to them it can be very late.
@@ -170,6 +171,31 @@ void execution_refs_prefer_own(execution_refs *refs)
     refs->count = count ? count : refs->count;
 }
 
+static int compare_jobs(const void *left, const void *right)
+{
+    return records_compare_jobs(execution_worst(*(struct execution *const *)left),
+                                execution_worst(*(struct execution *const *)right));
+}
+
+void execution_refs_check_array(const execution_refs *refs, const char *array_id)
+{
+    /* One lost dump must not leave a large array without advice. */
+    enum { TASKS_PER_MISSING_ONE = 20 };
+    AUTO_LIST execution_refs tasks = {0};
+    LIST_EACH (ref, refs)
+        if (text_equal(execution_worst(*ref)->array_job_id, array_id))
+            *(struct execution **)allocated(LIST_ADD(&tasks)) = *ref;
+    LIST_SORT(&tasks, compare_jobs);
+    int64_t count = 0, size = UNKNOWN;
+    LIST_EACH (task, &tasks) {
+        count += task == tasks.items || compare_jobs(task - 1, task) != 0;
+        size = max_of(size, execution_worst(*task)->array_size);
+    }
+    LIST_EACH (task, &tasks)
+        (*task)->tasks_missing = size > 0 ? size - count > size / TASKS_PER_MISSING_ONE
+                                          : count == 1 && scheduler_is_task(execution_worst(*task));
+}
+
 enum id_match execution_match_id(const struct execution *execution, const char *id)
 {
     enum id_match best = ID_NO_MATCH;
@@ -192,7 +218,7 @@ const struct record *execution_ending(const struct execution *execution)
 struct advice execution_advice(const struct execution *execution)
 {
     struct in_view in_view = {.all_nodes = execution->node_count == (int64_t)execution->nodes.count,
-                              .lone_task = execution->lone_task};
+                              .tasks_missing = execution->tasks_missing};
     const struct record *ending = execution_ending(execution);
     struct advice whole = advice_for_node(execution_worst(execution), ending, in_view);
     for (size_t i = 1; i < execution->nodes.count; i++) {
@@ -214,7 +240,7 @@ struct record execution_record(const struct execution *execution)
     /* The daemon has just judged its own records, and had their lists. A dump may be older than
      * today's rules. */
     bool from_dump = execution->nodes.items->path && !record_lost_its_kills(&record);
-    if (execution->nodes.count > 1 || from_dump || execution->lone_task) {
+    if (execution->nodes.count > 1 || from_dump || execution->tasks_missing) {
         struct advice advice = execution_advice(execution);
         record.verdict = advice.verdict;
         record.sizing = advice.sizing;

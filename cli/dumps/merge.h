@@ -12,7 +12,7 @@ struct execution {
     int64_t start_ms, end_ms;
     int64_t node_count;     /* that the job had; never fewer than reported */
     size_t number, of_many; /* its place among the runs of a requeued job, from 1; 0 if unknown */
-    bool lone_task;         /* it is all that was found of the array that was asked for */
+    bool tasks_missing;     /* of its array, which was asked for */
     json_t *unfamiliar;     /* with several nodes: as in a record, for the whole */
 };
 
@@ -30,6 +30,9 @@ void execution_list_free(execution_list *executions);
 /* Keeps only the caller's own, if there are any and the caller is not root. Other users may give
  * quite different work the same name or id. */
 void execution_refs_prefer_own(execution_refs *refs);
+
+/* Sets tasks_missing in the tasks of that array, if they are too few to speak for it. */
+void execution_refs_check_array(const execution_refs *refs, const char *array_id);
 
 /* Takes over `record`. */
 struct execution execution_of_record(struct record *record);

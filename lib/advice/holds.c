@@ -60,7 +60,7 @@ hold_set holds_find(const struct record *record, const struct record *ending, en
         [HOLD_REFAULTS] = record_refaults(record),
         [HOLD_STALLED] = record_stalled(record),
         [HOLD_OTHER_NODES] = record->node_count > 1 && !in_view.all_nodes,
-        [HOLD_OTHER_TASKS] = in_view.lone_task,
+        [HOLD_OTHER_TASKS] = in_view.tasks_missing,
         [HOLD_UNOBSERVED] = record_unobserved(record),
         [HOLD_BARELY_SEEN] = record_barely_seen(record),
         /* Without a request there is none to lower, as for most commands under `jobmem run`. */

@@ -32,8 +32,8 @@ typedef unsigned hold_set;
 
 /* What the reader has beside the record. */
 struct in_view {
-    bool all_nodes; /* the job's other nodes are judged as well */
-    bool lone_task; /* its whole array was asked for, and no other task was found */
+    bool all_nodes;     /* the job's other nodes are judged as well */
+    bool tasks_missing; /* its whole array was asked for, and too little of that was found */
 };
 
 /* `ending` is the record of the node that ran the job's script. */

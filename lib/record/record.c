@@ -231,4 +231,5 @@ void record_leave_array(struct record *record)
         if (record->aliases.items[i].text == label)
             LIST_REMOVE(&record->aliases, i);
     *record->array_job_id = '\0';
+    record->array_size = UNKNOWN;
 }

@@ -151,6 +151,7 @@ struct record {
     char host[ID_SIZE], cluster[WORD_SIZE], scheduler[WORD_SIZE];
     char job_id[ID_SIZE];
     char array_job_id[ID_SIZE]; /* the array that this job is a task of */
+    int64_t array_size;         /* the number of its tasks */
     int64_t restart_count, node_count, exit_code, uid;
     char name[NAME_SIZE];
     char command_line[NAME_SIZE]; /* only where the site has opted in */

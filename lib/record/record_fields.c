@@ -195,6 +195,7 @@ static const struct field record_fields[] = {
     TEXT(job_id, FIRST),
     LIST(aliases, alias_shape, MAX_ITEMS, FIELDS_SUMMARY, ITEMS(add_alias)),
     TEXT(array_job_id, FIRST),
+    NUMBER(array_size, ALONG(array_job_id)),
     FLAG(id_from_job, ALONG(job_id)),
     NUMBER(run_id, FIRST),
     NUMBER(restart_count, FIRST),

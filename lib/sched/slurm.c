@@ -152,6 +152,7 @@ static bool slurm_describe(const json_t *fields, struct record *record)
         snprintf(alias, sizeof alias, "%" PRId64 "_%" PRId64, array, task);
         record_add_alias(record, alias);
         snprintf(record->array_job_id, sizeof record->array_job_id, "%" PRId64, array);
+        record->array_size = field_number(fields, "SLURM_ARRAY_TASK_COUNT");
     }
     return true;
 }
@@ -215,13 +216,11 @@ static enum launch slurm_launch_of_step(const char *step)
 }
 
 static const char *const environment_keys[] = {
-    "SLURM_JOB_START_TIME", "SLURM_JOB_END_TIME",
-    "SLURM_JOB_NAME",       "SLURM_CLUSTER_NAME",
-    "SLURM_RESTART_COUNT",  "SLURM_JOB_NUM_NODES",
-    "SLURM_MEM_PER_NODE",   "SLURM_MEM_PER_CPU",
-    "SLURM_CPUS_ON_NODE",   "SLURM_MEM_PER_GPU",
-    "SLURM_GPUS_ON_NODE",   "SLURM_ARRAY_JOB_ID",
-    "SLURM_ARRAY_TASK_ID",  NULL,
+    "SLURM_JOB_START_TIME", "SLURM_JOB_END_TIME",     "SLURM_JOB_NAME",
+    "SLURM_CLUSTER_NAME",   "SLURM_RESTART_COUNT",    "SLURM_JOB_NUM_NODES",
+    "SLURM_MEM_PER_NODE",   "SLURM_MEM_PER_CPU",      "SLURM_CPUS_ON_NODE",
+    "SLURM_MEM_PER_GPU",    "SLURM_GPUS_ON_NODE",     "SLURM_ARRAY_JOB_ID",
+    "SLURM_ARRAY_TASK_ID",  "SLURM_ARRAY_TASK_COUNT", NULL,
 };
 
 const struct scheduler slurm_scheduler = {

@@ -297,9 +297,18 @@ class Arrays(Case):
         self.assertIn("'jobmem advise 72' sizes the array", " ".join(self.out("show", "72_3").split()))
         del self.tasks[:2]
         self.assertEqual([self.out("advise", "-q", job) for job in (72, "72_3")], ["102400\n", "1600\n"])
-        self.assertIn("No other task of its array is in view", " ".join(self.out("show", 72).split()))
+        self.assertIn("Not all of the array's tasks are in view", " ".join(self.out("show", 72).split()))
         job = json.loads(self.out("show", "--json", 72))
         self.assertEqual([each["suggested_request_bytes"] for each in (job, job["array"])], [100 * GIB] * 2)
+
+    def test_the_tasks_in_view_do_not_size_an_array_that_has_more(self):
+        for seen, size, kept in ((1, None, True), (1, 1, False), (2, 3, True), (3, 3, False),
+                                 (18, 19, True), (18, 20, True), (19, 20, False)):
+            self.tasks = [task(73 + i, i, 1, array_size=size) for i in range(seen)]
+            self.tasks += [task(73, 0, 1, array_size=size, restart_count=1, start_ms=START_MS + HOUR_MS)]
+            for arguments in [72], ["-j", 72]:
+                with self.subTest(seen=seen, size=size, arguments=arguments):
+                    self.assertEqual(self.out("advise", "-q", *arguments) == "102400\n", kept)
 
     def test_a_plain_job_that_has_an_arrays_id_is_no_lone_task(self):
         for scheduler, job_id, plain in (("htcondor", "72.0", True), ("htcondor", "72.10", False),

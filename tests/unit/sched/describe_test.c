@@ -100,7 +100,10 @@ TEST(without_a_limit_slurm_requests_that_disagree_are_unknown)
 
 TEST(slurm_array_tasks_answer_to_the_array)
 {
-    describe(SLURM, UNKNOWN, "SLURM_JOB_NAME=a\nSLURM_ARRAY_JOB_ID=812\nSLURM_ARRAY_TASK_ID=3");
+    describe(SLURM, UNKNOWN,
+             "SLURM_JOB_NAME=a\nSLURM_ARRAY_JOB_ID=812\nSLURM_ARRAY_TASK_ID=3\nSLURM_ARRAY_TASK_"
+             "COUNT=24");
+    ck_assert_int_eq(record.array_size, 24);
     ck_assert_int_eq(record_match_id(&record, "815"), ID_EXACT);
     ck_assert_int_eq(record_match_id(&record, "812_3"), ID_ALIAS);
     ck_assert_int_eq(record_match_id(&record, "812"), ID_ARRAY);
