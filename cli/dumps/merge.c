@@ -238,9 +238,11 @@ struct record execution_record(const struct execution *execution)
     record.unfamiliar = execution->unfamiliar ? execution->unfamiliar : record.unfamiliar;
 
     /* The daemon has just judged its own records, and had their lists. A dump may be older than
-     * today's rules. */
-    bool from_dump = execution->nodes.items->path && !record_lost_its_kills(&record);
-    if (execution->nodes.count > 1 || from_dump || execution->tasks_missing) {
+     * today's rules, and so is a daemon that gives an ended run no outcome. */
+    bool has_no_outcome = ending->state == STATE_ENDED && ending->outcome == OUTCOME_NONE;
+    bool outdated =
+        (execution->nodes.items->path || has_no_outcome) && !record_lost_its_kills(&record);
+    if (execution->nodes.count > 1 || outdated || execution->tasks_missing) {
         struct advice advice = execution_advice(execution);
         record.verdict = advice.verdict;
         record.sizing = advice.sizing;

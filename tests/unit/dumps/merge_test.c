@@ -137,3 +137,15 @@ TEST(the_later_run_is_found_when_one_witness_is_wrong)
         ck_assert_msg(!record_ran_after(&earlier, &later), "case %zu", i);
     }
 }
+
+TEST(the_suggestion_of_a_daemon_that_knows_no_outcomes_is_not_passed_on)
+{
+    struct record record = sample_record(10 * GIB, 100 * GIB);
+    record.outcome = OUTCOME_NONE;
+    record.sizing = SIZING_OVERSIZED;
+    record.suggested_request_bytes = 12 * GIB;
+    struct execution execution = execution_of_record(&record);
+    ck_assert_int_eq(execution_record(&execution).suggested_request_bytes, 100 * GIB);
+    ck_assert_int_eq(execution_record(&execution).sizing, SIZING_UNKNOWN);
+    execution_free(&execution);
+}
