@@ -56,6 +56,15 @@ static void put_latest_first(execution_refs *runs)
     }
 }
 
+/* Of runs that are latest first. An id that came round again starts its count of restarts anew. */
+static void link_requeued(const execution_refs *runs)
+{
+    for (size_t i = 1; i < runs->count; i++)
+        if (execution_worst(runs->items[i - 1])->restart_count >
+            or_zero(execution_worst(runs->items[i])->restart_count))
+            runs->items[i - 1]->earlier = runs->items[i];
+}
+
 static int compare_claims(const void *left, const void *right)
 {
     const struct record *a = execution_worst(*(struct execution *const *)left);
@@ -104,6 +113,7 @@ static struct execution *pick(const struct source *source, const execution_list 
     if (!all_one_job(&refs))
         fail_ambiguous(id, &refs);
     put_latest_first(&refs);
+    link_requeued(&refs);
 
     size_t number = source->run_number ? (size_t)source->run_number : refs.count;
     if (number > refs.count)

@@ -48,8 +48,10 @@ static bool gather_job(struct source *source, struct job_filter filter, const ch
     source_find_tasks(source, id, found, &tasks);
     if (!found && !tasks.count)
         source_fail_missing(source, id);
-    if (!tasks.count)
-        *(struct execution **)allocated(LIST_ADD(runs)) = found;
+    /* A run that went on from a checkpoint did only the last of the job's work. */
+    for (struct execution *run = tasks.count ? NULL : found; run;
+         run = source->run_number ? NULL : run->earlier)
+        *(struct execution **)allocated(LIST_ADD(runs)) = run;
     /* --name and -j add runs to the jobs that are named; the other filters narrow an array. */
     filter.name_pattern = NULL;
     filter.ids.count = 0;
@@ -162,7 +164,7 @@ const struct command advise_command = {
             "  -b, --bytes         exact sizes\n"
             "  -a, --all           every job\n"
             "      --limit N       only the newest N\n" FILTER_OPTIONS_HELP SOURCE_LIST_HELP
-            "      --run N         the Nth run of a requeued job, not the latest\n"
+            "      --run N         only the Nth run of a requeued job\n"
             "\nT is like " MOMENT_FORMS ".\n\n"
             "Examples:\n"
             "  jobmem advise --name 'align-*' -S now-7d\n"

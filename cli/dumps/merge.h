@@ -12,8 +12,9 @@ struct execution {
     int64_t start_ms, end_ms;
     int64_t node_count;     /* that the job had; never fewer than reported */
     size_t number, of_many; /* its place among the runs of a requeued job, from 1; 0 if unknown */
-    bool tasks_missing;     /* of its array, which was asked for */
-    json_t *unfamiliar;     /* with several nodes: as in a record, for the whole */
+    struct execution *earlier; /* the run that was requeued as this one, if that was found */
+    bool tasks_missing;        /* of its array, which was asked for */
+    json_t *unfamiliar;        /* with several nodes: as in a record, for the whole */
 };
 
 typedef LIST_OF(struct execution) execution_list;

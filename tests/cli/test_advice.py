@@ -254,6 +254,20 @@ class ManyRuns(Case):
                          "JOBID|USER|STATE|ELAPSED|PEAK|LIMIT|VERDICT|NAME")
 
 
+class Requeued(Case):
+    def quiet(self, restart_count, *arguments):
+        runs = [dump(needed=[60 * GIB], outcome="interrupted"),
+                dump(restart_count=restart_count, start_ms=START_MS + HOUR_MS)]
+        return int(self.jobmem("advise", "-q", 4711, *arguments, "--from", "-", input=lines(*runs)).stdout)
+
+    def test_the_last_run_does_not_speak_for_an_earlier_one_that_needed_more(self):
+        self.assertEqual(self.quiet(1), 100 * 1024)
+        self.assertEqual(self.quiet(1, "--run", 2), 15 * 1024)
+
+    def test_an_id_that_came_round_again_is_other_work(self):
+        self.assertEqual(self.quiet(0), 15 * 1024)
+
+
 def task(job_id, index, gib, **fields):
     return dump(job_id, needed=[gib * GIB], array_job_id="72", aliases=[f"72_{index}"], **fields)
 
