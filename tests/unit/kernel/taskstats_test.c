@@ -1,3 +1,4 @@
+#include <linux/netlink.h>
 #include <linux/taskstats.h>
 #include <signal.h>
 #include <string.h>
@@ -133,4 +134,23 @@ TEST(reading_is_bounded_and_tells_of_a_loss)
     close(ends[0]);
     ck_assert_int_eq(taskstats_read(&parser, ends[1], 32, collect, NULL), -EPIPE);
     close(ends[1]);
+}
+
+TEST(a_record_that_a_process_sent_is_ignored)
+{
+    AUTO_CLOSE int reader = socket(AF_NETLINK, SOCK_RAW, NETLINK_USERSOCK);
+    AUTO_CLOSE int sender = socket(AF_NETLINK, SOCK_RAW, NETLINK_USERSOCK);
+    if (reader < 0)
+        return; /* A sandbox may have no netlink. */
+    struct sockaddr_nl address = {.nl_family = AF_NETLINK};
+    socklen_t size = sizeof address;
+    ck_assert_int_eq(bind(reader, (struct sockaddr *)&address, size), 0);
+    ck_assert_int_eq(getsockname(reader, (struct sockaddr *)&address, &size), 0);
+    load("6.12");
+    ck_assert_int_gt(sendto(sender, messages[SCRIPT_MESSAGE].bytes, messages[SCRIPT_MESSAGE].length,
+                            0, (struct sockaddr *)&address, size),
+                     0);
+    exit_count = 0;
+    ck_assert_int_eq(taskstats_read(&parser, reader, 32, collect, NULL), 0);
+    ck_assert_uint_eq(exit_count, 0);
 }

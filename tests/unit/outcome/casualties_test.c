@@ -163,3 +163,62 @@ TEST(a_program_that_the_script_leaves_behind_to_be_killed_has_died)
     end(MAIN, 1, "solver", 41, SIGKILL);
     ck_assert_str_eq(decided(), "completed 0 solver 137");
 }
+
+static const char *forked(const char *command, int64_t mib)
+{
+    job_begin();
+    job.now_ms += MINUTE_MS;
+    end(MAIN, SCRIPT, "solver", 20, 0);
+    struct process_exit copy = exit_of(OTHER, SCRIPT, command, mib, STATUS(1));
+    copy.forked_only = true;
+    report(copy);
+    end_script(0);
+    return decided();
+}
+
+TEST(only_a_small_copy_of_its_parent_may_answer_no)
+{
+    ck_assert_str_eq(forked("bash", 5), "completed 0");
+    ck_assert_str_eq(forked("python3", 6), "completed 0 python3 1");
+}
+
+TEST(a_launchers_own_helper_is_no_launcher)
+{
+    job_begin();
+    end(MAIN, SCRIPT, "solver", 200, 0);
+    struct process_exit helper = exit_of(OTHER, SCRIPT, "srun", 1, STATUS(2));
+    helper.forked_only = true;
+    report(helper);
+    end_script(0);
+    ck_assert_str_eq(decided(), "completed 0");
+}
+
+TEST(nothing_is_a_later_stage_while_a_far_larger_program_runs)
+{
+    job_begin();
+    end(OTHER + 1, SCRIPT, "prepare", 20, 0);
+    list(MAIN, SCRIPT, "solver", 200);
+    end(OTHER, SCRIPT, "plot", 10, STATUS(1));
+    end_script(0);
+    ck_assert_str_eq(decided(), "completed 0");
+}
+
+TEST(a_later_stage_counts_below_a_shell_that_was_never_listed)
+{
+    job_begin();
+    end(MAIN, SCRIPT, "solver", 200, 0);
+    end(702, 701, "stage2", 10, STATUS(1));
+    end(701, SCRIPT, "bash", 3, 0);
+    end_script(0);
+    ck_assert_str_eq(decided(), "completed 0 stage2 1");
+}
+
+TEST(a_program_that_is_stopped_is_no_worker_of_its_grandparent)
+{
+    job_begin();
+    end(703, 702, "python3", 200, SIGTERM);
+    end(702, 701, "sh", 1, 0);
+    end(701, SCRIPT, "python3", 12, 0);
+    end_script(0);
+    ck_assert_str_eq(decided(), "completed 0 python3 143");
+}

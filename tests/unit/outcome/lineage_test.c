@@ -149,3 +149,72 @@ TEST(too_many_unlisted_parents_are_a_loss)
     lineage_tidy(job.lineage, job.now_ms + HOUR_MS);
     ck_assert_uint_eq(lineage_size(job.lineage), 1);
 }
+
+TEST(a_loss_after_a_run_has_ended_is_not_its_own)
+{
+    job_begin();
+    end_script(0);
+    family_close(job.family, job.now_ms);
+    lineage_lose(job.lineage);
+    ck_assert_str_eq(decided(), "completed 0");
+}
+
+TEST(records_are_whole_only_from_when_the_queue_was_emptied)
+{
+    job_begin();
+    ck_assert(!lineage_is_whole_since(job.lineage, 100));
+    lineage_caught_up(job.lineage, 100);
+    lineage_caught_up(job.lineage, 200);
+    ck_assert(lineage_is_whole_since(job.lineage, 100));
+    ck_assert(!lineage_is_whole_since(job.lineage, 99));
+    lineage_lose(job.lineage);
+    ck_assert(!lineage_is_whole_since(job.lineage, 300));
+}
+
+TEST(what_ends_below_a_shell_in_a_step_without_work_is_not_the_jobs)
+{
+    job_begin();
+    list_in(LAUNCH_ASIDE, 910, 1, OWNER, "bash", 3);
+    end(912, 911, "debugger", 500, SIGSEGV);
+    end(911, 910, "sh", 1, 0);
+    end_script(0);
+    ck_assert_str_eq(decided(), "completed 0");
+}
+
+TEST(a_pid_that_is_listed_again_later_has_an_exit_of_its_own)
+{
+    job_begin();
+    list(MAIN, SCRIPT, "first", 200);
+    end(MAIN, SCRIPT, "first", 200, 0);
+    job.now_ms += MINUTE_MS;
+    list(MAIN, SCRIPT, "second", 200);
+    end(MAIN, 1, "second", 200, SIGSEGV);
+    end_script(0);
+    ck_assert_str_eq(decided(), "completed 0 second 139");
+}
+
+TEST(a_parent_in_another_run_does_not_take_its_childs_exit)
+{
+    job_begin();
+    struct ledger other = {.whole = true};
+    struct family *family = family_new(job.lineage, &other, (struct family_rules){0});
+    family_sight(family, &(struct sighting){900, LAUNCH_SCRIPT, false, "solver", 1, OWNER, MIB}, 1,
+                 job.now_ms);
+    list(MAIN, SCRIPT, "solver", 200);
+    end(MAIN, 900, "solver", 200, SIGSEGV);
+    end_script(0);
+    family_free(family);
+    ck_assert_str_eq(decided(), "completed 0 solver 139");
+}
+
+TEST(an_earlier_piece_of_the_run_brings_its_deaths_and_its_losses)
+{
+    job_begin();
+    end(MAIN, SCRIPT, "solver", 200, SIGSEGV);
+    lineage_lose(job.lineage);
+    struct ledger earlier = job.ledger;
+    job_begin();
+    end_script(0);
+    ledger_prepend(&job.ledger, &earlier);
+    ck_assert_str_eq(decided(), "unknown 0 solver 139");
+}

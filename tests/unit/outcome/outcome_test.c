@@ -160,3 +160,15 @@ TEST(a_sigkill_soon_after_the_sum_of_rss_passes_an_unenforced_request_is_the_sch
     ck_assert_int_eq(after_rss(GIB + 1, MINUTE_MS, GIB, SIGKILL), END_CAUSE_UNKNOWN);
     ck_assert_int_eq(after_rss(GIB + 1, MINUTE_MS, UNKNOWN, SIGTERM), END_CAUSE_UNKNOWN);
 }
+
+TEST(a_failure_after_an_oom_kill_is_not_laid_to_a_limit_on_address_space)
+{
+    for (int kill_count = 0; kill_count < 2; kill_count++) {
+        job_begin();
+        job.record.address_limit_bytes = GIB;
+        job.record.oom_kill_count = kill_count;
+        end_script(STATUS(1));
+        decided();
+        ck_assert_int_eq(job.record.end_cause, kill_count ? END_CAUSE_UNKNOWN : END_ADDRESS_LIMIT);
+    }
+}
