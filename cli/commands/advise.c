@@ -76,6 +76,11 @@ static void gather_list(struct source *source, struct job_filter filter, executi
         execution_refs_prefer_own(&found);
     LIST_EACH (id, &filter.ids)
         execution_refs_check_array(&found, *id);
+    /* Under a name only the newest array is checked, or one that was cancelled would count for
+     * ever. */
+    const struct record *newest = found.count ? execution_worst(*found.items) : NULL;
+    if (filter.name_pattern && newest && newest->array_size > 0)
+        execution_refs_check_array(&found, newest->array_job_id);
     LIST_EACH (run, &found)
         *(struct execution **)allocated(LIST_ADD(runs)) = *run;
 }

@@ -324,6 +324,12 @@ class Arrays(Case):
                 with self.subTest(seen=seen, size=size, arguments=arguments):
                     self.assertEqual(self.out("advise", "-q", *arguments) == "102400\n", kept)
 
+    def test_under_a_name_the_newest_array_must_be_in_view(self):
+        self.tasks = [task(73, 1, 1, array_size=3), task(74, 2, 1, array_size=3)]
+        self.assertEqual(self.out("advise", "-q", "--name", "aoflag"), "102400\n")
+        self.tasks += [dump(80, needed=[GIB], start_ms=START_MS + HOUR_MS)]
+        self.assertEqual(self.out("advise", "-q", "--name", "aoflag"), "1200\n")
+
     def test_a_plain_job_that_has_an_arrays_id_is_no_lone_task(self):
         for scheduler, job_id, plain in (("htcondor", "72.0", True), ("htcondor", "72.10", False),
                                          ("oar", "72", True), ("oar", "73", False)):
