@@ -301,16 +301,21 @@ static int read_memory(struct sampler *sampler, enum look look, bool full, int64
     return due || moved;
 }
 
-/* A file is read before it is locked. If that made the peak of cache, the peak goes with it. */
-static void take_cache(struct sampler *sampler)
+/* A file is read and mapped before it is locked. If that made the peak of cache, it leaves that
+ * peak, so as not to count twice. */
+static void discount_locked(struct sampler *sampler)
 {
     struct record *record = &sampler->record;
-    const struct memory_parts *now = &sampler->now.parts, *then = &sampler->peak.latest.parts;
-    int64_t locked_bytes = or_zero(now->locked_file_bytes) - or_zero(then->locked_file_bytes);
-    if (locked_bytes > 0 && !stands_apart(record->cache_bytes, record->peak_cache_bytes))
-        record->peak_cache_bytes -= locked_bytes;
-    record->cache_bytes = now->cache_bytes;
-    record->peak_cache_bytes = max_of(record->peak_cache_bytes, record->cache_bytes);
+    int64_t locked_bytes = or_zero(sampler->now.parts.locked_file_bytes) -
+                           or_zero(sampler->peak.latest.parts.locked_file_bytes);
+    if (locked_bytes <= 0 || stands_apart(record->cache_bytes, record->peak_cache_bytes))
+        return;
+    record->peak_cache_bytes -= locked_bytes;
+    /* A request has room for the needed peak and the mapped one, so their sum must not fall. */
+    int64_t gain_bytes = reading_needed_bytes(&sampler->now) - sampler->peak.estimate.bytes;
+    if (gain_bytes > 0 && known(record->peak_mapped_bytes))
+        record->peak_mapped_bytes =
+            max_of(record->peak_mapped_bytes - min_of(locked_bytes, gain_bytes), 0);
 }
 
 static void take_sample(struct sampler *sampler, int64_t now_ms)
@@ -329,10 +334,11 @@ static void take_sample(struct sampler *sampler, int64_t now_ms)
     record->sample_count++;
     record->needed_bytes = reading_needed_bytes(now);
     record->total_bytes = now->total_bytes;
+    record->cache_bytes = now->parts.cache_bytes;
     record->shmem_bytes = now->parts.shmem_bytes;
     record->swap_bytes = now->parts.swap_bytes;
     record->node_available_bytes = sampler->node->memory.available_bytes;
-    take_cache(sampler);
+    record->peak_cache_bytes = max_of(record->peak_cache_bytes, record->cache_bytes);
 
     bool own_peak = now->kernel_peak_bytes > sampler->marks.inherited_peak_bytes;
     if (record->peak_total_source == TOTAL_UNKNOWN || own_peak)
@@ -415,6 +421,7 @@ int sampler_look(struct sampler *sampler, enum look look, int64_t now_ms)
         refresh_source(sampler);
     }
     take_limits(sampler);
+    discount_locked(sampler);
     take_sample(sampler, now_ms);
     if (fresh)
         observe_peak(sampler, now_ms);

@@ -64,6 +64,30 @@ TEST(a_file_that_is_read_and_then_locked_leaves_no_peak_of_cache)
     fake_free(&job);
 }
 
+/* Maps 80 MiB beside `heap_bytes`, frees that heap, and locks the file. */
+static void expect_after_locking(int64_t heap_bytes, int64_t needed_mib, int64_t mapped_mib)
+{
+    struct fake_job job;
+    fake_start(&job, fake_usual_kernel());
+    fake_allocate(&job, heap_bytes);
+    fake_write_file(&job, 80 * MIB);
+    job.parts.mapped_bytes = 80 * MIB;
+    fake_wait(&job, 20 * SECOND_MS);
+    fake_release(&job, heap_bytes);
+    fake_wait(&job, 20 * SECOND_MS);
+    lock_file(&job, 80 * MIB);
+    ck_assert_int_eq(fake_record(&job)->peak_needed_bytes, needed_mib * MIB);
+    ck_assert_int_eq(fake_record(&job)->peak_mapped_bytes, mapped_mib * MIB);
+    fake_free(&job);
+}
+
+TEST(a_file_that_is_mapped_and_then_locked_gets_room_once)
+{
+    expect_after_locking(0, 80, 0);
+    expect_after_locking(50 * MIB, 80, 50);
+    expect_after_locking(100 * MIB, 100, 80);
+}
+
 TEST(a_quick_look_that_sees_the_peak_becomes_a_point)
 {
     struct fake_job job;
