@@ -256,6 +256,15 @@ static bool parts_differ(const struct memory_parts *a, const struct memory_parts
            trace_differs(a->swap_bytes, b->swap_bytes);
 }
 
+/* A file that has just been mapped may be locked next, which the total would not show. */
+static bool may_lock(const struct sampler *sampler, int64_t now_ms)
+{
+    enum { BEYOND_PROGRAMS_BYTES = 16 * MIB }; /* less is what any process maps */
+    const struct memory_parts *parts = &sampler->now.parts;
+    return is_moving(sampler, now_ms) &&
+           min_of(parts->mapped_bytes, parts->cache_bytes) >= BEYOND_PROGRAMS_BYTES;
+}
+
 /* Reads the total, and the peak and the parts if they are due. Returns 1 if the parts were read. */
 static int read_memory(struct sampler *sampler, enum look look, bool full, int64_t now_ms)
 {
@@ -269,7 +278,8 @@ static int read_memory(struct sampler *sampler, enum look look, bool full, int64
 
     /* At its limit a job can trade cache for heap with no change in the total. */
     bool due = full || moved || residue_is_due(&sampler->residue, now_ms) ||
-               (look == LOOK_TICK && (sampler->parts_retries > 0 || is_near_limit(sampler))) ||
+               (look == LOOK_TICK && (sampler->parts_retries > 0 || is_near_limit(sampler) ||
+                                      may_lock(sampler, now_ms))) ||
                (is_near_limit(sampler) && is_moving(sampler, now_ms));
     if (due || look == LOOK_TICK) {
         reading.kernel_peak_bytes = max_of(source->read_peak(source), reading.kernel_peak_bytes);

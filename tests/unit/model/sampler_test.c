@@ -39,7 +39,6 @@ static void lock_file(struct fake_job *job, int64_t bytes)
     job->parts.cache_bytes -= bytes;
     job->parts.locked_file_bytes += bytes;
     job->parts.pinned_bytes += bytes;
-    fake_wait(job, 20 * SECOND_MS);
 }
 
 TEST(a_file_that_is_read_and_then_locked_leaves_no_peak_of_cache)
@@ -49,7 +48,9 @@ TEST(a_file_that_is_read_and_then_locked_leaves_no_peak_of_cache)
     fake_write_file(&job, 110 * MIB);
     fake_wait(&job, 20 * SECOND_MS);
     lock_file(&job, 60 * MIB);
+    fake_wait(&job, 20 * SECOND_MS);
     lock_file(&job, 40 * MIB);
+    fake_wait(&job, 20 * SECOND_MS);
     ck_assert_int_eq(fake_record(&job)->peak_needed_bytes, 100 * MIB);
     ck_assert_int_eq(fake_record(&job)->peak_cache_bytes, 10 * MIB);
 
@@ -60,6 +61,7 @@ TEST(a_file_that_is_read_and_then_locked_leaves_no_peak_of_cache)
     fake_write_file(&job, 50 * MIB);
     fake_wait(&job, 20 * SECOND_MS);
     lock_file(&job, 50 * MIB);
+    fake_wait(&job, 20 * SECOND_MS);
     ck_assert_int_eq(fake_record(&job)->peak_cache_bytes, 150 * MIB);
     fake_free(&job);
 }
@@ -76,6 +78,7 @@ static void expect_after_locking(int64_t heap_bytes, int64_t needed_mib, int64_t
     fake_release(&job, heap_bytes);
     fake_wait(&job, 20 * SECOND_MS);
     lock_file(&job, 80 * MIB);
+    fake_wait(&job, 20 * SECOND_MS);
     ck_assert_int_eq(fake_record(&job)->peak_needed_bytes, needed_mib * MIB);
     ck_assert_int_eq(fake_record(&job)->peak_mapped_bytes, mapped_mib * MIB);
     fake_free(&job);
@@ -86,6 +89,20 @@ TEST(a_file_that_is_mapped_and_then_locked_gets_room_once)
     expect_after_locking(0, 80, 0);
     expect_after_locking(50 * MIB, 80, 50);
     expect_after_locking(100 * MIB, 100, 80);
+}
+
+TEST(a_lock_that_follows_the_mapping_is_seen_before_the_next_full_read)
+{
+    struct fake_job job;
+    fake_start(&job, fake_usual_kernel());
+    fake_wait(&job, 21 * SECOND_MS);
+    fake_write_file(&job, 80 * MIB);
+    job.parts.mapped_bytes = 80 * MIB;
+    fake_wait(&job, SECOND_MS);
+    lock_file(&job, 80 * MIB);
+    fake_wait(&job, 2 * SECOND_MS);
+    ck_assert_int_eq(fake_record(&job)->peak_needed_bytes, 80 * MIB);
+    fake_free(&job);
 }
 
 TEST(a_quick_look_that_sees_the_peak_becomes_a_point)
