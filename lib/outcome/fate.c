@@ -140,7 +140,8 @@ void fate_take_hook(struct fate *fate, struct hook_word word, bool processes_rem
     fate->hook_is_in_job |= processes_remain && fate->has_aside;
     if (word.exit_code == 0 && fate->hook_is_in_job)
         word.exit_code = UNKNOWN;
-    if (known(word.exit_code) || word.outcome)
+    bool would_excuse = fate->hook.exit_code > 0 && word.exit_code == 0;
+    if ((known(word.exit_code) || word.outcome) && !would_excuse)
         fate->hook = word;
     fate->released_ms = min_known(fate->released_ms, time_ms);
 }

@@ -58,6 +58,12 @@ class WithoutExitRecords(OutcomeCase):
             self.leave(job)
             self.assertEqual(self.dump(job, status), expected)
 
+    def test_a_second_hook_does_not_take_back_a_failure(self):
+        job = self.begin(1)
+        self.leave(job)
+        self.dump(job, 256)
+        self.assertEqual(self.dump(job, 0), ("failed", None, 1, False))
+
     def test_a_hook_that_runs_in_the_job_gives_no_status(self):
         job = self.begin(1)
         job.child("step_extern").child("slurm").spawn(uid=0, command="slurmstepd")
