@@ -203,6 +203,14 @@ static void tell_room(struct phrase *line, const struct advice *advice, const ch
         phrase_add(line, "%s %s.", lead, rooms[advice->need.room]);
 }
 
+/* Whether the request is the smallest that is ever suggested, and half of it would have done. */
+static bool is_at_floor(const struct advice *advice)
+{
+    return advice->request_bytes == request_round(0, request_shares(advice->record)) &&
+           percent_of(advice->need.peak_bytes, 100 + advice->margin_percent) <
+               advice->request_bytes / 2;
+}
+
 static void tell_peak(struct phrase *line, const struct advice *advice)
 {
     const struct record *record = advice->record;
@@ -218,6 +226,8 @@ static void tell_peak(struct phrase *line, const struct advice *advice)
         tell_room(line, advice, ": it needs room for");
     else if (kept || advice->capped)
         phrase_add(line, ".");
+    else if (is_at_floor(advice))
+        phrase_add(line, ": with less, a job may not start.");
     else
         phrase_add(line, ": the %speak%s plus %" PRId64 "%%, rounded up.",
                    advice->finished_count > 1 ? "highest " : "",

@@ -132,6 +132,10 @@ class OneRun(Case):
         self.check(dump(starvation="throttled"), 200, "memory.high", "its peak is only a floor")
         self.check(dump(sizing="starved"), 200, "starved of memory")
 
+    def test_the_smallest_request_is_not_called_a_margin(self):
+        done = self.jobmem("show", "--from", "-", input=lines(dump(needed=[GIB // 1024] * 10, outcome="completed")))
+        self.assertIn("--mem=50M: with less, a job may not start.", done.stdout)
+
     def test_room_beside_the_peak(self):
         self.check(dump(peak_mapped_bytes=30 * GIB), 48, "Mapped up to 30.0 GiB", "room for the files")
         self.check(dump(peak_mapped_bytes=89 * GIB), 100, "--mem=100G: it needs room for the files")
