@@ -71,10 +71,18 @@ static void add_failure(struct casualties *casualties, const struct process_exit
         keep_later(&casualties->last_stage, exit);
 }
 
-bool exit_is_time_out(const struct process_exit *exit)
+/* timeout(1) says that it has stopped what ran below it. That may have caught the signal and exited
+ * 0. */
+static bool exit_is_time_out(const struct process_exit *exit)
 {
     enum { TIMED_OUT = 124 };
     return exit_code_of_status(exit->status) == TIMED_OUT && text_equal(exit->command, "timeout");
+}
+
+bool exit_speaks_for_children(const struct process_exit *exit)
+{
+    int64_t exit_code = exit_code_of_status(exit->status);
+    return exit_code > 0 && exit_code < SIGNAL_BASE && !is_answer(exit);
 }
 
 void casualties_note_peak(struct casualties *casualties, int64_t peak_bytes, int64_t end_ms)

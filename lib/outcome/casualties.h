@@ -21,9 +21,9 @@ void casualties_merge(struct casualties *casualties, const struct casualties *ot
 /* Tells of a process that is no casualty, or still runs: then `end_ms` is UNKNOWN. */
 void casualties_note_peak(struct casualties *casualties, int64_t peak_bytes, int64_t end_ms);
 
-/* Whether it is timeout(1), saying that it has stopped what ran below it. That may have caught the
- * signal and exited 0. */
-bool exit_is_time_out(const struct process_exit *exit);
+/* Whether it failed, and so counts with the peak of what ran below it. A wrapper is small, and may
+ * give up between two stages that it runs. */
+bool exit_speaks_for_children(const struct process_exit *exit);
 
 /* Whether the process is one of its parent's workers, such as those of a Python pool. */
 bool exit_is_workers(const struct process_exit *exit, const char *parent_command);

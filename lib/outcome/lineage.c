@@ -344,7 +344,7 @@ static struct casualties wind_up(struct lineage *lineage, struct process_node *n
     }
     exit->peak_rss_bytes = max_of(exit->peak_rss_bytes, node->worker_peak_bytes);
     casualties_note_peak(&below, node->below_peak_bytes, UNKNOWN);
-    if (exit_is_time_out(exit))
+    if (exit_speaks_for_children(exit))
         exit->peak_rss_bytes = max_of(exit->peak_rss_bytes, below.largest_bytes);
     return below;
 }

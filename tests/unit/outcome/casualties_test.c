@@ -62,6 +62,26 @@ TEST(a_failure_counts_from_a_quarter_of_the_largest)
     ck_assert_str_eq(beside_large("plot", 50, STATUS(2)), "completed 0 plot 2");
 }
 
+static const char *wrapped(int64_t mib, int wrapper_status)
+{
+    enum { WRAPPER = OTHER + 1 };
+    job_begin();
+    job.now_ms += MINUTE_MS;
+    end(MAIN, SCRIPT, "solver", 200, 0);
+    end(OTHER, WRAPPER, "stage", mib, 0);
+    end(WRAPPER, SCRIPT, "pipeline.sh", 2, wrapper_status);
+    end_script(0);
+    return decided();
+}
+
+TEST(a_wrapper_that_fails_is_as_large_as_what_it_ran)
+{
+    ck_assert_str_eq(wrapped(50, STATUS(1)), "completed 0 pipeline.sh 1");
+    ck_assert_str_eq(wrapped(49, STATUS(1)), "completed 0");
+    ck_assert_str_eq(wrapped(200, 0), "completed 0");
+    ck_assert_str_eq(wrapped(200, STATUS(128 + SIGPIPE)), "completed 0");
+}
+
 TEST(a_crash_or_a_launchers_failure_counts_at_any_size)
 {
     ck_assert_str_eq(beside_large("tiny", 1, SIGSEGV | WCOREFLAG), "completed 0 tiny 139");
