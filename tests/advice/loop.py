@@ -56,9 +56,9 @@ class History:
         return f"stayed above {self.workload.at_most_mib}" if self.is_silent() else "ok"
 
 
-def close_loop(workloads: List[Workload]) -> List[History]:
+def close_loop(workloads: List[Workload], reruns: int = RERUNS) -> List[History]:
     histories = [History(workload) for workload in workloads]
-    for index in range(1 + RERUNS):
+    for index in range(1 + reruns):
         runs = cluster.run_side_by_side(workloads, [each.next_mib() for each in histories], first=index == 0)
         for history, run in zip(histories, runs):
             history.add(run, cluster.advice_after(run))

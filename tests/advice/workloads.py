@@ -19,12 +19,11 @@ class Workload(NamedTuple):
     cached_at_first: str = ""  # a file that another cgroup has read before the first run
 
 
-# These need nothing but the plain image.
+# These need nothing but the plain image, and their first requests fit on the node together.
 QUICK = [
     Workload("plain", "memload anon 150 sleep 4000", first_mib=700, at_most_mib=240),
     Workload("sort", "sort -S 70M lines.txt | { sleep 3; wc -l; }"),
     Workload("sqlite-mapped", "for _ in 1 2 3 4; do cat scan.sql; done | sqlite3 -mmap 1000000000 table.db"),
-    Workload("shared-memory", 'memload file "/dev/shm/$SLURM_JOB_ID" 90; sleep 4'),
     Workload("array", "memload anon $((170 - 50 * SLURM_ARRAY_TASK_ID)) sleep 4000", options="--array=1-3"),
     Workload("cancelled", """
         if first_run; then { sleep 4; scancel "$SLURM_JOB_ID"; } & memload anon 20 sleep 600000; fi
@@ -39,6 +38,7 @@ QUICK = [
 # a runtime at most. They mostly wait for samples, so a group keeps two emulated CPUs busy.
 GROUPS = [[
     *QUICK,
+    Workload("shared-memory", 'memload file "/dev/shm/$SLURM_JOB_ID" 90; sleep 4'),
     Workload("lazily-freed", "python3 lazy.py", at_most_mib=150),
 ], [
     Workload("python-pool", "python3 pool.py"),
