@@ -11,7 +11,7 @@ struct server;
 
 /* Listens on the socket that systemd passed, or else on the configured path. It calls on the parts
  * only once the loop runs. */
-int server_start(struct server **server, const struct parts *parts, struct error *error);
+int server_start(struct server **started, const struct parts *parts, struct error *error);
 
 /* Closes the socket and every connection, once the store has answered or given up on their queries.
  * It is freed after the loop has closed its handles. */

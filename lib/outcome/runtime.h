@@ -17,5 +17,5 @@ const char *runtime_of_command(const char *command);
 const char *runtime_of_mapped_file(const char *path);
 
 /* The heap that a process of this runtime was told to keep to, or UNKNOWN if it was told none. */
-int64_t runtime_heap_bytes(const char *runtime, struct word_block arguments,
+int64_t runtime_heap_bytes(const char *name, struct word_block arguments,
                            struct word_block environment);

@@ -66,6 +66,8 @@ static void open_file(struct player *player, const char *path)
 static void set_line_count(struct player *player, int64_t count)
 {
     struct played_file *file = player->open_file;
+    if (!file)
+        abort();
     if (text_ends_with(file->path, "/cgroup.procs"))
         player->processes_changed |= !count != !file->line_count;
     file->line_count = count;
