@@ -190,6 +190,7 @@ static void tell_room(struct phrase *line, const struct advice *advice, const ch
     static const char *const rooms[] = {
         [ROOM_PEAK] = "the peak",
         [ROOM_FILES] = "the files and shared memory that it maps",
+        [ROOM_REREAD] = "the files that it seems to read again and again",
         [ROOM_OVERLAP] = "its processes to peak together",
         [ROOM_DOUBT] = "a higher peak that could not be ruled out",
         [ROOM_RESIDENT] = "its resident sets added up, as the scheduler may count them",

@@ -154,6 +154,9 @@ static void tell_cache(struct story *story, const struct record *record)
     if (refaults)
         phrase_add(line, "%s was dropped and had to be read again",
                    size_phrase(record->refault_bytes).text);
+    else if (record_may_reread(record))
+        phrase_add(line, "the job read %s, so it may go over the same files many times",
+                   size_phrase(record->read_bytes).text);
     else
         phrase_add(line, "the kernel drops it as needed, so it is not counted");
 }

@@ -52,6 +52,17 @@ bool record_barely_seen(const struct record *record)
            (known(duration_ms) && duration_ms < record->interval_ms);
 }
 
+bool record_may_reread(const struct record *record)
+{
+    /* A file that goes through a pipe or two is read that often. */
+    enum { PASSES = 4, FULL_PERCENT = 98 };
+    /* A cache that filled the limit says nothing of the files' size. Refaults tell there. */
+    bool filled = known(record->limit_bytes) &&
+                  record->peak_total_bytes >= percent_of(record->limit_bytes, FULL_PERCENT);
+    return !filled && record->peak_cache_bytes >= TRIFLE_BYTES &&
+           record->read_bytes / PASSES >= record->peak_cache_bytes;
+}
+
 bool record_ended_unseen(const struct record *record)
 {
     /* After a stalled daemon, older records have no gap, only an early last sample. */

@@ -26,6 +26,10 @@ int64_t record_unobserved_ms(const struct record *record);
 /* Whether too little of the job was sampled to trust a low peak. */
 bool record_barely_seen(const struct record *record);
 
+/* Whether it read several times what its cache held, with all of that in memory. It may then have
+ * gone over the same files, and would crawl without room for them. */
+bool record_may_reread(const struct record *record);
+
 /* Whether its end is only the latest that it can have been. */
 bool record_ended_unseen(const struct record *record);
 

@@ -51,9 +51,12 @@ struct need need_of(const struct record *record)
     need.firm_bytes = need.room_bytes + borrowed_bytes;
 
     widen(&need, doubted_bytes(record), ROOM_DOUBT);
-    int64_t files_bytes = or_zero(record->peak_mapped_bytes) + borrowed_bytes;
+    int64_t mapped_bytes = or_zero(record->peak_mapped_bytes);
+    int64_t unmapped_bytes =
+        record_may_reread(record) ? max_of(record->peak_cache_bytes - mapped_bytes, 0) : 0;
+    int64_t files_bytes = mapped_bytes + borrowed_bytes + unmapped_bytes;
     if (files_bytes > need.room_bytes - peak_bytes)
-        need.room = ROOM_FILES;
+        need.room = unmapped_bytes > files_bytes / 2 ? ROOM_REREAD : ROOM_FILES;
     need.room_bytes += files_bytes;
     /* If this was a mapping, it is among those files or wants room as they do. With 64 KiB pages
      * it may as well have been memory. */

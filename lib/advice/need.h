@@ -7,6 +7,7 @@
 enum room {
     ROOM_PEAK,
     ROOM_FILES,    /* that it maps, or that it borrows */
+    ROOM_REREAD,   /* files that it seems to read again and again */
     ROOM_OVERLAP,  /* its processes could peak together */
     ROOM_HEAP,     /* its runtime was told that it may take more */
     ROOM_DOUBT,    /* a higher peak that could not be ruled out */

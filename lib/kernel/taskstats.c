@@ -159,7 +159,7 @@ int taskstats_parse(struct taskstats_parser *parser, const void *message, size_t
     struct bytes task = find_attribute(attributes_of(message, length), TASKSTATS_TYPE_AGGR_PID);
     struct bytes body = find_attribute(task, TASKSTATS_TYPE_STATS);
     struct taskstats stats;
-    size_t used_bytes = offsetof(struct taskstats, hiwater_rss) + sizeof stats.hiwater_rss;
+    size_t used_bytes = offsetof(struct taskstats, read_char) + sizeof stats.read_char;
     if (body.length < used_bytes)
         return -EBADMSG;
     memcpy(&stats, body.start, used_bytes);
@@ -178,6 +178,7 @@ int taskstats_parse(struct taskstats_parser *parser, const void *message, size_t
         .start_ms = stats.ac_btime * SECOND_MS,
         .end_ms = (stats.ac_btime + (int64_t)(stats.ac_etime / 1000000)) * SECOND_MS,
         .peak_rss_bytes = bytes_of_kib(stats.hiwater_rss),
+        .read_bytes = bytes_of_kib(stats.read_char / KIB),
     };
     text_clean(exit->command, COMMAND_SIZE, stats.ac_comm, strnlen(stats.ac_comm, COMMAND_SIZE));
     return !process_pid || join_threads(parser, process_pid, stats.ac_flag & LAST_OF_GROUP, exit);

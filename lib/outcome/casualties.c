@@ -98,6 +98,7 @@ void casualties_add(struct casualties *casualties, const struct process_exit *ex
 {
     int64_t exit_code = exit_code_of_status(exit->status);
     casualties_note_peak(casualties, exit->peak_rss_bytes, exit->end_ms);
+    casualties->read_bytes = min_of(casualties->read_bytes + exit->read_bytes, NUMBER_MAX);
     if (exit_code == 0 || exit_code == SIGNAL_BASE + SIGPIPE || is_answer(exit))
         return;
     if (exit_code_is_stop(exit_code) || exit_is_time_out(exit))
@@ -111,6 +112,7 @@ void casualties_add(struct casualties *casualties, const struct process_exit *ex
 void casualties_merge(struct casualties *casualties, const struct casualties *other)
 {
     casualties_note_peak(casualties, other->largest_bytes, other->large_end_ms);
+    casualties->read_bytes = min_of(casualties->read_bytes + other->read_bytes, NUMBER_MAX);
     keep_larger(&casualties->crashed, &other->crashed);
     keep_larger(&casualties->failed, &other->failed);
     keep_larger(&casualties->stopped, &other->stopped);

@@ -12,6 +12,7 @@ struct casualties {
     struct process_exit crashed, failed, stopped;
     struct process_exit last_stage; /* of the failures that could be a stage's, the last to start */
     int64_t largest_bytes;
+    int64_t read_bytes;   /* by all the processes, casualties or not */
     int64_t large_end_ms; /* when a process of about that size last ended */
 };
 

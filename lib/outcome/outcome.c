@@ -104,6 +104,10 @@ void outcome_take_ledger(struct record *record, const struct ledger *ledger, int
         record->died_exit_code = exit_code_of_status(died->status);
     }
 
+    if (ledger->whole)
+        record->read_bytes =
+            min_of(ledger->casualties.read_bytes + ledger->script.exit.read_bytes, NUMBER_MAX);
+
     const struct process_exit *exit = find_spokesman(record, ledger);
     enum outcome outcome = exit ? outcome_of_status(exit->status) : OUTCOME_UNKNOWN;
     int64_t exit_code = exit ? exit_code_of_status(exit->status) : UNKNOWN;

@@ -175,6 +175,7 @@ struct record {
 
     int64_t needed_bytes, total_bytes, rss_bytes, cache_bytes, shmem_bytes, swap_bytes;
     int64_t mean_needed_bytes;
+    int64_t read_bytes;    /* what its processes read, as their exit records say */
     int64_t refault_bytes; /* cache that was dropped and had to be read again, in all */
     int64_t stall_ms;      /* in which the whole job waited for memory */
     enum starvation starvation;

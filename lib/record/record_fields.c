@@ -232,6 +232,7 @@ static const struct field record_fields[] = {
     NUMBER(shmem_bytes, LAST),
     NUMBER(swap_bytes, LAST),
     NUMBER(mean_needed_bytes, DERIVED),
+    NUMBER(read_bytes, DERIVED),
     NUMBER(refault_bytes, SUM),
     NUMBER(stall_ms, SUM),
     CHOICE(starvation, starvations, FIRST),

@@ -75,6 +75,15 @@ class OneRun(Case):
         report = self.jobmem("show", "--from", "-", input=lines(unseen)).stdout
         self.assertRegex(report, "(?s)after at most.*Limit +unknown")
 
+    def test_files_that_are_read_again_and_again_get_room(self):
+        def reader(read_gib, total_gib=40):
+            return {**dump(), "peak_cache_bytes": 30 * GIB, "peak_total_bytes": total_gib * GIB,
+                    "read_bytes": read_gib * GIB}
+        self.check(reader(120), 48, "the job read 120.0 GiB", "read again and again")
+        self.check(reader(119), 15, "not counted")
+        self.check(reader(120, total_gib=97), 48)
+        self.check(reader(120, total_gib=98), 15)
+
     def test_an_allocation_seen_only_through_its_steps(self):
         self.check(dump(steps=[dict(name="0"), dict(name="1")]), 15, "without PrologFlags=Contain")
         for name in ("batch", "extern"):

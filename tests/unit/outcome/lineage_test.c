@@ -41,6 +41,19 @@ TEST(only_the_jobs_own_processes_that_got_sigkill_are_its_victims)
     ck_assert(!family_had_victim(job.family, 903));
 }
 
+TEST(what_the_jobs_processes_read_is_added_up)
+{
+    const int32_t pids[][2] = {{703, 702}, {702, SCRIPT}, {903, 902}, {SCRIPT, STEPD}};
+    job_begin();
+    for (size_t i = 0; i < COUNT_OF(pids); i++) {
+        struct process_exit exit = exit_of(pids[i][0], pids[i][1], "reader", 3, 0);
+        exit.read_bytes = MIB << i;
+        report(exit);
+    }
+    decided();
+    ck_assert_int_eq(job.record.read_bytes, (1 + 2 + 8) * MIB);
+}
+
 TEST(the_exits_of_others_are_not_the_jobs)
 {
     job_begin();
