@@ -45,7 +45,8 @@ static inline void require_round_trip(const struct record *record)
     AUTO_JSON json_t *written = record_to_json(record, groups);
     AUTO_RECORD struct record copy;
     struct error error;
-    REQUIRE(record_from_json(&copy, written, &error) == 0);
+    AUTO_JSON json_t *dumped = json_deep_copy(written);
+    REQUIRE(record_from_dump(&copy, dumped, &error) == 0);
     AUTO_JSON json_t *rewritten = record_to_json(&copy, groups);
     REQUIRE(json_equal(written, rewritten));
 }
