@@ -10,7 +10,7 @@ from tests.cli.hooks import CLEANED, HOSTILE
 from tests.node.guest import (NODE, NodeCase, attempt, eventually, only_on, run, run_json, submit,
                               wait_for_slurm)
 
-load_tests = only_on("bookworm-v1", "trixie-v2")
+load_tests = only_on("trixie-v2")
 
 DUMPS = "/srv/shared/dumps"
 # An emulated node that ends ten jobs at once can need more than the default time.

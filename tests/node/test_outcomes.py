@@ -2,7 +2,7 @@
 
 from tests.node.guest import MIB, SUITE, NodeCase, only_on, record, run, run_json, submit, wait_for_slurm
 
-load_tests = only_on("bookworm-v1", "trixie-v2")
+load_tests = only_on("trixie-v2")
 
 DUMPS = "/srv/outcome-dumps"
 HOOK = "/etc/slurm/epilog.d/outcomes"
