@@ -5,6 +5,7 @@ VERSION := 0.1.0
 PREFIX ?= /usr/local
 BINDIR ?= $(PREFIX)/bin
 SBINDIR ?= $(PREFIX)/sbin
+LIBEXECDIR ?= $(PREFIX)/libexec
 DATADIR ?= $(PREFIX)/share
 MANDIR ?= $(DATADIR)/man
 UNITDIR ?= $(PREFIX)/lib/systemd/system
@@ -23,7 +24,7 @@ SYSCALLS := -DSYS_pidfd_open=434
 PROJECT_FLAGS := -std=gnu11 -I. -D_GNU_SOURCE $(SYSCALLS) -DJOBMEM_VERSION='"$(VERSION)"' \
 	-DWITH_LIBCGROUP=$(WITH_LIBCGROUP) $(WARNINGS) $(if $(WERROR),-Werror)
 
-LIB_LIBS := -ljansson -linih -lm
+LIB_LIBS := -ljansson -linih -lm -ldl
 DAEMON_LIBS := -luv -lsqlite3 -lsystemd -pthread $(if $(filter 1,$(WITH_LIBCGROUP)),-lcgroup)
 CLI_LIBS = -lsmartcols $(shell pkg-config --libs ncursesw)
 
@@ -31,7 +32,7 @@ sources = $(sort $(wildcard $(1)/*.c $(1)/*/*.c))
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(filter-out %/main.c,$(call sources,$(1))))
 
 .PHONY: all clean deps demo
-all: $(BUILD)/jobmemd $(BUILD)/jobmem
+all: $(BUILD)/jobmemd $(BUILD)/jobmem-reader $(BUILD)/jobmem-gpu $(BUILD)/jobmem
 
 $(BUILD)/obj/%.o: %.c $(BUILD)/flags
 	@mkdir -p $(@D)
@@ -53,6 +54,12 @@ $(BUILD)/%.a:
 
 $(BUILD)/jobmemd: $(BUILD)/obj/daemon/main.o $(BUILD)/daemon.a $(BUILD)/lib.a
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(DAEMON_LIBS) $(LIB_LIBS)
+
+$(BUILD)/jobmem-reader: $(BUILD)/obj/daemon/reader/main.o $(BUILD)/daemon.a $(BUILD)/lib.a
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ -Wl,--as-needed $(LIB_LIBS)
+
+$(BUILD)/jobmem-gpu: $(BUILD)/obj/daemon/gpu/main.o $(BUILD)/lib.a
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ -Wl,--as-needed $(LIB_LIBS)
 
 $(BUILD)/jobmem: $(BUILD)/obj/cli/main.o $(BUILD)/cli.a $(BUILD)/lib.a
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(CLI_LIBS) $(LIB_LIBS)

@@ -8,6 +8,7 @@
 #include "lib/base/text.h"
 #include "lib/base/unix_socket.h"
 #include "lib/record/record_json.h"
+#include "lib/record/series.h"
 
 enum { READ_BYTES = 64 << 10 };
 
@@ -63,6 +64,7 @@ static int exchange(struct client *client, const char *request, int64_t deadline
 
 static int explain_unreachable(struct client *client, int code)
 {
+    client->may_be_running = code == -ETIMEDOUT || code == -EAGAIN || code == -ECONNRESET;
     if (code == -ETIMEDOUT || code == -EAGAIN)
         return error_set(&client->error, EXIT_NO_DAEMON,
                          "the daemon at %s is not answering; try 'systemctl status jobmemd', or "
@@ -181,11 +183,29 @@ static bool turn_page(json_t *arguments, const json_t *reply)
     return next && !json_is_null(next) && json_object_set(arguments, "after", next) == 0;
 }
 
+static int add_series(struct client *client, const json_t *page, series_list *list)
+{
+    for (size_t i = 0; i < json_array_size(page); i++) {
+        struct series series;
+        struct error cause;
+        fields_init(&series_shape, &series);
+        int result = fields_from_json(&series_shape, &series, json_array_get(page, i), &cause);
+        if (result == 0 && series.kind != SERIES_UNKNOWN &&
+            series_add_all(list, &series, NUMBER_MAX) < 0)
+            allocated(NULL);
+        fields_free(&series_shape, &series);
+        if (result < 0)
+            return explain_damage(client, cause.text);
+    }
+    return EXIT_OK;
+}
+
 int client_get_curve(struct client *client, struct record *record)
 {
     AUTO_JSON json_t *arguments =
         allocated(json_pack("{sI}", "run_id", (json_int_t)record->run_id));
     list_free(&record->curve);
+    series_list_free(&record->series);
     client->curve_incomplete = false;
     for (bool more = true; more;) {
         AUTO_JSON json_t *reply = NULL;
@@ -200,9 +220,14 @@ int client_get_curve(struct client *client, struct record *record)
             if (fields_from_json(&point_shape, point, json_array_get(points, i), &cause) < 0)
                 return explain_damage(client, cause.text);
         }
+        status = add_series(client, json_object_get(reply, "series"), &record->series);
+        if (status != EXIT_OK)
+            return status;
         client->curve_incomplete |= json_is_true(json_object_get(reply, "incomplete"));
         more = turn_page(arguments, reply);
     }
+    if (series_fold(&record->series, RECORD_MAX_SERIES) < 0)
+        allocated(NULL);
     if (client->curve_incomplete && is_untold(client, record->run_id))
         complain("the curve of job %s is incomplete: the daemon cannot read its history",
                  record->job_id);

@@ -16,6 +16,7 @@ struct client {
     bool quiet;
     struct error error;
     char error_code[WORD_SIZE]; /* the daemon's, if it was the daemon that refused */
+    bool may_be_running;        /* the daemon that could not be reached has a socket that listens */
     record_list candidates;     /* after "ambiguous" */
     bool curve_incomplete;      /* the last curve lacks the points that are in the daemon's store */
     bool awaits_exit;           /* the last job is finished, but its script has yet to exit */

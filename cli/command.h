@@ -11,6 +11,7 @@ enum exit_status {
     EXIT_USAGE = 2,
     EXIT_NO_JOB = 3,
     EXIT_NO_DAEMON = 4,
+    EXIT_JOB_ENDED = 5,
 };
 
 struct command {

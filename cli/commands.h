@@ -6,11 +6,11 @@
 // clang-format off
 #define EACH_COMMAND(X) \
     /* for users */ \
-    X(show) X(jobs) X(advise) X(compare) X(dump) \
+    X(show) X(jobs) X(advise) X(compare) X(report) X(dump) \
     X(top) \
     \
     /* inside a job */ \
-    X(limit) X(run) \
+    X(limit) X(run) X(wait) \
     \
     /* for admins */ \
     X(node) \

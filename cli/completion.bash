@@ -38,6 +38,7 @@ _jobmem_offer_value() {
     USER*) _jobmem_offer "${cur%"${cur##*,}"}" < <(compgen -u -- "${cur##*,}") ;;
     JOB* | ID*) _jobmem_offer_jobs ;;
     U) _jobmem_offer < <(printf '%s\n' K M G T P) ;;
+    KEY) _jobmem_offer < <(printf '%s\n' user account partition name host day) ;;
     COLS)
         [[ $cur == *[a-z]* ]] && cur=${cur^^}
         _jobmem_offer "${cur%"${cur##*[,+-]}"}" < <(
@@ -86,7 +87,7 @@ _jobmem() {
     local takes_value="  (-[[:alpha:]], )?$option(, --[a-z-]+)? ([A-Z]+)"
     if [[ $option =~ ^-[[:alnum:]-]+$ && $help =~ $takes_value ]]; then
         _jobmem_offer_value "${BASH_REMATCH[3]}"
-    elif [[ $cur != -* && $command == @(show|dump|compare|advise) ]]; then
+    elif [[ $cur != -* && $command == @(show|dump|compare|advise|wait) ]]; then
         _jobmem_offer_jobs
     else
         _jobmem_offer < <(sed -En 's/^  (-[[:alpha:]], |    )(--[a-z0-9-]+).*/\2/p' <<<"$help")

@@ -4,14 +4,17 @@
 #include <string.h>
 
 #include "cli/moment.h"
+#include "cli/ranges.h"
+#include "cli/slurm_id.h"
+#include "cli/states.h"
 #include "cli/user.h"
+#include "lib/base/text.h"
 #include "lib/record/protocol.h"
 
 void filter_add_ids(struct job_filter *filter, char *text)
 {
     size_t before = filter->ids.count;
-    char *rest = NULL;
-    for (char *id = strtok_r(text, ", \t\r\n", &rest); id; id = strtok_r(NULL, ", \t\r\n", &rest))
+    for (char *id; (id = ranges_next_item(&text));)
         *(const char **)allocated(LIST_ADD(&filter->ids)) = id;
     if (filter->ids.count == before || filter->ids.count > PROTOCOL_MAX_FILTER_ITEMS)
         fail_usage("-j takes 1 to %d job ids", PROTOCOL_MAX_FILTER_ITEMS);
@@ -27,6 +30,18 @@ static void add_users(struct job_filter *filter, char *text)
         fail_usage("-u takes 1 to %d users", PROTOCOL_MAX_FILTER_ITEMS);
 }
 
+static void add_nodes(struct job_filter *filter, char *text)
+{
+    size_t before = filter->nodes.count;
+    for (char *pattern; (pattern = ranges_next_item(&text));) {
+        if (!ranges_valid(pattern))
+            fail_usage("--nodelist takes names such as wn-3 or wn-[01-16,20], not '%s'", pattern);
+        *(const char **)allocated(LIST_ADD(&filter->nodes)) = pattern;
+    }
+    if (filter->nodes.count == before)
+        fail_usage("--nodelist names no node");
+}
+
 bool filter_take_option(struct job_filter *filter, int option)
 {
     if (option == 'a')
@@ -38,7 +53,11 @@ bool filter_take_option(struct job_filter *filter, int option)
     else if (option == 'S')
         filter->since_ms = moment_option("--starttime", optarg);
     else if (option == 'E')
-        filter->until_ms = moment_option("--endtime", optarg);
+        filter->until_ms = moment_end_option("--endtime", optarg);
+    else if (option == 's')
+        filter->states |= states_option(optarg);
+    else if (option == 'N')
+        add_nodes(filter, optarg);
     else if (option == OPTION_NAME)
         filter->name_pattern = optarg;
     else if (option == OPTION_LIMIT)
@@ -64,12 +83,25 @@ void filter_finish(struct job_filter *filter)
     if (known(filter->until_ms) && filter->since_ms > filter->until_ms)
         fail_usage("--starttime is after --endtime");
     filter->ended_too |= filter->ids.count || known(filter->since_ms) || known(filter->until_ms) ||
+                         filter->nodes.count || filter->states & ~(unsigned)IS_RUNNING ||
                          asks_for_trouble(filter);
 }
 
 bool filter_needs_search(const struct job_filter *filter)
 {
-    return filter->name_pattern || asks_for_trouble(filter);
+    struct slurm_id parts;
+    LIST_EACH (id, &filter->ids)
+        if (slurm_id_parse(*id, &parts))
+            return true;
+    return filter->name_pattern || filter->nodes.count || filter->states ||
+           asks_for_trouble(filter);
+}
+
+bool filter_has_only_ids(const struct job_filter *filter)
+{
+    return !filter->uids.count && !filter->nodes.count && !filter->states &&
+           !known(filter->since_ms) && !known(filter->until_ms) && !filter->name_pattern &&
+           !asks_for_trouble(filter) && !filter->most;
 }
 
 static bool has_trouble(const struct job_filter *filter, const struct execution *execution)
@@ -84,13 +116,41 @@ static bool has_trouble(const struct job_filter *filter, const struct execution 
            (filter->starved && starved);
 }
 
+/* With a window, sacct goes by the state that a job was in during it, and so does this. */
+static bool was_in_state(const struct job_filter *filter, const struct execution *execution)
+{
+    if (filter->states & IS_RUNNING && (known(filter->since_ms) || known(filter->until_ms)))
+        return true;
+    struct record whole = execution_record(execution);
+    return filter->states & states_of(&whole) &&
+           (!known(filter->until_ms) || execution->end_ms <= filter->until_ms);
+}
+
+/* Schedulers mostly know a node by its short name, and its host name may be the long one. */
+static bool is_node(const char *pattern, const char *host)
+{
+    char short_name[NAME_SIZE];
+    text_clean(short_name, sizeof short_name, host, strcspn(host, "."));
+    return ranges_match(pattern, host) || ranges_match(pattern, short_name);
+}
+
+static bool ran_on_nodes(const struct job_filter *filter, const struct execution *execution)
+{
+    LIST_EACH (pattern, &filter->nodes)
+        LIST_EACH (node, &execution->nodes)
+            if (is_node(*pattern, node->record.host))
+                return true;
+    return false;
+}
+
 bool filter_passes(const struct job_filter *filter, const struct execution *execution)
 {
     const struct record *record = execution_worst(execution);
     bool id_fits = !filter->ids.count, uid_fits = !filter->uids.count;
     bool name_fits = !filter->name_pattern;
     LIST_EACH (id, &filter->ids)
-        id_fits |= execution_match_id(execution, *id) != ID_NO_MATCH;
+        id_fits |=
+            execution_match_id(execution, *id) != ID_NO_MATCH || slurm_id_covers(*id, execution);
     LIST_EACH (uid, &filter->uids)
         uid_fits |= *uid == record->uid;
     LIST_EACH (node, &execution->nodes)
@@ -98,11 +158,35 @@ bool filter_passes(const struct job_filter *filter, const struct execution *exec
     return id_fits && uid_fits && name_fits &&
            (record->state == STATE_RUNNING || execution->end_ms >= filter->since_ms) &&
            (!known(filter->until_ms) || execution->start_ms <= filter->until_ms) &&
+           (!filter->nodes.count || ran_on_nodes(filter, execution)) &&
+           (!filter->states || was_in_state(filter, execution)) &&
            (!asks_for_trouble(filter) || has_trouble(filter, execution));
+}
+
+void filter_prefer_whole_ids(const struct job_filter *filter, execution_refs *found)
+{
+    if (!filter->ids.count)
+        return;
+    bool is_whole[PROTOCOL_MAX_FILTER_ITEMS] = {0};
+    for (size_t i = 0; i < filter->ids.count; i++)
+        LIST_EACH (execution, found)
+            is_whole[i] |= execution_match_id(*execution, filter->ids.items[i]) != ID_NO_MATCH;
+    size_t count = 0;
+    LIST_EACH (execution, found) {
+        bool meant = false;
+        for (size_t i = 0; i < filter->ids.count; i++)
+            meant |= is_whole[i]
+                         ? execution_match_id(*execution, filter->ids.items[i]) != ID_NO_MATCH
+                         : slurm_id_covers(filter->ids.items[i], *execution);
+        if (meant)
+            found->items[count++] = *execution;
+    }
+    found->count = count;
 }
 
 void filter_free(struct job_filter *filter)
 {
     list_free(&filter->ids);
     list_free(&filter->uids);
+    list_free(&filter->nodes);
 }

@@ -7,6 +7,8 @@
 struct job_filter {
     LIST_OF(const char *) ids; /* ids, aliases or arrays' ids */
     LIST_OF(int64_t) uids;
+    LIST_OF(const char *) nodes; /* patterns of ranges.h */
+    unsigned states;             /* of states.h; 0 for any */
     int64_t since_ms, until_ms;
     const char *name_pattern;     /* for fnmatch */
     bool failed, killed, starved; /* with several, a job passes by any of them */
@@ -25,7 +27,7 @@ enum {
     OPTION_KILLED,
     OPTION_STARVED
 };
-#define FILTER_SHORT_OPTIONS "aj:u:S:E:"
+#define FILTER_SHORT_OPTIONS "aj:u:S:E:s:N:"
 // clang-format off
 #define FILTER_LONG_OPTIONS \
     {"all", no_argument, NULL, 'a'}, \
@@ -34,6 +36,8 @@ enum {
     {"name", required_argument, NULL, OPTION_NAME}, \
     {"starttime", required_argument, NULL, 'S'}, \
     {"endtime", required_argument, NULL, 'E'}, \
+    {"state", required_argument, NULL, 's'}, \
+    {"nodelist", required_argument, NULL, 'N'}, \
     {"failed", no_argument, NULL, OPTION_FAILED}, \
     {"killed", no_argument, NULL, OPTION_KILLED}, \
     {"starved", no_argument, NULL, OPTION_STARVED}
@@ -43,6 +47,8 @@ enum {
     "      --name PATTERN  jobs with such a name, as in 'align-*'\n" \
     "  -S, --starttime T   jobs that ran at or after T\n" \
     "  -E, --endtime T     jobs that ran at or before T\n" \
+    "  -s, --state STATES  jobs in these states, as in running,completed,failed,oom\n" \
+    "  -N, --nodelist L    jobs that ran on any of these nodes, as in 'wn-[01-16]'\n" \
     "      --failed        jobs that failed, timed out or were cut short\n" \
     "      --killed        jobs that lost a process for lack of memory\n" \
     "      --starved       jobs that their limit held up\n"
@@ -60,7 +66,14 @@ void filter_finish(struct job_filter *filter);
 /* Whether it asks for something that the daemon cannot select by. */
 bool filter_needs_search(const struct job_filter *filter);
 
+/* Whether nothing but its ids can leave a job out. */
+bool filter_has_only_ids(const struct job_filter *filter);
+
 bool filter_passes(const struct job_filter *filter, const struct execution *execution);
+
+/* Drops the jobs that passed only as the owner of a step, such as Slurm's 10 for "10.0", if that is
+ * also the very id of another job among them. */
+void filter_prefer_whole_ids(const struct job_filter *filter, execution_refs *found);
 
 void filter_free(struct job_filter *filter);
 #define AUTO_FILTER __attribute__((cleanup(filter_free)))

@@ -8,6 +8,7 @@
 #include <sys/wait.h>
 
 #include "cli/command.h"
+#include "cli/own_gpus.h"
 #include "cli/own_limit.h"
 #include "lib/base/cleanup.h"
 #include "lib/base/clock.h"
@@ -16,6 +17,8 @@
 #include "lib/model/sampler.h"
 #include "lib/model/tree_source.h"
 #include "lib/outcome/fate.h"
+#include "lib/programs/label.h"
+#include "lib/record/series.h"
 #include "lib/sched/parse.h"
 
 enum {
@@ -32,6 +35,7 @@ struct follower {
     struct sampler *sampler;
     struct source *source;
     struct fate *fate;
+    struct own_gpus gpus;
     struct node_view node;
     int64_t clock_offset_ms;
     pid_t child;
@@ -69,11 +73,40 @@ static pid_t start(char **command, const sigset_t *mask, sighandler_t child_hand
 
 static void keep_points(struct sampler *sampler)
 {
-    point_list *curve = &sampler_record(sampler)->curve;
-    ring_copy(sampler_ring(sampler), UNKNOWN, curve);
-    ring_release(sampler_ring(sampler), NUMBER_MAX);
-    if (curve->count > MOST_POINTS)
-        curve_thin(curve, MOST_POINTS / 2, sampler_summarize(sampler));
+    struct record *record = sampler_record(sampler);
+    sampler_offer_curve(sampler, true, &record->curve, &record->series);
+    sampler_release_curve(sampler, NUMBER_MAX);
+    if (record->curve.count <= MOST_POINTS)
+        return;
+    curve_thin(&record->curve, MOST_POINTS / 2, sampler_summarize(sampler));
+    series_follow(&record->series, &record->curve);
+    series_thin_gpus(&record->series, MOST_POINTS / 2);
+    series_drop_empty(&record->series);
+}
+
+static int open_process(int proc_fd, int64_t pid)
+{
+    char name[WORD_SIZE];
+    snprintf(name, sizeof name, "%d", (int)pid);
+    return openat(proc_fd, name, O_PATH | O_DIRECTORY | O_CLOEXEC);
+}
+
+static void label_processes(struct follower *follower, int proc_fd)
+{
+    struct sampler *sampler = follower->sampler;
+    struct label_question question = {.count = 0};
+    if (command_config()->program_labels == LABELS_COMMAND)
+        sampler_forgo_labels(sampler);
+    else
+        sampler_next_label_question(sampler, now_ms(follower), &question);
+    for (size_t i = 0; i < question.count; i++) {
+        struct process_status status;
+        char label[LABEL_SIZE];
+        AUTO_CLOSE int dir_fd = open_process(proc_fd, question.pids[i]);
+        if (dir_fd >= 0 && proc_read_status(proc_fd, question.pids[i], &status) == 0 &&
+            label_read(label, dir_fd, status.command) == 0)
+            sampler_take_label(sampler, status.pid, status.command, label);
+    }
 }
 
 /* The kernel tells a parent the highest RSS of its child and of what that child waited for. */
@@ -112,9 +145,7 @@ static void survey_processes(struct follower *follower, int proc_fd)
     const struct surveyed *process = fate_next_probe(follower->fate, clock_steady_ms());
     if (!process)
         return;
-    char name[WORD_SIZE];
-    snprintf(name, sizeof name, "%d", (int)process->pid);
-    AUTO_CLOSE int dir_fd = openat(proc_fd, name, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    AUTO_CLOSE int dir_fd = open_process(proc_fd, process->pid);
     if (dir_fd < 0)
         return;
     struct probe probe = probe_process(dir_fd, members_find(members, process->pid)->status.command);
@@ -130,7 +161,11 @@ static void follow(struct follower *follower, int proc_fd, const sigset_t *signa
             tick_ms = clock_steady_ms() + INTERVAL_MS;
         enum look look = tick ? LOOK_TICK : quick_ms < QUICK_MS ? LOOK_PROCESSES : LOOK_QUICK;
         sampler_look(follower->sampler, look, now_ms(follower));
-        keep_points(follower->sampler);
+        label_processes(follower, proc_fd);
+        own_gpus_sample(&follower->gpus, follower->sampler, tick);
+        /* Until then a point can still be corrected by what the next looks find. */
+        if (sampler_ring(follower->sampler)->count > RING_POINTS / 8)
+            keep_points(follower->sampler);
         if (sampler_has_just_listed(follower->sampler))
             survey_processes(follower, proc_fd);
 
@@ -169,6 +204,8 @@ int follow_command(char **command, struct record *record)
     struct follower follower = {.node = {own.node, UNKNOWN, UNKNOWN},
                                 .clock_offset_ms = clock_wall_ms() - clock_steady_ms(),
                                 .exit_code = UNKNOWN};
+    if (command_config()->gpus)
+        own_gpus_start(&follower.gpus);
     AUTO_CLOSE int proc_fd = open("/proc", O_PATH | O_DIRECTORY | O_CLOEXEC);
     struct source *source = follower.source =
         allocated(tree_source_open(proc_fd, own.cgroup_bytes));
@@ -190,18 +227,22 @@ int follow_command(char **command, struct record *record)
     follower.child = start(command, &former, signal(SIGCHLD, SIG_DFL));
     name_record(sampled, &follower, command[0]);
     follow(&follower, proc_fd, &signals);
+    own_gpus_stop(&follower.gpus);
 
     /* The node's own count of kills stands in for the kernel log. */
     bool counted = known(sampler_summarize(sampler)->oom_kill_count);
     bool kills_unclear = sampled->oom_kill_count <= 0 && tree_source_node_has_killed(source);
     sampler_end(sampler, now_ms(&follower), counted);
     keep_points(sampler);
+    series_fold(&sampled->series, RECORD_MAX_SERIES);
     if (kills_unclear)
         sampled->oom_kill_count = UNKNOWN;
     source->free(source);
     /* No process holds nothing: it was over before any look. */
-    if (sampled->peak_needed_bytes == 0)
+    if (sampled->peak_needed_bytes == 0) {
         sampled->peak_needed_bytes = sampled->mean_needed_bytes = UNKNOWN;
+        record_drop_programs(sampled);
+    }
     struct hook_word word = {.exit_code = follower.exit_code,
                              .outcome = follower.stopped ? OUTCOME_INTERRUPTED : OUTCOME_NONE};
     fate_take_hook(follower.fate, word, false, sampled->end_ms);

@@ -67,6 +67,10 @@ struct execution *source_try_find(struct source *source, const char *id);
 void source_find_tasks(struct source *source, const char *id, const struct execution *found,
                        execution_refs *tasks);
 
+/* Says where a job was looked for in vain, and what to try. `read_dumps`: dump_dir was searched
+ * even though the daemon answers. */
+void source_tell_missing(const struct source *source, const char *id, bool read_dumps);
+
 /* Ends the program with what to say of a job that source_try_find() did not find. */
 __attribute__((noreturn)) void source_fail_missing(const struct source *source, const char *id);
 
@@ -79,7 +83,7 @@ void source_list(struct source *source, const struct job_filter *filter, executi
 /* Loads the worst node's curve. If it cannot, it complains and returns the status to exit with. */
 int source_load_curve(struct source *source, struct execution *execution);
 
-/* For source_find.c and source_list.c. */
+/* For the other source_*.c files. */
 struct client *source_client(struct source *source);
 const char *source_dump_dir(void);
 bool source_admits(const struct source *source, const struct record *record);

@@ -6,6 +6,7 @@
 
 #include "cli/dumps/directory.h"
 #include "cli/moment.h"
+#include "cli/slurm_id.h"
 #include "cli/source.h"
 #include "cli/user.h"
 #include "lib/base/text.h"
@@ -265,6 +266,14 @@ static struct execution *find_in_file(struct source *source, const char *path)
     return found;
 }
 
+static struct execution *find_by_id(struct source *source, const char *id)
+{
+    if (source->paths.count)
+        return pick(source, source_given(source), id);
+    struct execution *found = strlen(id) < ID_SIZE ? ask_daemon(source, "job_id", id) : NULL;
+    return found ? found : find_in_dump_dir(source, id, source->uid, source->daemon_gone);
+}
+
 struct execution *source_try_find(struct source *source, const char *id)
 {
     if (!id)
@@ -273,10 +282,15 @@ struct execution *source_try_find(struct source *source, const char *id)
         fail_usage("the job's id is %s", *id ? "too long" : "empty");
     if (dump_file_name(id) || (strchr(id, '/') && access(id, F_OK) == 0))
         return find_in_file(source, id);
-    if (source->paths.count)
-        return pick(source, source_given(source), id);
-    struct execution *found = strlen(id) < ID_SIZE ? ask_daemon(source, "job_id", id) : NULL;
-    return found ? found : find_in_dump_dir(source, id, source->uid, source->daemon_gone);
+    struct execution *found = find_by_id(source, id);
+    struct slurm_id parts;
+    if (found || !slurm_id_parse(id, &parts) || parts.has_range)
+        return found;
+    found = find_by_id(source, parts.job);
+    if (!found || !slurm_id_covers(id, found))
+        return NULL;
+    slurm_id_tell_of_step(id);
+    return found;
 }
 
 static int compare_tasks(const void *left, const void *right)
@@ -340,20 +354,6 @@ void source_find_tasks(struct source *source, const char *id, const struct execu
     }
     drop_heirs(tasks);
     execution_refs_check_array(tasks, id);
-}
-
-void source_fail_missing(const struct source *source, const char *id)
-{
-    if (source->paths.count)
-        fail(EXIT_NO_JOB, "no job %s in these dumps; 'jobmem jobs --from ...' lists them", id);
-    if (source->daemon_gone)
-        fail(source->daemon_broken ? EXIT_NO_DAEMON : EXIT_NO_JOB,
-             "no daemon answers here, and there is no dump of job %s in %s: it is still running, "
-             "left none, or is someone else's",
-             id, source_dump_dir());
-    fail(EXIT_NO_JOB,
-         "no job %s on this node%s%s, or it is someone else's; try 'jobmem jobs --all'", id,
-         source_dump_dir() ? " or in " : "", source_dump_dir() ? source_dump_dir() : "");
 }
 
 struct execution *source_find(struct source *source, const char *id)

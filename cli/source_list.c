@@ -2,8 +2,10 @@
 #include <string.h>
 
 #include "cli/dumps/directory.h"
+#include "cli/slurm_id.h"
 #include "cli/source.h"
 #include "lib/base/text.h"
+#include "lib/record/protocol.h"
 
 static json_t *clean_string(const char *text)
 {
@@ -14,18 +16,26 @@ static json_t *clean_string(const char *text)
 
 static json_t *daemon_arguments(const struct source *source, const struct job_filter *filter)
 {
-    json_t *arguments =
-        allocated(json_pack("{sb sb}", "all", filter->ended_too, "lists", filter->for_advice));
+    bool needs_lists = filter->for_advice;
     AUTO_JSON json_t *ids = json_array();
     AUTO_JSON json_t *uids = json_array();
-    LIST_EACH (id, &filter->ids)
+    LIST_EACH (id, &filter->ids) {
+        struct slurm_id parts;
         json_array_append_new(ids, clean_string(*id));
+        if (slurm_id_parse(*id, &parts)) {
+            json_array_append_new(ids, json_string(parts.stem));
+            needs_lists |= known(parts.step_number);
+        }
+    }
     LIST_EACH (uid, &filter->uids)
         json_array_append_new(uids, json_integer(*uid));
     if (known(source->uid))
         json_array_append_new(uids, json_integer(source->uid));
 
-    if (json_array_size(ids))
+    json_t *arguments =
+        allocated(json_pack("{sb sb}", "all", filter->ended_too, "lists", needs_lists));
+    /* The stems can make them too many for the daemon, and then they are searched for here. */
+    if (json_array_size(ids) && json_array_size(ids) <= PROTOCOL_MAX_FILTER_ITEMS)
         json_object_set(arguments, "ids", ids);
     if (json_array_size(uids))
         json_object_set(arguments, "uids", uids);
@@ -81,6 +91,13 @@ static void gather_from_daemon(struct source *source, const struct job_filter *f
         source_fall_back(source, status);
 }
 
+static bool may_hold_id(const struct dump_folder *folder, const char *id)
+{
+    struct slurm_id parts;
+    return dump_folder_mentions(source_dump_dir(), folder,
+                                slurm_id_parse(id, &parts) ? parts.stem : id);
+}
+
 /* Whether the folder may hold a job that passes, judged without reading its dumps whole. */
 static bool is_promising(const struct job_filter *filter, const struct dump_folder *folder)
 {
@@ -88,7 +105,7 @@ static bool is_promising(const struct job_filter *filter, const struct dump_fold
     LIST_EACH (uid, &filter->uids)
         uid_fits |= *uid == folder->uid;
     LIST_EACH (id, &filter->ids)
-        id_fits = id_fits || (uid_fits && dump_folder_mentions(source_dump_dir(), folder, *id));
+        id_fits = id_fits || (uid_fits && may_hold_id(folder, *id));
     if (!uid_fits || !id_fits || !filter->name_pattern)
         return uid_fits && id_fits;
 
@@ -149,4 +166,5 @@ void source_list(struct source *source, const struct job_filter *filter, executi
     LIST_EACH (execution, &executions)
         if (filter_passes(filter, execution) && count++ < most_wanted(source, filter))
             *(struct execution **)allocated(LIST_ADD(found)) = execution;
+    filter_prefer_whole_ids(filter, found);
 }

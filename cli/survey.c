@@ -60,6 +60,8 @@ struct survey survey_of(const execution_refs *executions)
         *run = (struct survey_run){execution_record(executions->items[i]), kind_of(&each[i])};
         run->row.peak_needed_bytes = each[i].need.peak_bytes;
         spread_add(&survey.peaks, each[i].need.peak_bytes);
+        execution_add_to_gpu_advice(executions->items[i], &survey.gpus);
+        spread_add(&survey.gpu_peaks, record_gpu_peak_bytes(&run->row));
         survey.counts[run->kind]++;
         survey.from_dumps |= executions->items[i]->nodes.items->path != NULL;
     }
@@ -70,6 +72,7 @@ struct survey survey_of(const execution_refs *executions)
 void survey_free(struct survey *survey)
 {
     list_free(&survey->peaks);
+    list_free(&survey->gpu_peaks);
     list_free(&survey->runs);
     list_free(&survey->table_rows);
 }
@@ -201,6 +204,17 @@ static void tell_headline(struct phrase *line, struct survey *survey, const char
     phrase_add(line, ".");
 }
 
+static void tell_gpus(struct story *story, struct spread *peaks, const char *noun)
+{
+    if (!peaks->count)
+        return;
+    struct phrase *line = story_add_fact(story, "GPU");
+    phrase_add(line, "%zu %s%s held ", peaks->count, noun, plural((int64_t)peaks->count, "s"));
+    if (!peaks_read_the_same(peaks))
+        phrase_add(line, "from %s to ", size_phrase(spread_at(peaks, 0)).text);
+    phrase_add(line, "%s at the peak, on one device", size_phrase(spread_at(peaks, 100)).text);
+}
+
 struct story survey_tell(struct survey *survey, const char *array_id)
 {
     enum { FEWEST_FOR_PERCENTILES = 4 }; /* of fewer, the headline and the table say it all */
@@ -212,6 +226,7 @@ struct story survey_tell(struct survey *survey, const char *array_id)
         phrase_add(story_add_fact(&story, "Peaks"), "half stayed within %s, and 95%% within %s",
                    size_phrase(spread_at(&survey->peaks, 50)).text,
                    size_phrase(spread_at(&survey->peaks, 95)).text);
+    tell_gpus(&story, &survey->gpu_peaks, noun);
     for (enum run_kind kind = 0; kind < RUN_KIND_COUNT; kind++)
         tell_kind(&story, survey, kind, noun);
     int64_t unmeasured_count = (int64_t)(survey->runs.count - survey->peaks.count);
@@ -228,6 +243,7 @@ struct story survey_tell(struct survey *survey, const char *array_id)
     if (record_outcome(advice->ending) == OUTCOME_UNKNOWN && !advice->holds &&
         (int64_t)advice->finished_count > survey->counts[RUN_COMPLETED])
         phrase_add(&story.advice, " The %ss agree, so they are taken to have finished.", noun);
+    story_advise_gpus(&story, &survey->gpus, noun);
     return story;
 }
 
@@ -248,6 +264,9 @@ struct detail survey_detail(struct survey *survey, size_t most)
         *row = survey->runs.items[i].row;
         job_table_use_label(row);
     }
-    return (struct detail){"Runs", &job_table, "JOBID,ELAPSED,PEAK,REQUESTED,OUTCOME,VERDICT,NAME",
-                           survey->table_rows.items, survey->table_rows.count};
+    return (struct detail){.title = "Runs",
+                           .table = &job_table,
+                           .columns = "JOBID,ELAPSED,PEAK,REQUESTED,OUTCOME,VERDICT,NAME",
+                           .rows = survey->table_rows.items,
+                           .count = survey->table_rows.count};
 }

@@ -4,6 +4,7 @@
 #include "cli/render/details.h"
 #include "cli/render/story.h"
 #include "cli/spread.h"
+#include "lib/advice/gpus.h"
 
 /* The kinds of run that a summary counts. A run is of the first kind that fits it. */
 enum run_kind {
@@ -30,6 +31,8 @@ struct survey_run {
 struct survey {
     struct advice advice;
     struct spread peaks;
+    struct gpu_advice gpus;
+    struct spread gpu_peaks;         /* of each run that has a figure, on its fullest device */
     LIST_OF(struct survey_run) runs; /* in the order given */
     int64_t counts[RUN_KIND_COUNT];
     bool from_dumps; /* some are, so other nodes are in view */

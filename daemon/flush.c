@@ -1,9 +1,11 @@
 #include "daemon/flush.h"
 
 #include "daemon/node_log.h"
+#include "daemon/node_watch.h"
 #include "daemon/store/history.h"
 #include "lib/base/clock.h"
 #include "lib/base/text.h"
+#include "lib/record/series.h"
 
 /* Even an idle daemon has old history to prune. */
 enum { IDLE_FLUSH_MS = 10 * 60 * 1000 };
@@ -23,12 +25,14 @@ static bool add_run(void *context, const struct record *record, struct run_news 
     if (!update) {
         json_decref(news->notes);
         list_free(&news->points);
+        series_list_free(&news->series);
         return false;
     }
     *update = (struct run_update){.run_id = record->run_id,
                                   .row = news->has_record ? run_row_new(record, news->notes) : NULL,
                                   .shift_ms = news->shift_ms,
                                   .points = news->points,
+                                  .series = news->series,
                                   .thin = news->thin};
     return update->row || !news->has_record;
 }
@@ -39,6 +43,8 @@ static void on_written(void *context, const struct store_batch *batch, enum stor
     runs_saved(flusher->parts->runs, outcome != STORE_WROTE_NOTHING, outcome == STORE_WROTE_ALL);
     if (outcome == STORE_WROTE_ALL)
         node_log_release(flusher->parts->node_log, batch->node_points.count);
+    if (outcome != STORE_WROTE_NOTHING)
+        node_watch_release(flusher->parts->node_watch, &batch->node_news);
     flusher->busy = false;
 }
 
@@ -56,11 +62,10 @@ static void write_news(struct flusher *flusher, bool last)
                                 .retention_ms = parts->settings->config.retention_ms,
                                 .max_size_bytes = parts->settings->config.max_size_bytes};
     runs_save(parts->runs, last, add_run, &batch);
-    LIST_EACH (point, node_log_unsaved(parts->node_log)) {
-        struct node_point *copy = LIST_ADD(&batch.node_points);
-        if (copy)
-            *copy = *point;
-    }
+    /* What there is no memory to copy waits for the next flush. */
+    node_log_keep_dip(parts->node_log);
+    node_log_copy_unsaved(parts->node_log, &batch.node_points);
+    node_news_copy(&batch.node_news, node_watch_unsaved(parts->node_watch));
     struct run_totals totals = runs_totals(parts->runs);
     batch.meta = (struct store_meta){.alive_steady_ms = flusher->sampled_steady_ms,
                                      .alive_ms = node_log_latest(parts->node_log)->time_ms,
@@ -71,6 +76,7 @@ static void write_news(struct flusher *flusher, bool last)
                                      .oom_kill_total = totals.kill_count,
                                      .oom_limit_kill_total = totals.limit_kill_count,
                                      .oom_node_kill_total = totals.node_kill_count};
+    batch.meta.outside_oom_kill_total = node_watch_outside_kill_count(parts->node_watch);
     TEXT_SET(batch.meta.boot_id, parts->host->boot_id);
     flusher->flushed_steady_ms = clock_steady_ms();
     flusher->busy = history_write(parts->history, &batch, on_written, flusher) == 0;
@@ -98,6 +104,7 @@ static void on_loaded(void *context, const struct store_past *stored)
                 &(struct run_totals){meta->last_run_id, meta->job_total, meta->oom_kill_total,
                                      meta->oom_limit_kill_total, meta->oom_node_kill_total,
                                      past.same_boot ? or_zero(meta->unlogged_until_steady_ms) : 0});
+    node_watch_take_past(parts->node_watch, meta->outside_oom_kill_total);
     kill_router_take_past(flusher->router, &past, meta->log_sequence);
 }
 
@@ -137,8 +144,10 @@ static void notice_new_database(struct flusher *flusher, const struct store_heal
 
 static bool has_work(const struct parts *parts, const struct store_health *health)
 {
-    return runs_have_news(parts->runs) || node_log_unsaved(parts->node_log)->count ||
-           health->has_chores || health->state != STORE_OK || !runs_are_loaded(parts->runs);
+    const struct node_news *news = node_watch_unsaved(parts->node_watch);
+    return runs_have_news(parts->runs) || news->kills.count || news->shortages.count ||
+           node_log_unsaved(parts->node_log)->count || health->has_chores ||
+           health->state != STORE_OK || !runs_are_loaded(parts->runs);
 }
 
 void flusher_flush_if_due(struct flusher *flusher)

@@ -15,7 +15,9 @@
 #include "lib/base/units.h"
 #include "lib/record/record_json.h"
 
+#define STRAY_KILL_MESSAGE_ID "b3a8e15d7c2f4690a41e8d5f0c6b9273"
 #define KILL_MESSAGE_ID "6f1d3b0c8a5e4f27b9c4d2e7a1805c36"
+#define WARNING_MESSAGE_ID "b7e2c4915d3a48f0a6c18e0f72d94b53"
 
 /* The backlog has room for a kill of each of the ranks of a large job. */
 enum { MAX_BACKLOG = 8192, MAX_FIELDS = 20, FIELD_SIZE = 1024, PATIENCE_MS = 5000 };
@@ -121,6 +123,33 @@ void log_print(int priority, const char *format, ...)
         send_entry(entry);
 }
 
+static void add_job(struct entry *entry, const struct record *record)
+{
+    add_text(entry, "JOBMEM_SCHEDULER", record->scheduler);
+    add_text(entry, "JOBMEM_JOB_ID", record->job_id);
+    add_text(entry, "JOBMEM_JOB_NAME", record->name);
+    add_number(entry, "JOBMEM_UID", record->uid);
+}
+
+void log_warning(const struct record *record, const struct warning *warning)
+{
+    char message[FIELD_SIZE];
+    snprintf(message, sizeof message, "%s job %s %s", record->scheduler, record->job_id,
+             warning_describe(warning).text);
+    struct entry *entry = new_entry(LOG_NOTICE, message);
+    if (!entry)
+        return;
+    add_text(entry, "MESSAGE_ID", WARNING_MESSAGE_ID);
+    add_job(entry, record);
+    add_text(entry, "JOBMEM_EVENT", warning_event_name(warning->event));
+    add_text(entry, "JOBMEM_BOUND", warning_bound_name(warning->bound));
+    add_text(entry, "JOBMEM_STEP", warning->step);
+    add_number(entry, "JOBMEM_LIMIT_BYTES", warning->limit_bytes);
+    add_number(entry, "JOBMEM_USED_BYTES", warning->used_bytes);
+    add_number(entry, "JOBMEM_TIME_TO_LIMIT_MS", warning->time_to_limit_ms);
+    send_entry(entry);
+}
+
 void log_kill(const struct record *record, const struct oom_kill *kill, int64_t count)
 {
     static const char *const causes[] = {
@@ -143,10 +172,7 @@ void log_kill(const struct record *record, const struct oom_kill *kill, int64_t 
     if (!entry)
         return;
     add_text(entry, "MESSAGE_ID", KILL_MESSAGE_ID);
-    add_text(entry, "JOBMEM_SCHEDULER", record->scheduler);
-    add_text(entry, "JOBMEM_JOB_ID", record->job_id);
-    add_text(entry, "JOBMEM_JOB_NAME", record->name);
-    add_number(entry, "JOBMEM_UID", record->uid);
+    add_job(entry, record);
     add_number(entry, "JOBMEM_TIME_MS", kill->time_ms);
     add_text(entry, "JOBMEM_SCOPE", kill_scope_name(kill->scope));
     add_text(entry, "JOBMEM_STEP", kill->step);
@@ -155,5 +181,38 @@ void log_kill(const struct record *record, const struct oom_kill *kill, int64_t 
     add_number(entry, "JOBMEM_RSS_BYTES", kill->rss_bytes);
     add_number(entry, "JOBMEM_LIMIT_BYTES", kill->limit_bytes);
     add_number(entry, "JOBMEM_NEEDED_BYTES", kill->needed_bytes);
+    send_entry(entry);
+}
+
+void log_stray_kill(const struct node_kill *kill)
+{
+    static const char *const places[] = {
+        [VICTIM_UNPLACED] = "whose place is not known",
+        [VICTIM_IN_JOB] = "in a job whose record lacks it",
+        [VICTIM_OUTSIDE] = "outside any job",
+    };
+    static const char *const causes[] = {
+        [CAUSE_UNKNOWN] = "for want of memory",
+        [CAUSE_NODE] = "because the node ran out of memory",
+        [CAUSE_NUMA] = "because the memory that it was bound to ran out",
+        [CAUSE_LIMIT] = "at a cgroup's memory limit",
+    };
+    char message[FIELD_SIZE];
+    snprintf(message, sizeof message, "%s (pid %" PRId64 ", %s), %s, was killed %s%s%s",
+             kill->command, kill->pid, size_text(kill->rss_bytes).text, places[kill->place],
+             causes[kill->cause], *kill->cgroup ? "; it was in " : "", kill->cgroup);
+    struct entry *entry = new_entry(LOG_NOTICE, message);
+    if (!entry)
+        return;
+    add_text(entry, "MESSAGE_ID", STRAY_KILL_MESSAGE_ID);
+    add_text(entry, "JOBMEM_PLACE", victim_place_names[kill->place]);
+    add_text(entry, "JOBMEM_CAUSE", kill_cause_names[kill->cause]);
+    add_text(entry, "JOBMEM_CGROUP", kill->cgroup);
+    add_text(entry, "JOBMEM_JOB_ID", kill->job_id);
+    add_number(entry, "JOBMEM_UID", kill->uid);
+    add_number(entry, "JOBMEM_TIME_MS", kill->time_ms);
+    add_number(entry, "JOBMEM_PID", kill->pid);
+    add_text(entry, "JOBMEM_COMMAND", kill->command);
+    add_number(entry, "JOBMEM_RSS_BYTES", kill->rss_bytes);
     send_entry(entry);
 }

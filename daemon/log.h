@@ -4,7 +4,8 @@
 
 #include <syslog.h>
 
-#include "lib/record/record.h"
+#include "lib/record/node_history.h"
+#include "lib/record/warning.h"
 
 /* Outside these two calls a message is written at once. */
 int log_start(void);
@@ -14,3 +15,7 @@ __attribute__((format(printf, 2, 3))) void log_print(int priority, const char *f
 
 /* With the structured fields of jobmemd(8). In a flood one entry stands for `count` kills. */
 void log_kill(const struct record *record, const struct oom_kill *kill, int64_t count);
+void log_warning(const struct record *record, const struct warning *warning);
+
+/* The same for a kill that is in no job's record. */
+void log_stray_kill(const struct node_kill *kill);

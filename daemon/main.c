@@ -3,11 +3,14 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <systemd/sd-daemon.h>
+#include <unistd.h>
 
 #include "daemon/log.h"
 #include "daemon/reader/helper.h"
 #include "daemon/service.h"
 #include "lib/base/standard_fds.h"
+#include "lib/gpu/helper.h"
 #include "lib/record/protocol.h"
 
 enum { EXIT_USAGE = 2 };
@@ -19,10 +22,11 @@ static const char help[] =
     "      --socket PATH     where to listen (default " DEFAULT_SOCKET ")\n"
     "      --state-dir DIR   where to keep the history (default /var/lib/jobmem)\n"
     "      --interval TIME   between samples, from 100ms to 1h (default 1s)\n"
-    "      --sysroot DIR     read sys/fs/cgroup, proc and dev/kmsg below DIR\n"
+    "      --sysroot DIR     read sys, proc and dev/kmsg below DIR\n"
     "      --watch-self ID   record the daemon's own cgroup as job ID, and no other\n"
     "      --check-config    check the configuration and exit\n"
     "      --reader          be the reader helper; see jobmemd(8)\n"
+    "      --gpu-helper      be a GPU helper; see jobmem-gpu(8)\n"
     "  -h, --help            this text\n"
     "  -V, --version         the version\n\n"
     "Example:\n"
@@ -32,21 +36,16 @@ int main(int argc, char **argv)
 {
     static struct options options;
     static struct settings settings;
-    static int check_only, reader;
+    static int check_only, reader, gpu_helper;
     const char **values[] = {&options.config,   &options.socket,  &options.state_dir,
                              &options.interval, &options.sysroot, &options.watch_self};
     static const struct option long_options[] = {
-        {"config", required_argument, NULL, 0},
-        {"socket", required_argument, NULL, 0},
-        {"state-dir", required_argument, NULL, 0},
-        {"interval", required_argument, NULL, 0},
-        {"sysroot", required_argument, NULL, 0},
-        {"watch-self", required_argument, NULL, 0},
-        {"check-config", no_argument, &check_only, 1},
-        {"reader", no_argument, &reader, 1},
-        {"help", no_argument, NULL, 'h'},
-        {"version", no_argument, NULL, 'V'},
-        {0},
+        {"config", required_argument, NULL, 0},        {"socket", required_argument, NULL, 0},
+        {"state-dir", required_argument, NULL, 0},     {"interval", required_argument, NULL, 0},
+        {"sysroot", required_argument, NULL, 0},       {"watch-self", required_argument, NULL, 0},
+        {"check-config", no_argument, &check_only, 1}, {"reader", no_argument, &reader, 1},
+        {"gpu-helper", no_argument, &gpu_helper, 1},   {"help", no_argument, NULL, 'h'},
+        {"version", no_argument, NULL, 'V'},           {0},
     };
     int result = standard_fds_ensure();
     if (result < 0) {
@@ -68,7 +67,14 @@ int main(int argc, char **argv)
         return EXIT_USAGE;
     }
     if (reader)
-        return reader_main(options.sysroot);
+        return reader_main(sd_listen_fds(1) == 1 ? SD_LISTEN_FDS_START : STDIN_FILENO,
+                           options.sysroot);
+    if (gpu_helper) {
+        result = gpu_helper_serve(STDIN_FILENO, options.sysroot, false);
+        if (result < 0)
+            log_print(LOG_ERR, "the GPU helper cannot serve the daemon: %s", strerror(-result));
+        return result < 0 ? EXIT_FAILURE : EXIT_SUCCESS;
+    }
 
     struct error error;
     int status = EXIT_FAILURE;

@@ -15,10 +15,12 @@ struct parts {
     struct runs *runs;
     struct places *places;
     struct node_log *node_log;
+    struct node_watch *node_watch;
 
     struct discovery *discovery;
     struct kernel_log *kernel_log;
     struct exits *exits;
+    struct gpus *gpus;
     struct reader_link *reader;
     struct ticker *ticker;
 

@@ -7,9 +7,11 @@
 #include "daemon/flush.h"
 #include "daemon/inputs/discovery.h"
 #include "daemon/inputs/exits.h"
+#include "daemon/inputs/gpus.h"
 #include "daemon/inputs/kernel_log.h"
 #include "daemon/log.h"
 #include "daemon/node_log.h"
+#include "daemon/node_watch.h"
 #include "daemon/notify.h"
 #include "daemon/poll.h"
 #include "daemon/reader/link.h"
@@ -65,6 +67,7 @@ static void apply_settings(struct service *service, struct settings *settings)
     discovery_rescan(parts->discovery, true);
     discovery_handle_events(parts->discovery, false);
     places_set_interval(parts->places, new->interval_ms);
+    gpus_rescan(parts->gpus);
     runs_save_soon(parts->runs);
     ticker_reset(parts->ticker);
     log_print(LOG_INFO, "reloaded the configuration");
@@ -144,6 +147,17 @@ static void probe(void *context, int64_t pid, int64_t uid)
     reader_link_send(&((struct service *)context)->reader, request);
 }
 
+static void ask_labels(void *context, const struct label_question *question)
+{
+    json_t *pids = json_array();
+    for (size_t i = 0; i < question->count; i++)
+        json_array_append_new(pids, json_integer(question->pids[i]));
+    AUTO_JSON json_t *request =
+        json_pack("{ss si so sI}", "verb", "labels", "id", question->pids[0], "pids", pids, "uid",
+                  (json_int_t)question->uid);
+    reader_link_send(&((struct service *)context)->reader, request);
+}
+
 static void read_exits(void *context)
 {
     exits_read(((struct service *)context)->parts.exits);
@@ -152,8 +166,19 @@ static void read_exits(void *context)
 static void announce(void *context, const struct record *record, const struct oom_kill *kill,
                      int64_t count)
 {
-    (void)context;
     log_kill(record, kill, count);
+    node_watch_take_job_kill(((struct service *)context)->parts.node_watch, record, kill);
+}
+
+static void take_stray(void *context, const struct stray_kill *kill)
+{
+    node_watch_take_stray_kill(((struct service *)context)->parts.node_watch, kill);
+}
+
+static void warn(void *context, const struct record *record, const struct warning *warning)
+{
+    (void)context;
+    log_warning(record, warning);
 }
 
 static void search(void *context, const char *path, int64_t since_ms)
@@ -177,6 +202,18 @@ static void on_program(void *context, const json_t *reply)
                         &(struct probe){runtime, heap_bytes, address_limit_bytes});
 }
 
+static void on_labels(void *context, const json_t *reply)
+{
+    const json_t *labels = json_object_get(reply, "labels");
+    for (size_t i = 0; i < json_array_size(labels); i++) {
+        json_int_t pid;
+        const char *command, *label;
+        if (json_unpack(json_array_get(labels, i), "{sI ss ss}", "pid", &pid, "command", &command,
+                        "label", &label) == 0)
+            runs_take_label(((struct service *)context)->parts.runs, pid, command, label);
+    }
+}
+
 static void on_exits(void *context, int fd_or_error)
 {
     exits_take(((struct service *)context)->parts.exits, fd_or_error);
@@ -192,16 +229,19 @@ static bool start_sampling(struct service *service)
 {
     struct parts *parts = &service->parts;
     const struct host *host = &service->host;
-    struct run_world world = {service, steady_ms, wall_ms,    ask,
-                              can_ask, probe,     read_exits, announce};
+    struct run_world world = {service, steady_ms,  wall_ms,    ask,      can_ask,
+                              probe,   ask_labels, read_exits, announce, warn};
     bool needs_leader = host->mount.version == 1 && host->mount.live;
     if (!(parts->runs = runs_new(&world, &service->settings->config, &service->node, host->name,
                                  host->mount.version)) ||
         !(parts->places = places_new(parts->runs, &service->node,
                                      needs_leader ? discovery_watch_leader : NULL)) ||
-        !(service->router = kill_router_new(parts->runs, parts->places, search, service)) ||
+        !(service->router =
+              kill_router_new(parts->runs, parts->places, search, take_stray, service)) ||
         !(parts->kernel_log = kernel_log_new(parts->loop, host, parts->runs, service->router)) ||
         !(parts->exits = exits_new(parts->loop, parts->runs)) ||
+        !(parts->gpus = gpus_new(parts, service->options->sysroot)) ||
+        !(parts->node_watch = node_watch_start(parts)) ||
         !(parts->node_log = node_log_new(host->proc_fd, &service->node)))
         return false;
     service->reader = (struct reader_link){.loop = parts->loop,
@@ -210,9 +250,9 @@ static bool start_sampling(struct service *service)
                                            .on_log = on_kernel_log,
                                            .on_exits = on_exits,
                                            .on_program = on_program,
+                                           .on_labels = on_labels,
                                            .context = service};
     reader_link_connect(&service->reader);
-    node_log_sample(parts->node_log, UNKNOWN);
 
     struct discovery_setup setup = {parts->loop,     host,
                                     parts->settings, service->options->watch_self,
@@ -238,6 +278,7 @@ static void shut_down(struct service *service)
     service->stopping = true;
     history_wait(parts->history);
     server_stop(service->server);
+    node_watch_stop(parts->node_watch);
     ticker_stop(parts->ticker);
     flusher_finish(parts->flusher);
     history_close(parts->history);
@@ -245,6 +286,7 @@ static void shut_down(struct service *service)
     discovery_stop(parts->discovery);
     kernel_log_free(parts->kernel_log);
     exits_stop(parts->exits);
+    gpus_stop(parts->gpus);
     reader_link_close(&service->reader);
     uv_walk(parts->loop, close_handle, NULL);
     uv_run(parts->loop, UV_RUN_DEFAULT);
@@ -252,7 +294,9 @@ static void shut_down(struct service *service)
     server_free(service->server);
     ticker_free(parts->ticker);
     exits_free(parts->exits);
+    gpus_free(parts->gpus);
     flusher_free(parts->flusher);
+    node_watch_free(parts->node_watch);
     node_log_free(parts->node_log);
     kill_router_free(service->router);
     places_free(parts->places);

@@ -2,8 +2,10 @@
 
 #include "daemon/flush.h"
 #include "daemon/inputs/discovery.h"
+#include "daemon/inputs/gpus.h"
 #include "daemon/inputs/kernel_log.h"
 #include "daemon/node_log.h"
+#include "daemon/node_watch.h"
 #include "daemon/notify.h"
 #include "daemon/reader/link.h"
 #include "daemon/store/history.h"
@@ -52,6 +54,17 @@ static bool is_due(int64_t due_ms, int64_t steady_ms)
     return known(due_ms) && steady_ms + EARLY_MS >= due_ms;
 }
 
+static int64_t jobs_resident_bytes(const struct runs *runs)
+{
+    int64_t bytes = 0;
+    RUNS_EACH (run, runs)
+        if (run_is_sampled(run)) {
+            struct point point = sampler_point(run_sampler(run), 0);
+            bytes = min_of(bytes + or_zero(point_resident_bytes(&point)), NUMBER_MAX);
+        }
+    return bytes;
+}
+
 static void tick(struct ticker *ticker, int64_t steady_ms)
 {
     const struct parts *parts = ticker->parts;
@@ -63,8 +76,11 @@ static void tick(struct ticker *ticker, int64_t steady_ms)
 
     discovery_handle_events(parts->discovery, true);
     places_tick(parts->places);
+    gpus_tick(parts->gpus);
     flusher_note_sample(parts->flusher, steady_ms);
-    node_log_sample(parts->node_log, places_cap_bytes(parts->places));
+    node_log_sample(parts->node_log, places_cap_bytes(parts->places),
+                    jobs_resident_bytes(parts->runs));
+    node_watch_take_sample(parts->node_watch);
     if (!parts->host->mount.live)
         kernel_log_read(parts->kernel_log);
 }
@@ -90,6 +106,7 @@ static void rescan(struct ticker *ticker, int64_t steady_ms)
     discovery_rescan(parts->discovery, false);
     discovery_handle_events(parts->discovery, true);
     reader_link_connect(parts->reader);
+    gpus_rescan(parts->gpus);
     if (runs_log(parts->runs) == LOG_AWAITED &&
         steady_ms - parts->host->started_steady_ms > LOG_WAIT_MS)
         runs_set_log(parts->runs, LOG_ABSENT);
@@ -140,9 +157,13 @@ static void schedule(uv_prepare_t *handle)
     const struct parts *parts = ticker->parts;
     const struct config *config = &parts->settings->config;
     flusher_flush_if_due(parts->flusher);
+    gpus_rest_if_idle(parts->gpus);
 
     struct wanted_looks wanted = places_want(parts->places);
     bool tidy = runs_want_tidying(parts->runs);
+    wanted.ticks |= node_watch_wants_ticks(parts->node_watch);
+    if (node_watch_take_urgency(parts->node_watch))
+        ticker->tick_ms = min_known(ticker->tick_ms, clock_steady_ms());
     keep_deadline(&ticker->tick_ms, wanted.ticks || history_health(parts->history)->has_chores,
                   config->interval_ms);
     keep_deadline(&ticker->quick_ms,

@@ -8,6 +8,7 @@ COMPLETION := $(DESTDIR)$(DATADIR)/bash-completion/completions/jobmem
 
 # Units and hooks name the programs by their /usr paths, since hooks run with no PATH.
 RELOCATE := sed -e 's|/usr/bin/jobmem|$(BINDIR)/jobmem|g' \
+	-e 's|/usr/libexec/jobmem|$(LIBEXECDIR)/jobmem|g' \
 	-e 's|/usr/sbin/jobmemd|$(SBINDIR)/jobmemd|g' -e 's|/usr/share/jobmem|$(DATADIR)/jobmem|g'
 manual_path = $(DESTDIR)$(MANDIR)/man$(subst .,,$(suffix $(1)))/$(notdir $(1))
 
@@ -21,6 +22,8 @@ endef
 install: all
 	install -D -m 755 $(BUILD)/jobmem $(DESTDIR)$(BINDIR)/jobmem
 	install -D -m 755 $(BUILD)/jobmemd $(DESTDIR)$(SBINDIR)/jobmemd
+	install -D -m 755 $(BUILD)/jobmem-reader $(DESTDIR)$(LIBEXECDIR)/jobmem-reader
+	install -D -m 755 $(BUILD)/jobmem-gpu $(DESTDIR)$(LIBEXECDIR)/jobmem-gpu
 	install -D -m 644 systemd/jobmem.sysusers $(DESTDIR)$(SYSUSERSDIR)/jobmem.conf
 	install -D -m 644 systemd/jobmem.conf $(DESTDIR)$(DATADIR)/jobmem/jobmem.conf
 	install -D -m 644 cli/completion.bash $(COMPLETION)
@@ -35,6 +38,7 @@ endif
 # Leaves the history, and a configuration that was edited.
 uninstall:
 	rm -f $(DESTDIR)$(BINDIR)/jobmem $(DESTDIR)$(SBINDIR)/jobmemd $(COMPLETION)
+	rm -f $(DESTDIR)$(LIBEXECDIR)/jobmem-reader $(DESTDIR)$(LIBEXECDIR)/jobmem-gpu
 	rm -f $(DESTDIR)$(SYSUSERSDIR)/jobmem.conf $(addprefix $(DESTDIR)$(UNITDIR)/,$(notdir $(UNITS)))
 	rm -f $(foreach f,$(MANUALS),$(call manual_path,$(f)))
 	rm -rf $(DESTDIR)$(DATADIR)/jobmem

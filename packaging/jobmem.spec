@@ -48,7 +48,7 @@ systemd-sysusers jobmem.conf
 %systemd_post jobmemd.service
 
 %preun
-%systemd_preun jobmemd.service jobmemd.socket jobmem-reader.service jobmem-reader.socket jobmem-catch-up.timer jobmem-metrics.timer
+%systemd_preun jobmemd.service jobmemd.socket jobmem-reader.service jobmem-reader.socket jobmem-gpu.socket jobmem-catch-up.timer jobmem-metrics.timer
 
 %postun
 %systemd_postun_with_restart jobmem-reader.service jobmemd.service
@@ -60,6 +60,8 @@ systemd-sysusers jobmem.conf
 %config(noreplace) %{_sysconfdir}/jobmem/jobmem.conf
 %{_bindir}/jobmem
 %{_sbindir}/jobmemd
+%{_libexecdir}/jobmem-reader
+%{_libexecdir}/jobmem-gpu
 %{_unitdir}/jobmem*
 %{_sysusersdir}/jobmem.conf
 %{_datadir}/jobmem/

@@ -18,24 +18,37 @@ $(BUILD)/memload: tests/node/lab/memload.c $(BUILD)/flags
 $(BUILD)/shim.so: tests/cli/shim.c $(BUILD)/flags
 	$(CC) $(PROJECT_FLAGS) -O1 -shared -fPIC -o $@ $< -ldl
 
-.PHONY: test test-unit test-cli test-tools test-node test-advice check-includes lint format
+$(BUILD)/fake/libnvidia-ml.so.1: tests/gpu/fake_nvml.c lib/gpu/nvml_abi.h $(BUILD)/flags
+	@mkdir -p $(@D)
+	$(CC) $(PROJECT_FLAGS) -O1 -shared -fPIC -o $@ $<
+
+# NVML_HEADER is the path of NVIDIA's nvml.h, as in conda-forge's cuda-nvml-dev.
+.PHONY: check-nvml
+check-nvml:
+	$(CC) -std=gnu11 -I. -fsyntax-only tests/gpu/check_abi.c \
+		-DNVML_HEADER='"$(or $(NVML_HEADER),$(error set NVML_HEADER to the path of nvml.h))"'
+
+.PHONY: test test-unit test-cli test-tools test-node test-advice test-workflows check-includes lint format
 test: test-unit test-cli
 
 test-unit: $(BUILD)/unit-tests
 	$(BUILD)/unit-tests
 
-test-cli: all $(BUILD)/memload $(BUILD)/shim.so
+test-cli: all $(BUILD)/memload $(BUILD)/shim.so $(BUILD)/fake/libnvidia-ml.so.1
 	$(PYTHON_TESTS) discover -s tests/cli -t .
 
 test-tools: all
 	$(PYTHON_TESTS) discover -s tests/tools -t .
 
-test-node: all
+test-node: all $(BUILD)/fake/libnvidia-ml.so.1
 	JOBMEM_BUILD=$(abspath $(BUILD)) tests/node/run $(GUESTS)
 
 test-advice: all
 	JOBMEM_BUILD=$(abspath $(BUILD)) LAB_PROGRAMS=1 LAB_MB=4096 MODULE=tests.advice.loop \
 		tests/node/run $(or $(GUESTS),trixie-v2 bookworm-v1)
+
+test-workflows: all
+	JOBMEM_BUILD=$(abspath $(BUILD)) LAB_PROGRAMS=1 TESTS=snakemake tests/node/run trixie-v2
 
 format:
 	clang-format -i $(C_FILES)

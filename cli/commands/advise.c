@@ -17,7 +17,7 @@ static void print_text(struct survey *survey, const struct execution *first, con
     if (several) {
         story_print_evidence(stdout, &story, terminal_colour(stdout));
         struct detail detail = survey_detail(survey, MOST_RUNS_LISTED);
-        detail_print(stdout, &detail, detail.count, sizes_exact());
+        detail_print(stdout, &detail, sizes_exact());
         if (detail.count < survey->runs.count)
             printf("  and %zu more\n", survey->runs.count - detail.count);
     } else {

@@ -2,11 +2,16 @@
 #include <inttypes.h>
 
 #include "cli/commands.h"
+#include "cli/render/gpu_columns.h"
+#include "cli/render/gpu_stack.h"
+#include "cli/render/job_stack.h"
 #include "cli/render/job_table.h"
 #include "cli/render/plot.h"
 #include "cli/render/story.h"
 #include "cli/render/terminal.h"
 #include "cli/source.h"
+#include "lib/advice/gpus.h"
+#include "lib/advice/holders.h"
 #include "lib/advice/parting.h"
 #include "lib/base/text.h"
 #include "lib/record/record_json.h"
@@ -64,6 +69,12 @@ static int64_t command_peak_bytes(const struct record *record, const char *comma
     return UNKNOWN;
 }
 
+static int64_t program_peak_bytes(const struct record *record, const char *label)
+{
+    const struct program *program = record_find_program(record, label);
+    return program && !program_is_floor(program) ? program->peak_bytes : UNKNOWN;
+}
+
 static void add_part(row_list *rows, const struct record *pair, const char *kind, const char *name,
                      int64_t (*peak_bytes)(const struct record *, const char *))
 {
@@ -75,6 +86,54 @@ static void add_part(row_list *rows, const struct record *pair, const char *kind
     add_sizes(rows, kind, name, peak_bytes(&pair[0], name), peak_bytes(&pair[1], name));
 }
 
+/* Programs where both runs have them, and otherwise processes. */
+static void add_holders(row_list *rows, const struct record *pair)
+{
+    bool programs = record_has_programs(&pair[0]) && record_has_programs(&pair[1]);
+    for (const struct record *side = pair; side < pair + 2; side++) {
+        for (size_t i = 0; programs && i < side->programs.count && i < MOST_PARTS; i++)
+            if (record_share_matters(side, side->programs.items[i].peak_bytes))
+                add_part(rows, pair, "Program ", side->programs.items[i].label, program_peak_bytes);
+        for (size_t i = 0; !programs && i < side->processes.count && i < MOST_PARTS; i++)
+            add_part(rows, pair, "Process ", side->processes.items[i].command, command_peak_bytes);
+    }
+}
+
+/* Whether a step or a program that matters may have been left out. */
+static bool has_more_parts(const struct record *record)
+{
+    return record->steps.count > MOST_PARTS ||
+           (record->programs.count > MOST_PARTS &&
+            record_share_matters(record, record->programs.items[MOST_PARTS].peak_bytes));
+}
+
+static struct cell cell_of(const char *column, const struct record *record)
+{
+    return column_read(table_choose(&job_table, column).columns[0], record);
+}
+
+static void add_fact(row_list *rows, const struct record *pair, const char *label, const char *name)
+{
+    const struct column *column = table_choose(&job_table, name).columns[0];
+    struct row *row = add_row(rows, label, "");
+    for (size_t side = 0; side < 2; side++)
+        TEXT_SET(row->sides[side],
+                 column_text(column, &(struct table_options){0}, &pair[side]).text);
+}
+
+static void add_gpus(row_list *rows, const struct record *pair)
+{
+    static const char *const sizes[][2] = {{"GPU size", "GPU_SIZE"}, {"GPU peak held", "GPU_PEAK"}};
+    if (!records_use_gpus(pair, 2))
+        return;
+    add_fact(rows, pair, "GPU", "GPU_NAME");
+    if (pair[0].gpus.count > 1 || pair[1].gpus.count > 1)
+        add_fact(rows, pair, "GPUs on a node", "GPUS");
+    for (size_t i = 0; i < COUNT_OF(sizes); i++)
+        add_sizes(rows, sizes[i][0], "", cell_of(sizes[i][1], &pair[0]).number,
+                  cell_of(sizes[i][1], &pair[1]).number);
+}
+
 static void print_sides(const struct record *pair)
 {
     static const char *const facts[][2] = {
@@ -83,12 +142,8 @@ static void print_sides(const struct record *pair)
     const struct record *a = &pair[0], *b = &pair[1];
     AUTO_LIST row_list rows = {0};
     struct table_options options = {.inset = true};
-    for (size_t i = 0; i < COUNT_OF(facts); i++) {
-        const struct column *column = table_choose(&job_table, facts[i][1]).columns[0];
-        struct row *row = add_row(&rows, facts[i][0], "");
-        for (size_t side = 0; side < 2; side++)
-            TEXT_SET(row->sides[side], column_text(column, &options, &pair[side]).text);
-    }
+    for (size_t i = 0; i < COUNT_OF(facts); i++)
+        add_fact(&rows, pair, facts[i][0], facts[i][1]);
     add_sizes(&rows, "Requested", "", a->requested_bytes, b->requested_bytes);
     add_sizes(&rows, "Limit", "", a->limit_bytes, b->limit_bytes);
     add_sizes(&rows, "Peak needed", "", a->peak_needed_bytes, b->peak_needed_bytes);
@@ -97,12 +152,42 @@ static void print_sides(const struct record *pair)
     add_sizes(&rows, "Mean needed", "", a->mean_needed_bytes, b->mean_needed_bytes);
     add_sizes(&rows, "Peak cache", "", a->peak_cache_bytes, b->peak_cache_bytes);
     for (const struct record *side = pair; side < pair + 2; side++)
-        for (size_t i = 0; i < side->steps.count && i < MOST_PARTS; i++)
-            add_part(&rows, pair, "Step ", side->steps.items[i].name, step_peak_bytes);
-    for (const struct record *side = pair; side < pair + 2; side++)
-        for (size_t i = 0; i < side->processes.count && i < MOST_PARTS; i++)
-            add_part(&rows, pair, "Process ", side->processes.items[i].command, command_peak_bytes);
+        LIST_EACH (step, &side->steps)
+            if (record_step_is_among(side, step, MOST_PARTS))
+                add_part(&rows, pair, "Step ", step->name, step_peak_bytes);
+    add_holders(&rows, pair);
+    add_gpus(&rows, pair);
     table_print(stdout, &table, &options, rows.items, rows.count);
+    if (has_more_parts(a) || has_more_parts(b))
+        print_wrapped(stdout, "  ", "and smaller ones ('jobmem show --all' lists them)");
+}
+
+static void tell_peak(struct phrase *line, const char *before, const struct program *program)
+{
+    phrase_add(line, "%s %s%s", before, program_is_floor(program) ? "at least " : "",
+               size_phrase(program->peak_bytes).text);
+}
+
+static void tell_program(struct phrase *line, const struct record *high, const struct record *low,
+                         char low_letter)
+{
+    const struct program *program = parting_program(high, low);
+    if (!program)
+        return;
+    const struct program *other = record_find_program(low, program->label);
+    bool has_more =
+        other && known(other->process_count) && program->process_count > other->process_count;
+    phrase_add(line, " The program that made the difference is %s", program->label);
+    tell_peak(line, ":", program);
+    if (has_more)
+        phrase_add(line, " in %" PRId64 " processes", program->process_count);
+    if (other)
+        tell_peak(line, " against", other);
+    else
+        phrase_add(line, "; %c does not list it", low_letter);
+    if (has_more)
+        phrase_add(line, " in %" PRId64, other->process_count);
+    phrase_add(line, ".");
 }
 
 static void tell_parting(struct phrase *line, const struct parting *parting, char smaller_letter)
@@ -138,39 +223,58 @@ static void print_headline(const struct record *pair, size_t larger, const struc
                    size_phrase(high->peak_needed_bytes - low->peak_needed_bytes).text,
                    record_label(low), low_letter, size_phrase(high->peak_needed_bytes).text,
                    size_phrase(low->peak_needed_bytes).text);
+    tell_program(&line, high, low, low_letter);
     tell_parting(&line, parting, low_letter);
     for (size_t side = 0; side < 2; side++)
         if (pair[side].oom_kill_count > 0)
             phrase_add(&line, " %c had an OOM kill, so its peak is only a floor.", "AB"[side]);
         else if (record_is_starved(&pair[side]))
             phrase_add(&line, " %c was starved, so its peak is only a floor.", "AB"[side]);
+    int64_t a_bytes = cell_of("GPU_PEAK", &pair[0]).number;
+    int64_t b_bytes = cell_of("GPU_PEAK", &pair[1]).number;
+    if (known(a_bytes) && known(b_bytes))
+        phrase_add(&line, " On one GPU, A held up to %s and B %s.", size_phrase(a_bytes).text,
+                   size_phrase(b_bytes).text);
     print_wrapped(stdout, "", line.text);
 }
 
-static void print_plots(const struct record *pair)
+static struct stack fullest_gpu_stack(const struct execution *run)
 {
-    int64_t top_bytes = max_of(plot_top_bytes(&pair[0]), plot_top_bytes(&pair[1]));
-    int64_t span_ms = max_of(plot_span_ms(&pair[0]), plot_span_ms(&pair[1]));
+    const struct record *record = execution_worst(run);
+    const struct gpu *gpu = record_fullest_gpu(record);
+    return gpu ? gpu_stack(record, gpu) : (struct stack){0};
+}
+
+/* Frees the two stacks. */
+static void print_plots(struct stack *stacks, const char *subject)
+{
+    job_stack_match(&stacks[1], &stacks[0]);
+    int64_t top_bytes = max_of(stack_top_bytes(&stacks[0]), stack_top_bytes(&stacks[1]));
+    int64_t span_ms = max_of(stacks[0].span_ms, stacks[1].span_ms);
     for (size_t side = 0; side < 2; side++) {
-        struct plot plot = plot_draw_scaled(&pair[side], PLOT_ROWS, PAGE_COLUMNS,
-                                            terminal_unicode(), top_bytes, span_ms);
+        stacks[side].top_bytes = top_bytes;
+        stacks[side].span_ms = span_ms;
+        struct plot plot = plot_draw(&stacks[side], PLOT_ROWS, page_columns(), terminal_unicode());
+        stack_free(&stacks[side]);
         if (plot.rows)
-            printf("\n  %c\n", "AB"[side]);
+            printf("\n  %c%s\n", "AB"[side], subject);
         plot_print(stdout, &plot, terminal_colour(stdout));
         plot_free(&plot);
     }
 }
 
-static void print_json(struct execution *const *runs, const struct parting *parting)
+static void print_json(struct execution *const *runs, const struct parting *parting,
+                       const struct program *program)
 {
     int64_t a = execution_worst(runs[0])->peak_needed_bytes;
     int64_t b = execution_worst(runs[1])->peak_needed_bytes;
     print_json_line(
         stdout,
-        json_pack("{so so so so}", "a", execution_to_json(runs[0], FIELDS_LISTS), "b",
+        json_pack("{so so so so ss?}", "a", execution_to_json(runs[0], FIELDS_LISTS), "b",
                   execution_to_json(runs[1], FIELDS_LISTS), "peak_difference_bytes",
                   known(a) && known(b) ? json_integer(b - a) : json_null(), "parted_after_ms",
-                  known(parting->after_ms) ? json_integer(parting->after_ms) : json_null()));
+                  known(parting->after_ms) ? json_integer(parting->after_ms) : json_null(),
+                  "differing_program", program ? program->label : NULL));
 }
 
 static int run_compare(int argc, char **argv)
@@ -204,13 +308,15 @@ static int run_compare(int argc, char **argv)
     size_t larger = pair[1].peak_needed_bytes > pair[0].peak_needed_bytes;
     struct parting parting = parting_find(&pair[larger], &pair[1 - larger]);
     if (json) {
-        print_json(runs, &parting);
+        print_json(runs, &parting, parting_program(&pair[larger], &pair[1 - larger]));
         return EXIT_OK;
     }
     print_headline(pair, larger, &parting);
     putchar('\n');
     print_sides(pair);
-    print_plots(pair);
+    print_plots((struct stack[]){job_stack(&pair[0]), job_stack(&pair[1])}, "");
+    print_plots((struct stack[]){fullest_gpu_stack(runs[0]), fullest_gpu_stack(runs[1])},
+                ", GPU memory");
     return EXIT_OK;
 }
 
@@ -221,8 +327,7 @@ const struct command compare_command = {
             "Put two jobs side by side, on the same scales. Each is an id, an alias or a\n"
             "dump file. --run applies to A.\n\n"
             "  -b, --bytes         exact sizes\n"
-            "      --json          both records, their difference and when they "
-            "parted\n" SOURCE_OPTIONS_HELP "\n"
+            "      --json          both records, and how they differ\n" SOURCE_OPTIONS_HELP "\n"
             "Examples:\n"
             "  jobmem compare 4711 4790\n"
             "  jobmem compare --run 1 4711 4711\n",

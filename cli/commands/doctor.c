@@ -104,6 +104,7 @@ static int run(int argc, char **argv)
     check_daemon(&checkup, &client);
     check_cgroups(&checkup);
     check_service(&checkup);
+    check_gpus(&checkup);
     check_dump_dir(&checkup);
 
     int problems = print_findings(&checkup, json);

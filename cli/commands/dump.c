@@ -1,31 +1,18 @@
 /* jobmem dump: a record with its curve, as JSON or CSV. */
-#include <inttypes.h>
-
 #include "cli/commands.h"
+#include "cli/render/csv.h"
 #include "cli/render/terminal.h"
 #include "cli/source.h"
 #include "lib/model/curve.h"
 #include "lib/record/record_json.h"
 
-enum { OPTION_CSV = FIRST_LONG_OPTION, OPTION_POINTS, OPTION_AS_JSON };
-
-/* A point holds only numbers and a flag, so nothing needs quoting. An unknown value is empty. */
-static void print_csv(const point_list *curve)
-{
-    const struct field *first = point_shape.fields, *end = first + point_shape.field_count;
-    for (const struct field *field = first; field < end; field++)
-        printf("%s%c", field->name, field + 1 < end ? ',' : '\n');
-    LIST_EACH (point, curve) {
-        for (const struct field *field = first; field < end; field++) {
-            const void *value = (const char *)point + field->offset;
-            if (field->kind == FIELD_FLAG)
-                fputs(*(const bool *)value ? "true" : "false", stdout);
-            else if (known(*(const int64_t *)value))
-                printf("%" PRId64, *(const int64_t *)value);
-            putchar(field + 1 < end ? ',' : '\n');
-        }
-    }
-}
+enum {
+    OPTION_CSV = FIRST_LONG_OPTION,
+    OPTION_POINTS,
+    OPTION_PROGRAMS,
+    OPTION_GPUS,
+    OPTION_AS_JSON
+};
 
 /* Adds what a later release had in this point. `next` moves along the points that had any. */
 static void restore_point(json_t *json, const struct record *record, int64_t time_ms, size_t *next)
@@ -55,17 +42,32 @@ static void print_json(const struct execution *execution)
             putchar(',');
         json_dumpf(json, stdout, JSON_COMPACT);
     }
-    puts("]}");
+    struct record series = {.series = execution_worst(execution)->series,
+                            .unfamiliar = execution_worst(execution)->unfamiliar};
+    AUTO_JSON json_t *rest = allocated(record_to_json(&series, FIELDS_CURVE));
+    fputs("],\"series\":", stdout);
+    json_dumpf(json_object_get(rest, "series"), stdout, json_line_flags());
+    puts("}");
+}
+
+static bool has_series(const struct record *record, enum series_kind kind)
+{
+    LIST_EACH (series, &record->series)
+        if (series->kind == kind)
+            return true;
+    return false;
 }
 
 static int run_dump(int argc, char **argv)
 {
     AUTO_SOURCE struct source source = source_new(true);
-    bool csv = false, json = false;
+    bool csv = false, json = false, programs = false, gpus = false;
     size_t most_points = SIZE_MAX;
     for (int option; (option = command_next_option(argc, argv)) != -1;) {
         source_take_option(&source, option);
         csv |= option == OPTION_CSV;
+        programs |= option == OPTION_PROGRAMS;
+        gpus |= option == OPTION_GPUS;
         json |= option == OPTION_AS_JSON;
         if (option == OPTION_POINTS)
             most_points = (size_t)command_number("--points", optarg, 1, INT32_MAX);
@@ -74,16 +76,25 @@ static int run_dump(int argc, char **argv)
         fail_usage("dump takes one job");
     if (csv && json)
         fail_usage("choose --json or --csv");
+    if (programs && !csv)
+        fail_usage("--programs goes with --csv; the JSON has the programs as it is");
+    if (gpus && !csv)
+        fail_usage("--gpus goes with --csv; the JSON has the GPUs as it is");
 
     struct execution *execution = source_find(&source, argv[optind]);
     struct record *record = execution_worst(execution);
     int status = source_load_curve(&source, execution);
     if (status != EXIT_OK)
         return status;
-    if (curve_thin(&record->curve, most_points, record) < 0)
+    if (programs && !has_series(record, SERIES_PROGRAM))
+        fail(EXIT_FAILED, "the record of job %s has no curves of programs", record_label(record));
+    if (gpus && !has_series(record, SERIES_GPU))
+        fail(EXIT_FAILED, "the record of job %s on %s has no curves of GPUs", record_label(record),
+             record->host);
+    if (curve_thin_record(record, most_points) < 0)
         fail(EXIT_FAILED, "out of memory");
     if (csv)
-        print_csv(&record->curve);
+        csv_print_curve(stdout, record, (struct csv_options){.programs = programs, .gpus = gpus});
     else
         print_json(execution);
     return EXIT_OK;
@@ -97,6 +108,8 @@ const struct command dump_command = {
         "Print a job's record and curve as one line of JSON; see jobmem-record(5).\n"
         "Inside a job, JOB defaults to that job.\n\n"
         "      --csv           only the curve, as CSV\n"
+        "      --programs      with --csv: add a column for each program\n"
+        "      --gpus          with --csv: add a column for each GPU, and its rows\n"
         "      --points N      thin the curve to N points, keeping its peaks\n" SOURCE_OPTIONS_HELP
         "\n"
         "Example:\n"
@@ -104,6 +117,8 @@ const struct command dump_command = {
     .short_options = SOURCE_SHORT_OPTIONS,
     .long_options = (const struct option[]){{"csv", no_argument, NULL, OPTION_CSV},
                                             {"json", no_argument, NULL, OPTION_AS_JSON},
+                                            {"programs", no_argument, NULL, OPTION_PROGRAMS},
+                                            {"gpus", no_argument, NULL, OPTION_GPUS},
                                             {"points", required_argument, NULL, OPTION_POINTS},
                                             SOURCE_LONG_OPTIONS,
                                             {0}},

@@ -10,6 +10,7 @@
 #include "cli/epilog/upkeep.h"
 #include "cli/replace_file.h"
 #include "lib/base/clock.h"
+#include "lib/base/text.h"
 #include "lib/kernel/file.h"
 #include "lib/sched/scheduler.h"
 
@@ -74,6 +75,8 @@ static int64_t find_admin_gid(const char *name)
 {
     if (!*name || geteuid() != 0)
         return UNKNOWN;
+    if (known(text_number(name)))
+        return text_number(name);
     supervisor_stage("looking up the group %s: is the name service hung?", name);
     const struct group *group = getgrnam(name);
     if (!group)

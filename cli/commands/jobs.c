@@ -1,18 +1,29 @@
 /* jobmem jobs: a table of jobs, with the options that sacct's users know. */
+#include <string.h>
+
 #include "cli/commands.h"
 #include "cli/moment.h"
+#include "cli/render/gpu_columns.h"
 #include "cli/render/job_table.h"
+#include "cli/slurm_id.h"
 #include "cli/source.h"
 
 enum { DEFAULT_LIMIT = 100 };
+enum { OPTION_ALL_USERS = FIRST_LONG_OPTION };
 
-static void print_rows(const execution_refs *found, struct table_options *options, size_t most)
+static const char long_columns[] = "JOBID,USER,HOST,NODES,STATE,OUTCOME,EXIT,START,END,ELAPSED,"
+                                   "MEAN,PEAK,REQUESTED,LIMIT,KILLS,VERDICT,SIZING,SUGGESTED,NAME";
+
+static void print_rows(const execution_refs *found, struct table_options *options, bool is_long,
+                       size_t most)
 {
     /* Scripts get the columns and ids that they always have. */
     bool for_people = !options->parsable && !options->json;
     bool usual_columns = !options->columns || *options->columns == '+';
     struct table table = job_table;
-    if (for_people)
+    if (is_long)
+        table.default_columns = long_columns;
+    else if (for_people)
         table.default_columns = "JOBID,USER,STATE,OUTCOME,ELAPSED,PEAK,LIMIT,VERDICT,NAME";
 
     AUTO_LIST record_list rows = {0};
@@ -25,7 +36,34 @@ static void print_rows(const execution_refs *found, struct table_options *option
     if (options->sort)
         table_sort(&table, options->sort, rows.items, rows.count);
     options->sort = NULL;
-    table_print(stdout, &table, options, rows.items, rows.count < most ? rows.count : most);
+    size_t count = rows.count < most ? rows.count : most;
+    if (for_people && !is_long && !options->columns && !options->no_headings &&
+        records_use_gpus(rows.items, count))
+        table.default_columns =
+            "JOBID,USER,STATE,OUTCOME,ELAPSED,PEAK,LIMIT,VERDICT,GPU_PEAK,GPU_SIZE,NAME";
+    table_print(stdout, &table, options, rows.items, count);
+}
+
+/* Says which of the named jobs are not in the list, and which were named by a step. */
+static void tell_of_ids(const struct source *source, const struct job_filter *filter,
+                        const execution_refs *found)
+{
+    char missing[256] = "";
+    LIST_EACH (id, &filter->ids) {
+        bool whole = false, covered = false;
+        LIST_EACH (execution, found) {
+            whole |= execution_match_id(*execution, *id) != ID_NO_MATCH;
+            covered |= slurm_id_covers(*id, *execution);
+        }
+        size_t used = strlen(missing);
+        if (!whole && covered)
+            slurm_id_tell_of_step(*id);
+        else if (!whole)
+            snprintf(missing + used, sizeof missing - used, "%s%s", used ? ", " : "", *id);
+    }
+    /* Another filter or --limit may have left it out, and then it is not missing. */
+    if (*missing && filter_has_only_ids(filter))
+        source_tell_missing(source, missing, false);
 }
 
 static int run_jobs(int argc, char **argv)
@@ -33,9 +71,13 @@ static int run_jobs(int argc, char **argv)
     AUTO_SOURCE struct source source = source_new(false);
     AUTO_FILTER struct job_filter filter = JOB_FILTER_NONE;
     struct table_options options = {0};
+    bool is_long = false;
+    /* -X and --allusers ask for what is done anyway. */
     for (int option; (option = command_next_option(argc, argv)) != -1;)
-        if (!filter_take_option(&filter, option) &&
-            !table_take_option(&job_table, &options, option))
+        if (option == 'l')
+            is_long = true;
+        else if (!filter_take_option(&filter, option) &&
+                 !table_take_option(&job_table, &options, option))
             source_take_option(&source, option);
     for (; optind < argc; optind++)
         filter_add_ids(&filter, argv[optind]);
@@ -44,22 +86,34 @@ static int run_jobs(int argc, char **argv)
     /* Jobs that were named are all listed. Otherwise one more shows whether the list is cut, and a
      * sorted one is cut only after sorting. */
     bool limited = !filter.most && !filter.ids.count, sorted = options.sort;
+    size_t limit = filter.most;
     filter.all_running = !filter.most;
     if (limited && !sorted)
         filter.most = DEFAULT_LIMIT + 1;
+    else if (limit && sorted)
+        filter.most = limit + 1;
     AUTO_LIST execution_refs found = {0};
     source_list(&source, &filter, &found);
+    bool ranks_some = limit && found.count > limit;
+    if (ranks_some)
+        found.count = limit;
 
     bool history = filter.ended_too || source.paths.count || source.daemon_gone;
     bool cut = limited && history && found.count > DEFAULT_LIMIT;
-    print_rows(&found, &options, cut ? DEFAULT_LIMIT : SIZE_MAX);
+    print_rows(&found, &options, is_long, cut ? DEFAULT_LIMIT : SIZE_MAX);
     if (cut && sorted)
         complain("these are the first %d of %zu; --limit %zu lists all", DEFAULT_LIMIT, found.count,
                  found.count);
     else if (cut)
         complain("these are the newest %d; --limit N lists more", DEFAULT_LIMIT);
+    else if (ranks_some)
+        complain("only the newest %zu were sorted; without --limit all are", limit);
+    else if (!found.count && filter.nodes.count && !source.paths.count && !source.daemon_gone)
+        complain("only this node's jobs were looked at; --from %s reads those of others",
+                 source_dump_dir() ?: "PATH");
     else if (isatty(STDOUT_FILENO) && !found.count && !history)
         complain("no job that you may see is running here; --all lists ended ones too");
+    tell_of_ids(&source, &filter, &found);
     return EXIT_OK;
 }
 
@@ -68,15 +122,23 @@ const struct command jobs_command = {
     .summary = "list jobs, newest first",
     .help = "Usage: jobmem jobs [OPTION]... [JOB]...\n"
             "List the jobs that run on this node, or those in dumps, newest first.\n\n"
-            "  -a, --all           ended jobs too; every filter but -u and --name implies it\n"
+            "  -a, --all           ended jobs too; filters but -u, --name and -s R imply it\n"
             "      --limit N       only the newest N, picked before --sort\n" FILTER_OPTIONS_HELP
-                SOURCE_LIST_HELP TABLE_OPTIONS_HELP "\nT is like " MOMENT_FORMS ".\n\n"
+                SOURCE_LIST_HELP TABLE_OPTIONS_HELP "  -l, --long          more columns\n"
+            "  -X, --allocations   accepted as in sacct; a row is always a whole job\n"
+            "\nT is like " MOMENT_FORMS ".\n\n"
             "Examples:\n"
             "  jobmem jobs --all --sort -peak -o +requested,suggested\n"
             "  jobmem jobs -S yesterday -nP -o jobid,verdict\n",
-    .short_options = FILTER_SHORT_OPTIONS TABLE_SHORT_OPTIONS,
-    .long_options =
-        (const struct option[]){FILTER_LONG_OPTIONS, SOURCE_LIST_OPTIONS, TABLE_LONG_OPTIONS, {0}},
+    .short_options = "lX" FILTER_SHORT_OPTIONS TABLE_SHORT_OPTIONS,
+    .long_options = (const struct option[]){{"long", no_argument, NULL, 'l'},
+                                            {"allocations", no_argument, NULL, 'X'},
+                                            {"allusers", no_argument, NULL, OPTION_ALL_USERS},
+                                            {"noconvert", no_argument, NULL, 'b'},
+                                            FILTER_LONG_OPTIONS,
+                                            SOURCE_LIST_OPTIONS,
+                                            TABLE_LONG_OPTIONS,
+                                            {0}},
     .print_more_help = job_table_print_help,
     .run = run_jobs,
 };

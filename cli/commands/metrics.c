@@ -7,6 +7,7 @@
 #include "cli/client.h"
 #include "cli/commands.h"
 #include "cli/metrics/exposition.h"
+#include "cli/node/leftovers.h"
 #include "cli/replace_file.h"
 #include "lib/base/clock.h"
 
@@ -47,6 +48,12 @@ static int print_metrics(FILE *out, bool with_jobs)
         complain("%s", client.error.text);
     if (status == EXIT_OK)
         exposition_print_node(out, &daemon, &node, &jobs);
+    if (status == EXIT_OK) {
+        AUTO_LEFTOVERS struct leftovers leftovers = {0};
+        /* Others see only their own jobs, and a sum of those would mislead. */
+        bool summed = daemon.admin && leftovers_fetch(&client, &node, &leftovers) == EXIT_OK;
+        exposition_print_leftovers(out, &node, summed ? leftovers.remaining_bytes : UNKNOWN);
+    }
     if (status == EXIT_OK && with_jobs)
         exposition_print_jobs(out, &jobs);
     record_list_free(&jobs);

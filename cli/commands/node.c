@@ -1,17 +1,23 @@
-/* jobmem node: the node's memory and who holds it, now or at a past moment. */
+/* jobmem node: the node's memory and who holds it, now, at a past moment or over time. */
 #include <inttypes.h>
 
 #include "cli/client.h"
 #include "cli/commands.h"
 #include "cli/moment.h"
+#include "cli/node/gpus.h"
+#include "cli/node/leftovers.h"
+#include "cli/node/stack.h"
+#include "cli/node/story.h"
+#include "cli/render/html.h"
 #include "cli/render/job_table.h"
+#include "cli/render/plot.h"
 #include "cli/render/story.h"
 #include "cli/render/terminal.h"
 #include "cli/user.h"
 #include "lib/base/clock.h"
 #include "lib/base/text.h"
 
-enum { OPTION_AT = FIRST_LONG_OPTION };
+enum { OPTION_AT = FIRST_LONG_OPTION, OPTION_HTML, PLOT_ROWS = 14, MOST_RECENT_KILLS = 3 };
 
 static void fill_user(const void *row, struct cell *cell)
 {
@@ -65,7 +71,44 @@ static void tell_sums(struct story *story, const struct node_state *node)
                    size_phrase(node->other_requested_bytes).text);
 }
 
-static void print_overview(const struct node_state *node, bool past)
+static void tell_cause(struct story *story, struct client *client, int64_t time_ms,
+                       int64_t total_bytes)
+{
+    struct node_cause cause;
+    node_cause_fetch(client, time_ms, &cause);
+    story_add_cause(story, &cause, total_bytes);
+    node_cause_free(&cause);
+}
+
+/* Adds the kills of the day before, and who held the node if it ran out then or is short now. */
+static void tell_trouble(struct story *story, struct client *client, const struct node_state *node,
+                         bool past)
+{
+    int64_t time_ms = past ? node->time_ms : clock_wall_ms();
+    struct node_window window = {max_of(time_ms - DAY_MS, 0), time_ms + SECOND_MS, 1};
+    struct node_events events;
+    int status = node_events_fetch(client, &window, &events);
+    if (status != EXIT_OK && !client_met_old_daemon(client))
+        phrase_add(story_add_fact(story, "Kills"), "not known: %s", client->error.text);
+    int64_t ran_out_ms = events.last_node_kill_ms;
+    if (known(ran_out_ms)) {
+        phrase_add(&story->headline, " It ran out of memory at %s.",
+                   moment_text(ran_out_ms, MOMENT_FULL).text);
+        if (events.admin)
+            tell_cause(story, client, ran_out_ms, node->total_bytes);
+    }
+    /* The headline is about one moment. A shortage long after the kill is another story. */
+    if (events.admin && node_is_short(node->total_bytes, node->available_bytes) &&
+        time_ms - ran_out_ms > MINUTE_MS)
+        tell_cause(story, client, time_ms, known(ran_out_ms) ? UNKNOWN : node->total_bytes);
+    if (events.job_kill_count > 0 || events.outside_kill_count > 0 ||
+        events.unplaced_kill_count > 0)
+        story_add_node_kills(story, &events, MOST_RECENT_KILLS,
+                             past ? " in the day before" : " in the last day", time_ms);
+    fields_free(&node_events_shape, &events);
+}
+
+static void print_overview(struct client *client, const struct node_state *node, bool past)
 {
     AUTO_STORY struct story story = {0};
     phrase_add(&story.headline, "%s %s %s available of %s installed",
@@ -85,21 +128,89 @@ static void print_overview(const struct node_state *node, bool past)
         phrase_add(story_add_fact(&story, "Swap"), "%s free of %s",
                    size_phrase(node->swap_free_bytes).text,
                    size_phrase(node->swap_total_bytes).text);
+    if (!past)
+        story_add_node_leftovers(&story, client, node);
+    tell_trouble(&story, client, node, past);
     story_print_evidence(stdout, &story, terminal_colour(stdout));
+}
+
+static void print_past(const struct node_past *past, const struct node_cause *cause, bool html)
+{
+    AUTO_STORY struct story story = node_story_tell(past, cause);
+    AUTO_STACK struct stack stack = node_past_stack(past);
+    if (html) {
+        html_print_node_page(stdout, past->host, &story, &stack);
+        return;
+    }
+    story_print_evidence(stdout, &story, terminal_colour(stdout));
+    struct plot plot = plot_draw(&stack, PLOT_ROWS, page_columns(), terminal_unicode());
+    if (plot.rows)
+        putchar('\n');
+    plot_print(stdout, &plot, terminal_colour(stdout));
+    plot_free(&plot);
+}
+
+static int run_past(int64_t since_ms, int64_t until_ms, bool json, bool html)
+{
+    if (json && html)
+        fail_usage("choose --json or --html");
+    int64_t now_ms = clock_wall_ms();
+    if (since_ms >= now_ms)
+        fail_usage("%s is not in the past; give the date too",
+                   moment_text(since_ms, MOMENT_FULL).text);
+    until_ms = min_known(until_ms, now_ms);
+    since_ms = known(since_ms) ? since_ms : max_of(until_ms - DAY_MS, 0);
+    if (since_ms >= until_ms)
+        fail_usage("--starttime must be before --endtime");
+    if (until_ms - since_ms > NODE_MAX_WINDOW_DAYS * DAY_MS)
+        fail_usage("node draws at most %d days; give a later --starttime", NODE_MAX_WINDOW_DAYS);
+
+    AUTO_CLIENT struct client client = client_new(command_socket());
+    struct node_past past;
+    struct node_cause cause = {0};
+    int status = node_past_fetch(&client, since_ms, until_ms, &past);
+    if (status != EXIT_OK && client_met_old_daemon(&client)) {
+        complain(
+            "the daemon is of an earlier release, and cannot tell the node's past: restart it");
+    } else if (status != EXIT_OK) {
+        complain("%s", client.error.text);
+    } else if (json) {
+        print_json_line(stdout, node_past_to_json(&past));
+    } else {
+        node_cause_fetch(&client, past.events.admin ? node_past_worst_ms(&past) : UNKNOWN, &cause);
+        print_past(&past, &cause, html);
+    }
+    node_cause_free(&cause);
+    node_past_free(&past);
+    return status;
 }
 
 static int run_node(int argc, char **argv)
 {
     struct table_options options = {0};
-    int64_t at_ms = UNKNOWN;
+    int64_t at_ms = UNKNOWN, since_ms = UNKNOWN, until_ms = UNKNOWN;
+    bool html = false;
     for (int option; (option = command_next_option(argc, argv)) != -1;)
-        if (!table_take_option(&table, &options, option))
+        if (option == 'S')
+            since_ms = moment_option("--starttime", optarg);
+        else if (option == 'E')
+            until_ms = moment_end_option("--endtime", optarg);
+        else if (option == OPTION_HTML)
+            html = true;
+        else if (!table_take_option(&table, &options, option))
             at_ms = moment_option("--at", optarg);
     if (optind < argc)
         fail_usage("node describes the node that it runs on, and takes no '%s'", argv[optind]);
     if (at_ms > clock_wall_ms() + SECOND_MS)
         fail_usage("%s is in the future; give the date too", moment_text(at_ms, MOMENT_FULL).text);
     sizes_set_exact(options.bytes);
+    if (known(since_ms) || known(until_ms) || html) {
+        if (known(at_ms))
+            fail_usage("--at is one moment, and does not go with -S, -E or --html");
+        if (options.columns || options.sort || options.parsable || options.no_headings)
+            fail_usage("the node over time is no table; scripts can use --json");
+        return run_past(since_ms, until_ms, options.json, html);
+    }
 
     AUTO_CLIENT struct client client = client_new(command_socket());
     struct node_state node;
@@ -117,15 +228,19 @@ static int run_node(int argc, char **argv)
     } else if (options.json && !options.columns) {
         if (options.sort)
             table_sort(&table, options.sort, node.jobs.items, node.jobs.count);
-        print_json_line(stdout, fields_to_json(&node_state_shape, &node, FIELDS_SUMMARY));
+        json_t *json = allocated(fields_to_json(&node_state_shape, &node, FIELDS_SUMMARY));
+        node_json_add_leftovers(json, &client, &node);
+        print_json_line(stdout, json);
     } else {
         options.inset = !table_only && !options.columns && !options.bytes;
         if (!table_only)
-            print_overview(&node, known(at_ms));
+            print_overview(&client, &node, known(at_ms));
         if (!table_only && node.jobs.count)
             putchar('\n');
         if (table_only || node.jobs.count)
             table_print(stdout, &table, &options, node.jobs.items, node.jobs.count);
+        if (!table_only)
+            node_print_gpus(stdout, &node, options.bytes);
     }
     fields_free(&node_state_shape, &node);
     return status;
@@ -138,16 +253,24 @@ static void print_columns(void)
 
 const struct command node_command = {
     .name = "node",
-    .summary = "the node's memory and who holds it, now or earlier",
+    .summary = "the node's memory and who holds it, now or over time",
     .help = "Usage: jobmem node [OPTION]...\n"
             "Show the node's memory, the sums of its jobs' requests, limits and needs, and\n"
-            "the largest jobs that you may see. -n and -P print only the table.\n\n"
-            "      --at T          at a past moment\n" TABLE_OPTIONS_HELP
+            "the largest jobs that you may see. -n and -P print only the table. With -S,\n"
+            "-E or --html, draw the node over time, with its kills and gaps.\n\n"
+            "      --at T          at a past moment\n"
+            "  -S, --starttime T   from T; by default a day before the end\n"
+            "  -E, --endtime T     until T; by default now\n"
+            "      --html          one self-contained page\n" TABLE_OPTIONS_HELP
             "\nT is like " MOMENT_FORMS ".\n\n"
-            "Example:\n"
-            "  jobmem node --at 12:38:40\n",
-    .short_options = TABLE_SHORT_OPTIONS,
+            "Examples:\n"
+            "  jobmem node --at 12:38:40\n"
+            "  jobmem node -S 12:30 -E 12:45\n",
+    .short_options = "S:E:" TABLE_SHORT_OPTIONS,
     .long_options = (const struct option[]){{"at", required_argument, NULL, OPTION_AT},
+                                            {"starttime", required_argument, NULL, 'S'},
+                                            {"endtime", required_argument, NULL, 'E'},
+                                            {"html", no_argument, NULL, OPTION_HTML},
                                             TABLE_LONG_OPTIONS,
                                             {0}},
     .print_more_help = print_columns,

@@ -13,7 +13,7 @@
 
 static bool write_dump(int fd, struct record *record)
 {
-    curve_thin(&record->curve, (size_t)command_config()->dump_points, record);
+    curve_thin_record(record, (size_t)command_config()->dump_points);
     AUTO_JSON json_t *json = allocated(record_to_json(record, FIELDS_LISTS | FIELDS_CURVE));
     AUTO_FREE char *text = allocated(json_dumps(json, JSON_COMPACT));
     /* Fails for a pipe or a terminal, which have nothing to cut. */

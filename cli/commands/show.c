@@ -1,17 +1,18 @@
 /* jobmem show: one job's story, plot and details. */
 #include "cli/commands.h"
+#include "cli/node/story.h"
 #include "cli/render/details.h"
+#include "cli/render/gpu_stack.h"
 #include "cli/render/html.h"
+#include "cli/render/job_stack.h"
 #include "cli/render/plot.h"
 #include "cli/render/terminal.h"
 #include "cli/source.h"
 #include "cli/survey.h"
+#include "lib/advice/gpus.h"
 #include "lib/record/record_json.h"
 
-enum { OPTION_HTML = FIRST_LONG_OPTION, PLOT_ROWS = 10, MOST_TASKS_LISTED = 10 };
-
-static const size_t most_rows[DETAIL_COUNT] = {
-    [DETAIL_NODES] = 16, [DETAIL_STEPS] = 10, [DETAIL_PROCESSES] = 5};
+enum { OPTION_HTML = FIRST_LONG_OPTION, PLOT_ROWS = 10, GPU_PLOT_ROWS = 8, MOST_TASKS_LISTED = 10 };
 
 /* The daemon names the jobs beside the victim to those who may see them. */
 static bool fetch_node_at_kill(struct source *source, const struct execution *execution,
@@ -25,32 +26,58 @@ static bool fetch_node_at_kill(struct source *source, const struct execution *ex
 
 static void print_details(const struct execution *execution, bool all)
 {
-    struct details details = details_of(execution);
-    for (size_t i = 0; i < DETAIL_COUNT; i++) {
-        const struct detail *detail = &details.tables[i];
-        size_t count = all || detail->count < most_rows[i] ? detail->count : most_rows[i];
-        if (!count)
-            continue;
-        detail_print(stdout, detail, count, sizes_exact());
-        if (count < detail->count)
-            printf("  and %zu more (--all lists them)\n", detail->count - count);
-    }
+    struct details details = details_of(execution, all ? DETAILS_ALL : DETAILS_BRIEF);
+    for (size_t i = 0; i < DETAIL_COUNT; i++)
+        detail_print(stdout, &details.tables[i], sizes_exact());
     details_free(&details);
+}
+
+static void print_gpu_plot(const struct execution *execution, const struct gpu *gpu)
+{
+    const struct record *record = execution_worst(execution);
+    AUTO_STACK struct stack stack = gpu_stack(record, gpu);
+    struct plot plot = plot_draw(&stack, GPU_PLOT_ROWS, page_columns(), terminal_unicode());
+    if (plot.rows) {
+        putchar('\n');
+        print_wrapped(stdout, "  ", gpu_stack_title(record, gpu, execution->nodes.count > 1).text);
+    }
+    plot_print(stdout, &plot, terminal_colour(stdout));
+    plot_free(&plot);
 }
 
 static void print_report(const struct execution *execution, const struct story *story, bool all)
 {
     bool colour = terminal_colour(stdout);
     story_print_evidence(stdout, story, colour);
-    struct plot plot =
-        plot_draw(execution_worst(execution), PLOT_ROWS, PAGE_COLUMNS, terminal_unicode());
+    AUTO_STACK struct stack stack = job_stack(execution_worst(execution));
+    struct plot plot = plot_draw(&stack, PLOT_ROWS, page_columns(), terminal_unicode());
     if (plot.rows)
         putchar('\n');
     plot_print(stdout, &plot, colour);
     plot_free(&plot);
+    LIST_EACH (gpu, &execution_worst(execution)->gpus)
+        if (all || gpu == record_fullest_gpu(execution_worst(execution)))
+            print_gpu_plot(execution, gpu);
     print_details(execution, all);
     putchar('\n');
     print_wrapped(stdout, "", story->advice.text);
+}
+
+/* What filled the node is in no record: the daemon tells it to an admin. */
+static void tell_cause(struct story *story, struct source *source,
+                       const struct execution *execution)
+{
+    const struct record *record = execution_worst(execution);
+    LIST_EACH (kill, &record->oom_kills) {
+        if (kill_cause_of(record, kill) != CAUSE_NODE || !known(kill->time_ms) ||
+            execution->nodes.items->path)
+            continue;
+        struct node_cause cause;
+        node_cause_fetch(source_client(source), kill->time_ms, &cause);
+        story_insert_cause(story, &cause, record->node_total_bytes);
+        node_cause_free(&cause);
+        return;
+    }
 }
 
 /* Scripts that know nothing of arrays still get one task's record. */
@@ -76,14 +103,15 @@ static void print_array(const execution_refs *tasks, const char *id, bool html, 
     struct detail detail = survey_detail(&survey, html || all ? SIZE_MAX : MOST_TASKS_LISTED);
     detail.title = "Tasks";
     detail.columns = "JOBID,ELAPSED,PEAK,REQUESTED,OUTCOME,VERDICT,HOST";
+    if (survey.gpus.gpu_count)
+        detail.columns = "JOBID,ELAPSED,PEAK,REQUESTED,GPU_PEAK,OUTCOME,VERDICT,HOST";
     if (html) {
         html_print_summary(stdout, &story, &detail);
         return;
     }
     story_print_evidence(stdout, &story, terminal_colour(stdout));
-    detail_print(stdout, &detail, detail.count, sizes_exact());
-    if (detail.count < tasks->count)
-        printf("  and %zu more (--all lists them)\n", tasks->count - detail.count);
+    detail.hidden_count = tasks->count - detail.count;
+    detail_print(stdout, &detail, sizes_exact());
     putchar('\n');
     print_wrapped(stdout, "", story.advice.text);
 }
@@ -132,6 +160,8 @@ static int run_show(int argc, char **argv)
     bool has_node = answers && fetch_node_at_kill(&source, execution, &node);
     AUTO_STORY struct story story = story_tell(execution, has_node ? &node : NULL);
     fields_free(&node_state_shape, &node);
+    if (answers)
+        tell_cause(&story, &source, execution);
     if (html)
         html_print_page(stdout, execution, &story);
     else
@@ -145,7 +175,7 @@ const struct command show_command = {
     .help = "Usage: jobmem show [OPTION]... [JOB]\n"
             "Explain one job. JOB is an id, an alias such as 812_3, or a dump file. Inside a\n"
             "job it defaults to that job. An array's id gives a summary of its tasks.\n\n"
-            "  -a, --all           list every node, step, process or task\n"
+            "  -a, --all           list every node, step, program, process or task\n"
             "  -b, --bytes         exact sizes\n"
             "      --json          the record, without its curve\n"
             "      --html          one self-contained page\n" SOURCE_OPTIONS_HELP "\n"

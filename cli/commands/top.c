@@ -1,5 +1,6 @@
 /* jobmem top: the running jobs, live (cli/top/) or as one table. */
 #include "cli/commands.h"
+#include "cli/render/gpu_columns.h"
 #include "cli/render/job_table.h"
 #include "cli/top/view.h"
 #include "cli/user.h"
@@ -14,10 +15,13 @@ static void print_once(const struct table *table, struct table_options options,
     table_sort(table, options.sort, rows->items, rows->count);
     options.sort = NULL;
     /* The sum is for people. A script would take it for a job. */
+    bool for_people = !options.json && !options.parsable && !options.no_headings;
     struct record others;
-    if (snapshot_others(snapshot, &others) && !options.json && !options.parsable &&
-        !options.no_headings)
+    if (snapshot_others(snapshot, &others) && for_people)
         *(struct record *)allocated(LIST_ADD(rows)) = others;
+    if (for_people && !options.columns && records_use_gpus(rows->items, rows->count))
+        options.columns =
+            "JOBID,USER,NEEDED,CACHE,PEAK,LIMIT,USE%,TO_LIMIT,KILLS,GPU_HELD,GPU_PEAK,NAME";
     table_print(stdout, table, &options, rows->items, rows->count);
 }
 

@@ -41,5 +41,7 @@ void check_cgroups(struct checkup *checkup);
 /* hidepid, the helper, the kernel log, the sampling and the store. */
 void check_service(struct checkup *checkup);
 
+void check_gpus(struct checkup *checkup);
+
 /* Gives up on storage that hangs. */
 void check_dump_dir(struct checkup *checkup);

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "cli/command.h"
+#include "lib/advice/gpus.h"
 #include "lib/base/text.h"
 #include "lib/record/record_json.h"
 #include "lib/sched/scheduler.h"
@@ -228,6 +229,30 @@ struct advice execution_advice(const struct execution *execution)
     return whole;
 }
 
+int64_t execution_left_behind_bytes(const struct execution *execution)
+{
+    int64_t bytes = 0, seen_count = 0;
+    LIST_EACH (node, &execution->nodes) {
+        bytes = min_of(bytes + or_zero(node->record.left_behind_bytes), NUMBER_MAX);
+        seen_count += known(node->record.left_behind_bytes);
+    }
+    return bytes || seen_count >= execution->node_count ? bytes : UNKNOWN;
+}
+
+/* The worst node for host memory need not be the one that held most on a GPU, or have one. A node
+ * with no figure may have held most, so it comes first. */
+static void take_gpus(struct record *whole, const struct execution *execution)
+{
+    LIST_EACH (node, &execution->nodes) {
+        const struct record *record = &node->record;
+        int64_t bytes = record_gpu_peak_bytes(record), most_bytes = record_gpu_peak_bytes(whole);
+        if (record->gpus.count &&
+            (!whole->gpus.count || (known(most_bytes) && (!known(bytes) || bytes > most_bytes))))
+            whole->gpus = record->gpus;
+        whole->gpu_unobserved_ms = max_of(whole->gpu_unobserved_ms, record->gpu_unobserved_ms);
+    }
+}
+
 struct record execution_record(const struct execution *execution)
 {
     struct record record = *execution_worst(execution);
@@ -235,6 +260,9 @@ struct record execution_record(const struct execution *execution)
     record.outcome = record_outcome(ending);
     record.exit_code = ending->exit_code;
     record.end_cause = ending->end_cause ? ending->end_cause : record.end_cause;
+    if (execution->nodes.count > 1)
+        record.left_behind_bytes = execution_left_behind_bytes(execution);
+    take_gpus(&record, execution);
     record.unfamiliar = execution->unfamiliar ? execution->unfamiliar : record.unfamiliar;
 
     /* The daemon has just judged its own records, and had their lists. A dump may be older than
@@ -254,6 +282,9 @@ struct record execution_record(const struct execution *execution)
 json_t *execution_to_json(const struct execution *execution, unsigned groups)
 {
     struct record whole = execution_record(execution);
+    /* A reader takes this for the worst node's dump, and the series beside it are that node's. */
+    whole.gpus = execution_worst(execution)->gpus;
+    whole.gpu_unobserved_ms = execution_worst(execution)->gpu_unobserved_ms;
     json_t *json = allocated(record_to_json(&whole, groups));
     if (execution->nodes.count > 1) {
         json_t *nodes = allocated(json_array());

@@ -52,9 +52,12 @@ const struct record *execution_ending(const struct execution *execution);
 /* One piece of advice for all nodes. It points into `execution`. */
 struct advice execution_advice(const struct execution *execution);
 
-/* The worst node's record with the outcome, verdict, sizing and request of the whole. It shares the
- * lists of `execution`, and is not freed. */
+/* What the job was seen to leave on all its nodes. It is 0 only if each was seen to have none. */
+int64_t execution_left_behind_bytes(const struct execution *execution);
+
+/* The worst node's record with the outcome, judgement and leftovers of the whole, and the GPUs of
+ * the node that held most on one. It shares the lists of `execution`, and is not freed. */
 struct record execution_record(const struct execution *execution);
 
-/* That record; with several nodes, also each node's own in "nodes". */
+/* That record, with the worst node's own GPUs; with several nodes, also each one's in "nodes". */
 json_t *execution_to_json(const struct execution *execution, unsigned groups);

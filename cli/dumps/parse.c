@@ -4,6 +4,7 @@
 
 #include "lib/base/cleanup.h"
 #include "lib/record/record_json.h"
+#include "lib/record/series.h"
 #include "lib/record/unfamiliar.h"
 
 enum { MAX_DEPTH = 32, MAX_LABEL_BYTES = 300, MAX_POINTS = 1000000, MAX_POINT_BYTES = 64 << 10 };
@@ -66,10 +67,9 @@ static size_t end_of_string(const char *text, size_t length, size_t at)
     return at;
 }
 
-/* Whether the bracket at `at` follows the key "curve", whose quote opened at `key`. */
-static bool opens_curve(const char *text, size_t key, size_t at)
+/* Whether the bracket at `at` opens the list of this quoted name, given that of the latest key. */
+static bool opens_list(const char *text, const char *name, size_t key, size_t at)
 {
-    static const char name[] = "\"curve\"";
     return text[at] == '[' && starts_with(text + key, at - key, name) &&
            skip_set(text, at, key + strlen(name), ": \t\r\n") == at;
 }
@@ -93,8 +93,11 @@ static struct piece scan_object(const char *text, size_t length, bool complete, 
                                       starts_with(text + at - 1, length - at + 1, dump_opening))))
                 break;
         } else if (character == '{' || character == '[') {
-            if (depth == 1 && !piece.curve_start && opens_curve(text, key, at))
+            if (depth == 1 && !piece.curve_start && opens_list(text, "\"curve\"", key, at))
                 piece.curve_start = at + 1;
+            else if (depth == 1 && piece.curve_end && opens_list(text, "\"series\"", key, at) &&
+                     skip_set(text, at, piece.curve_end + 1, ", \t\r\n") == key)
+                piece.curve_end = 0;
             /* Only a merged record has records inside it, and not at the start of a line. */
             else if (depth && character == '{' && text[at - 1] == '\n' &&
                      starts_with(text + at, length - at, dump_opening))
@@ -153,6 +156,9 @@ int dump_parse_records(const char *text, const struct piece *piece, record_list 
     int result = add_record(records, json, error);
     for (size_t i = 0; result == 0 && i < json_array_size(nodes); i++)
         result = add_record(records, json_array_get(nodes, i), error);
+    /* A merged record stands for its worst node, which it lists first, but has the nodes' sum. */
+    if (result == 0 && json_array_size(nodes))
+        records->items[before].left_behind_bytes = records->items[before + 1].left_behind_bytes;
     while (result < 0 && records->count > before)
         record_free(&records->items[--records->count]);
     return result;
@@ -169,12 +175,35 @@ static void keep_unfamiliar(struct record *record, const json_t *point)
     json_array_append_new(record->unfamiliar_points, parts);
 }
 
+/* `text` goes from the bracket that ends the curve to just before the one that ends the series. */
+static int parse_series(const char *text, size_t length, struct record *record, struct error *error)
+{
+    if (length > MAX_SUMMARY_BYTES)
+        return error_set(error, -EFBIG, "its series take more than 32 MiB");
+    size_t key = skip_set(text, length, 1, ", \t\r\n");
+    AUTO_FREE char *object = NULL;
+    if (asprintf(&object, "{%.*s]}", (int)(length - key), text + key) < 0)
+        return error_set(error, -ENOMEM, "out of memory");
+    json_error_t syntax;
+    AUTO_JSON json_t *json = json_loads(object, 0, &syntax);
+    if (!json)
+        return error_set(error, -EINVAL, "the series: %s", syntax.text);
+    int result = fields_from_json(&record_shape, record, json, error);
+    AUTO_JSON json_t *parts = result == 0 ? unfamiliar_find(&record_shape, json) : NULL;
+    if (parts && !record->unfamiliar)
+        record->unfamiliar = json_object();
+    json_object_update(record->unfamiliar, parts);
+    return result < 0 ? result : series_check(&record->series, error);
+}
+
 /* One point at a time: jansson needs ten times the text's size for a whole curve. */
 static int parse_points(const char *text, size_t length, struct record *record, struct error *error)
 {
     point_list *curve = &record->curve;
     int64_t previous_ms = UNKNOWN;
     for (size_t at = 0; (at = skip_set(text, length, at, " \t\r\n,")) < length;) {
+        if (text[at] == ']')
+            return parse_series(text + at, length - at, record, error);
         if (curve->count == MAX_POINTS)
             return error_set(error, -E2BIG, "the curve has more than %d points", MAX_POINTS);
         json_error_t syntax;
@@ -201,8 +230,10 @@ static int parse_points(const char *text, size_t length, struct record *record, 
 int dump_parse_curve(const char *text, size_t length, struct record *record, struct error *error)
 {
     int result = parse_points(text, length, record, error);
-    if (result < 0)
+    if (result < 0) {
         list_free(&record->curve);
+        series_list_free(&record->series);
+    }
     return result;
 }
 

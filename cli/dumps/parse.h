@@ -20,7 +20,9 @@ enum piece_kind {
 struct piece {
     enum piece_kind kind;
     size_t start, end;
-    size_t curve_start, curve_end; /* between the curve's brackets; both 0 without one */
+    /* Between the curve's brackets, and on through the series if those come next; both 0 without a
+     * curve. */
+    size_t curve_start, curve_end;
     const char *damage;
 };
 
@@ -32,7 +34,7 @@ struct piece dump_scan(const char *text, size_t length, bool complete);
 int dump_parse_records(const char *text, const struct piece *piece, record_list *records,
                        struct error *error);
 
-/* Reads what lies between a curve's brackets into a record that has none. A failure leaves none. */
+/* Reads that stretch of a piece into a record that has no curve. A failure leaves none. */
 int dump_parse_curve(const char *text, size_t length, struct record *record, struct error *error);
 
 /* Appends every sound dump of a whole text, with its curve. Returns how many pieces were damaged;

@@ -32,11 +32,11 @@ bool deliver_wanted(const struct config *config, const struct record *record)
 {
     if (record->oom_kill_count > 0)
         return true;
+    if (config->dump_keep != DUMP_KEEP_ALL)
+        return false;
     /* A job that was found running may be older than anything that we know of it. */
-    if (known(config->dump_min_duration_ms))
-        return !record->seen_from_start ||
-               or_zero(record_duration_ms(record)) >= config->dump_min_duration_ms;
-    return config->dump_keep == DUMP_KEEP_ALL;
+    return !known(config->dump_min_duration_ms) || !record->seen_from_start ||
+           or_zero(record_duration_ms(record)) >= config->dump_min_duration_ms;
 }
 
 bool deliver_done(const struct delivery *delivery, const struct record *record)
@@ -118,7 +118,7 @@ int deliver(const struct delivery *delivery, struct client *client, struct recor
     int status = client_get_curve(client, record);
     struct error error = client->error;
     if (status == EXIT_OK) {
-        if (curve_thin(&record->curve, (size_t)delivery->config->dump_points, record) < 0)
+        if (curve_thin_record(record, (size_t)delivery->config->dump_points) < 0)
             fail(EXIT_FAILED, "out of memory");
         if (write_dump(delivery, record, gid, client->curve_incomplete, &error) < 0)
             status = EXIT_FAILED;

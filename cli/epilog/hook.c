@@ -46,14 +46,21 @@ static void add_number(json_t *request, const char *key, int64_t value)
         json_object_set_new(request, key, json_integer(value));
 }
 
+static void add_text(json_t *request, const char *key, const char *text)
+{
+    if (*text)
+        json_object_set_new(request, key, json_string(text));
+}
+
 static json_t *finish_request(const struct scheduler *scheduler, const struct hook_facts *facts)
 {
     json_t *request =
         allocated(json_pack("{ss ss}", "scheduler", scheduler->name, "job_id", facts->job_id));
-    if (*facts->alias)
-        json_object_set_new(request, "alias", json_string(facts->alias));
-    if (*facts->cluster)
-        json_object_set_new(request, "cluster", json_string(facts->cluster));
+    add_text(request, "alias", facts->alias);
+    add_text(request, "cluster", facts->cluster);
+    add_text(request, "account", facts->account);
+    add_text(request, "partition", facts->partition);
+    add_text(request, "comment", facts->comment);
     add_number(request, "uid", known(facts->uid) || geteuid() == 0 ? facts->uid : geteuid());
     add_number(request, "exit_code", facts->exit_code);
     if (facts->outcome)

@@ -1,6 +1,7 @@
 #include "cli/epilog/job_output.h"
 
 #include <fcntl.h>
+#include <inttypes.h>
 #include <limits.h>
 #include <pwd.h>
 #include <string.h>
@@ -20,6 +21,7 @@ struct pattern_values {
     const struct record *record;
     const char *user_name, *node_name;
     const char *task; /* NULL outside arrays */
+    struct label restart_count;
 };
 
 static bool ran_batch_step(const struct record *record)
@@ -64,6 +66,8 @@ static const char *pattern_value(const struct pattern_values *values, char lette
     case 'n':
     case 't':
         return "0";
+    case 'r':
+        return values->restart_count.text;
     case 's':
         return "batch";
     case 'u':
@@ -90,7 +94,7 @@ static void expand(FILE *out, const char *name, const struct pattern_values *val
                 fputc(*at, out);
             continue;
         }
-        for (width -= (int64_t)strlen(value); width > 0 && strchr("AabJjnt", *letter); width--)
+        for (width -= (int64_t)strlen(value); width > 0 && strchr("AabJjnrt", *letter); width--)
             fputc('0', out);
         fputs(value, out);
         at = letter;
@@ -122,8 +126,10 @@ bool job_output_path(const struct hook_input *input, const struct hook_facts *fa
         return *name == '/' && (size_t)snprintf(path, size, "%s", name) < size;
 
     const char *directory = input->variable("SLURM_JOB_WORK_DIR"), *task = array_task(record);
-    struct pattern_values values = {record, user_name,
-                                    input->variable("SLURMD_NODENAME") ?: record->host, NULL};
+    struct pattern_values values = {
+        record, user_name, input->variable("SLURMD_NODENAME") ?: record->host, NULL, {""}};
+    snprintf(values.restart_count.text, sizeof values.restart_count.text, "%" PRId64,
+             known(facts->restart_count) ? facts->restart_count : or_zero(record->restart_count));
     /* A job that an array's task submitted inherits the array's variables, and looks like that
      * task. But Slurm has named its file as for a job outside arrays. */
     struct stat status;

@@ -113,6 +113,62 @@ static void print_health(FILE *out, const struct daemon_status *status)
                  "Connections turned away.");
 }
 
+static int64_t number_at(const void *object, size_t offset)
+{
+    return *(const int64_t *)((const char *)object + offset);
+}
+
+/* Ends a sample's labels, and prints its value. */
+static void print_value(FILE *out, int64_t value)
+{
+    fprintf(out, "} %" PRId64 "\n", value);
+}
+
+static const struct gpu_series {
+    const char *name, *help;
+    size_t offset;
+} node_gpu_series[] = {
+    {"gpu_installed_bytes", "Memory of a card or MIG slice.",
+     offsetof(struct node_gpu, total_bytes)},
+    {"gpu_used_bytes", "What is in use on it, by anyone.", offsetof(struct node_gpu, used_bytes)},
+    {"gpu_held_bytes", "What running jobs hold on it.", offsetof(struct node_gpu, held_bytes)},
+    {"gpu_jobs", "Running jobs that are on it.", offsetof(struct node_gpu, job_count)},
+};
+static const struct gpu_series job_gpu_held = {"job_gpu_held_bytes", "What the job holds on a GPU.",
+                                               offsetof(struct gpu, held_bytes)};
+static const struct gpu_series job_gpu_peak = {"job_gpu_peak_held_bytes", "The most so far.",
+                                               offsetof(struct gpu, peak_held_bytes)};
+
+static void print_node_gpu_series(FILE *out, const struct gpu_series *series,
+                                  const struct node_state *node)
+{
+    bool started = false;
+    LIST_EACH (gpu, &node->gpus) {
+        if (!known(number_at(gpu, series->offset)))
+            continue;
+        if (!started)
+            print_header(out, series->name, series->help);
+        started = true;
+        fprintf(out, "jobmem_%s", series->name);
+        print_label(out, '{', "uuid", gpu->uuid);
+        print_label(out, ',', "model", gpu->name);
+        print_value(out, number_at(gpu, series->offset));
+    }
+}
+
+static void print_gpus(FILE *out, const struct daemon_status *status, const struct node_state *node)
+{
+    for (size_t i = 0; i < COUNT_OF(node_gpu_series); i++)
+        print_node_gpu_series(out, &node_gpu_series[i], node);
+    if (status->gpu_sources.count)
+        print_header(out, "gpu_source_up", "Whether a vendor's GPUs can be read.");
+    LIST_EACH (source, &status->gpu_sources) {
+        fputs("jobmem_gpu_source_up", out);
+        print_label(out, '{', "vendor", source->vendor);
+        print_value(out, !*source->error);
+    }
+}
+
 void exposition_print_node(FILE *out, const struct daemon_status *status,
                            const struct node_state *node, const record_list *jobs)
 {
@@ -121,7 +177,21 @@ void exposition_print_node(FILE *out, const struct daemon_status *status,
         print_troubled_jobs(out, jobs);
     print_series(out, "recorded_jobs_total", status->job_total, "Jobs recorded on this node.");
     print_kills(out, status);
+    print_series(out, "outside_oom_kills_total", status->outside_oom_kill_total,
+                 "Processes outside any job that the OOM killer has killed.");
+    print_series(out, "limit_warnings_total", status->warning_count,
+                 "Runs that came near their limit or headed for it.");
+    print_series(out, "waiters", status->waiter_count, "Clients that wait for such a warning.");
     print_health(out, status);
+    print_gpus(out, status, node);
+}
+
+void exposition_print_leftovers(FILE *out, const struct node_state *node, int64_t left_bytes)
+{
+    print_series(out, "node_outside_shmem_bytes", node->outside_shmem_bytes,
+                 "Shared memory and tmpfs files that belong to no running job.");
+    print_series(out, "node_left_behind_bytes", left_bytes,
+                 "The part of that which ended jobs may have left.");
 }
 
 /* Two jobs can claim one id, and one repeated series fails a whole scrape: hence the run. */
@@ -151,6 +221,8 @@ static const struct job_series {
     JOB_SERIES("job_peak_total_bytes", peak_total_bytes, false, "The same with page cache."),
     JOB_SERIES("job_limit_bytes", limit_bytes, false, "The hard limit."),
     JOB_SERIES("job_requested_bytes", requested_bytes, false, "The request on this node."),
+    JOB_SERIES("job_left_behind_bytes", left_behind_bytes, false,
+               "Shared memory and tmpfs files that outlived it."),
     JOB_SERIES("job_oom_kills_total", oom_kill_count, false, "Processes killed so far."),
 };
 
@@ -158,15 +230,33 @@ static void print_job_series(FILE *out, const struct job_series *series, const r
 {
     bool started = false;
     LIST_EACH (job, jobs) {
-        int64_t value = *(const int64_t *)((const char *)job + series->offset);
+        int64_t value = number_at(job, series->offset);
         if (!known(value) || (series->while_running && job->state != STATE_RUNNING))
             continue;
         if (!started)
             print_header(out, series->name, series->help);
         started = true;
         print_job_name(out, series->name, job);
-        fprintf(out, "} %" PRId64 "\n", value);
+        print_value(out, value);
     }
+}
+
+static void print_job_gpu_series(FILE *out, const struct gpu_series *series, bool while_running,
+                                 const record_list *jobs)
+{
+    bool started = false;
+    LIST_EACH (job, jobs)
+        LIST_EACH (gpu, &job->gpus) {
+            int64_t value = number_at(gpu, series->offset);
+            if (!known(value) || (while_running && job->state != STATE_RUNNING))
+                continue;
+            if (!started)
+                print_header(out, series->name, series->help);
+            started = true;
+            print_job_name(out, series->name, job);
+            print_label(out, ',', "uuid", gpu->uuid);
+            print_value(out, value);
+        }
 }
 
 void exposition_print_jobs(FILE *out, const record_list *jobs)
@@ -180,4 +270,6 @@ void exposition_print_jobs(FILE *out, const record_list *jobs)
     }
     for (size_t i = 0; i < COUNT_OF(job_series); i++)
         print_job_series(out, &job_series[i], jobs);
+    print_job_gpu_series(out, &job_gpu_held, true, jobs);
+    print_job_gpu_series(out, &job_gpu_peak, false, jobs);
 }

@@ -13,5 +13,8 @@ void exposition_print_up(FILE *out, bool up, int64_t now_ms);
 void exposition_print_node(FILE *out, const struct daemon_status *status,
                            const struct node_state *node, const record_list *jobs);
 
+/* `left_bytes` is what ended jobs may still have on the node. */
+void exposition_print_leftovers(FILE *out, const struct node_state *node, int64_t left_bytes);
+
 /* An ended job keeps its peaks and kills, and has no present use. */
 void exposition_print_jobs(FILE *out, const record_list *jobs);

@@ -78,10 +78,12 @@ bool table_take_option(const struct table *table, struct table_options *options,
         options->bytes = true;
     else if (option == 'n')
         options->no_headings = true;
-    else if (option == 'P')
+    else if (option == 'P' || option == 'p')
         options->parsable = true;
     else
         return false;
+    if (option == 'P' || option == 'p')
+        options->closing_bar = option == 'p';
     return true;
 }
 
@@ -111,6 +113,21 @@ static struct label size_label(const struct table_options *options, int64_t byte
     return label;
 }
 
+int64_t decimal_of(double value)
+{
+    const double most = 1e18;
+    double number = value * DECIMAL_UNIT + 0.5;
+    return (int64_t)(number < most ? number : most);
+}
+
+struct label decimal_text(double value)
+{
+    struct label label = {"<0.1"};
+    if (value <= 0 || value >= 0.05)
+        snprintf(label.text, sizeof label.text, "%.1f", value);
+    return label;
+}
+
 struct cell column_text(const struct column *column, const struct table_options *options,
                         const void *row)
 {
@@ -119,7 +136,12 @@ struct cell column_text(const struct column *column, const struct table_options 
     if (!*cell.text && !known(number))
         TEXT_SET(cell.text, "-");
     else if (column->kind == COLUMN_SIZE)
-        TEXT_SET(cell.text, size_label(options, number).text);
+        snprintf(cell.text, sizeof cell.text, "%s%s", size_label(options, number).text,
+                 cell.is_floor ? "+" : "");
+    else if (column->kind == COLUMN_DECIMAL && options->parsable)
+        snprintf(cell.text, sizeof cell.text, "%.6f", (double)number / DECIMAL_UNIT);
+    else if (column->kind == COLUMN_DECIMAL)
+        TEXT_SET(cell.text, decimal_text((double)number / DECIMAL_UNIT).text);
     else if (column->kind == COLUMN_RATE)
         snprintf(cell.text, sizeof cell.text, "%s%s%s", number < 0 ? "-" : "",
                  size_label(options, imaxabs(number)).text, options->bytes ? "" : "/min");

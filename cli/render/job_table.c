@@ -1,6 +1,8 @@
 #include "cli/render/job_table.h"
 
+#include "cli/render/gpu_columns.h"
 #include "cli/user.h"
+#include "lib/advice/gpus.h"
 #include "lib/base/text.h"
 #include "lib/record/record_json.h"
 
@@ -71,6 +73,13 @@ static void fill_peak_use(const void *row, struct cell *cell)
                                  record->limit_bytes);
 }
 
+static void fill_gpu_peak_use(const void *row, struct cell *cell)
+{
+    const struct gpu *gpu = record_fullest_gpu(row);
+    if (gpu)
+        cell->number = share_percent(record_gpu_peak_bytes(row), gpu->total_bytes);
+}
+
 #define MEMBER(member, heading, kind, text)                                                        \
     COLUMN_OF(struct record, member, heading, kind), .help = (text)
 #define DERIVED(json_key, heading, column_kind, function, text)                                    \
@@ -115,7 +124,7 @@ static const struct column columns[] = {
     {DERIVED("peak_percent", "PEAK%", COLUMN_PERCENT, fill_peak_use, "PEAK against LIMIT")},
     {MEMBER(growth_bytes_per_min, "GROWTH", COLUMN_RATE, "how fast NEEDED is growing")},
     {MEMBER(time_to_limit_ms, "TO_LIMIT", COLUMN_DURATION,
-            "time left to LIMIT, if growth is steady")},
+            "time left to LIMIT, if it is heading there")},
     {MEMBER(oom_kill_count, "KILLS", COLUMN_NUMBER, "processes killed for lack of memory")},
     {DERIVED("verdict", "VERDICT", COLUMN_TEXT, fill_verdict,
              "no_oom, oom_limit, oom_node, oom_numa, oom_unknown or unknown")},
@@ -127,6 +136,22 @@ static const struct column columns[] = {
              "completed, failed, timeout, interrupted or unknown")},
     {MEMBER(stall_ms, "STALLED", COLUMN_DURATION, "how long the whole job waited for memory")},
     {MEMBER(peak_mapped_bytes, "PEAK_MAPPED", COLUMN_SIZE, "the most of CACHE that it had mapped")},
+    {MEMBER(left_behind_bytes, "LEFT", COLUMN_SIZE, "shared memory and tmpfs that outlived it")},
+    {DERIVED("gpu_count", "GPUS", COLUMN_NUMBER, gpu_fill_count,
+             "how many GPUs it used on a node")},
+    {DERIVED("gpu_held_bytes", "GPU_HELD", COLUMN_SIZE, gpu_fill_held,
+             "the most that it holds on one GPU, at the last sample")},
+    {DERIVED("gpu_peak_held_bytes", "GPU_PEAK", COLUMN_SIZE, gpu_fill_peak,
+             "the most that it ever held on one GPU")},
+    {DERIVED("gpu_name", "GPU_NAME", COLUMN_LONG_TEXT, gpu_fill_name, "that GPU's model")},
+    {DERIVED("gpu_total_bytes", "GPU_SIZE", COLUMN_SIZE, gpu_fill_size, "that GPU's memory")},
+    {DERIVED("gpu_peak_percent", "GPU_PEAK%", COLUMN_PERCENT, fill_gpu_peak_use,
+             "GPU_PEAK against GPU_SIZE")},
+    {DERIVED("gpu_spare_bytes", "GPU_SPARE", COLUMN_SIZE, gpu_fill_spare,
+             "GPU_SIZE less GPU_PEAK")},
+    {MEMBER(account, "ACCOUNT", COLUMN_TEXT, "the account or project that it is charged to")},
+    {MEMBER(partition, "PARTITION", COLUMN_TEXT, "its partition or queue")},
+    {MEMBER(comment, "COMMENT", COLUMN_LONG_TEXT, "its comment, once Slurm's epilog has run")},
 };
 
 static json_t *row_to_json(const void *row)

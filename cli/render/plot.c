@@ -2,10 +2,10 @@
 
 #include <math.h>
 #include <string.h>
+#include <wchar.h>
 
 #include "cli/command.h"
 #include "cli/moment.h"
-#include "cli/render/strip.h"
 #include "cli/render/terminal.h"
 #include "lib/base/cleanup.h"
 
@@ -13,28 +13,48 @@ enum {
     AXIS_COLUMN = 12,
     LEGEND_COLUMNS = 12,
     ROWS_BELOW = 2,
-    /* A limit further above the curve than this would flatten it, and is left out. */
-    MOST_LIMIT_RATIO = 4,
+    LEGEND_INDENT = 2,
+    LEGEND_SPACING = 3,
+    MOST_NAME_COLUMNS = 36,
 };
 
+/* Each layer has a pattern of its own, so that none depends on colour. */
 struct glyphs {
-    const char *needed[8]; /* by eighths of a cell */
-    const char *cache, *inferred, *limit, *kill, *upright, *tick, *corner, *level;
+    const char *layers[STACK_MAX_LAYERS];
+    const char *partial[7]; /* of the first layer, by eighths of a cell */
+    const char *cache, *inferred, *limit, *kill, *upright, *tick, *corner, *level, *cut;
 };
 
+// clang-format off
 static const struct glyphs unicode_glyphs = {
-    {"▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"}, "░", "┊", "╌", "✕", "│", "┤", "┼", "─"};
+    {"█", "▞", "≡", "●", "╬", "▒", "o", "▲", ":", "~"},
+    {"▁", "▂", "▃", "▄", "▅", "▆", "▇"},
+    "░", "┊", "╌", "✕", "│", "┤", "┼", "─", "…"};
 static const struct glyphs ascii_glyphs = {
-    {"_", "_", "_", "#", "#", "#", "#", "#"}, ".", "!", "-", "X", "|", "+", "+", "-"};
+    {"#", "o", "=", "%", "/", "@", "*", "&", ":", "~"},
+    {"_", "_", "_", "#", "#", "#", "#"},
+    ".", "!", "-", "X", "|", "+", "+", "-", "~"};
+// clang-format on
 static const char gap_glyph[] = "?";
 
 struct canvas {
     struct plot plot;
+    const struct stack *stack;
     const struct glyphs *glyphs;
     int height, width; /* of the area inside the axes */
     int64_t top_bytes;
-    bool used[INK_KILL + 1], has_gap;
+    bool used[INK_COUNT], has_gap;
 };
+
+static void add_rows(struct plot *plot, int rows)
+{
+    size_t old_count = (size_t)plot->rows * (size_t)plot->columns;
+    plot->rows += rows;
+    size_t count = (size_t)plot->rows * (size_t)plot->columns;
+    plot->cells = allocated(reallocarray(plot->cells, count, sizeof *plot->cells));
+    for (size_t i = old_count; i < count; i++)
+        plot->cells[i] = (struct plot_cell){" ", INK_PLAIN};
+}
 
 static void put(struct canvas *canvas, int row, int column, const char *glyph, enum plot_ink ink)
 {
@@ -63,6 +83,23 @@ static int row_of(const struct canvas *canvas, int64_t bytes)
     return canvas->height - (int)fmin(fmax(ceil(height_of(canvas, bytes)), 1), canvas->height);
 }
 
+/* The style of the layer that fills the most of the cell at `level`. */
+static int style_at(const struct canvas *canvas, const struct slice *slice, int level)
+{
+    int style = canvas->stack->layers[0].style;
+    double bottom = 0, most = 0;
+    for (int i = 0; i < canvas->stack->layer_count; i++) {
+        double top = bottom + height_of(canvas, slice->layer_bytes[i]);
+        double share = fmin(top, level + 1) - fmax(bottom, level);
+        if (share > most) {
+            most = share;
+            style = canvas->stack->layers[i].style;
+        }
+        bottom = top;
+    }
+    return style;
+}
+
 static void draw_slice(struct canvas *canvas, int column, const struct slice *slice)
 {
     const struct glyphs *glyphs = canvas->glyphs;
@@ -73,24 +110,26 @@ static void draw_slice(struct canvas *canvas, int column, const struct slice *sl
     if (known(slice->limit_bytes) && slice->limit_bytes <= canvas->top_bytes)
         put(canvas, row_of(canvas, slice->limit_bytes), column, glyphs->limit, INK_LIMIT);
 
-    double needed = height_of(canvas, slice->needed_bytes);
-    double stacked = height_of(canvas, slice->stacked_bytes);
-    bool spike = slice->inferred_bytes > slice->needed_bytes;
+    double total = height_of(canvas, slice->total_bytes);
+    double with_cache = height_of(canvas, slice->with_cache_bytes);
+    bool spike = slice->spike_bytes > slice->total_bytes;
     for (int level = 0; level < canvas->height; level++) {
-        int row = canvas->height - 1 - level;
-        int eighths = (int)fmin(round((needed - level) * 8), 8);
-        if (level == 0 && known(slice->needed_bytes) && eighths < 1)
+        int row = canvas->height - 1 - level, style = style_at(canvas, slice, level);
+        int eighths = (int)fmin(round((total - level) * 8), 8);
+        if (level == 0 && known(slice->total_bytes) && eighths < 1)
             eighths = 1;
-        bool cached = stacked - level >= 0.5 && stacked - needed >= 0.5;
-        if (spike && eighths < 8 && row >= row_of(canvas, slice->inferred_bytes))
+        bool cached = with_cache - level >= 0.5 && with_cache - total >= 0.5;
+        bool partial = style == 0 && eighths < 8;
+        if (spike && eighths < 8 && row >= row_of(canvas, slice->spike_bytes))
             put(canvas, row, column, glyphs->inferred, INK_INFERRED);
-        else if (eighths >= 4 || (eighths > 0 && (!cached || level == 0)))
-            put(canvas, row, column, glyphs->needed[eighths - 1], INK_NEEDED);
+        else if (eighths >= 4 || (eighths > 0 && (level == 0 || (partial && !cached))))
+            put(canvas, row, column, partial ? glyphs->partial[eighths - 1] : glyphs->layers[style],
+                (enum plot_ink)(INK_LAYER + style));
         else if (cached)
             put(canvas, row, column, glyphs->cache, INK_CACHE);
     }
     if (slice->kill)
-        put(canvas, row_of(canvas, max_of(slice->needed_bytes, slice->inferred_bytes)), column,
+        put(canvas, row_of(canvas, max_of(slice->total_bytes, slice->spike_bytes)), column,
             glyphs->kill, INK_KILL);
 }
 
@@ -128,80 +167,129 @@ static void draw_axes(struct canvas *canvas, int64_t start_ms, int64_t span_ms)
     }
 }
 
+static void draw_brief_gaps(struct canvas *canvas, const struct slice *slices)
+{
+    for (int i = 0; i < canvas->width; i++)
+        if (slices[i].brief_gap) {
+            put(canvas, canvas->height, AXIS_COLUMN + 1 + i, gap_glyph, INK_AXIS);
+            canvas->has_gap = true;
+        }
+}
+
+struct name_cells {
+    struct plot_cell cells[MOST_NAME_COLUMNS];
+    int count;
+};
+
+/* A name that is too long loses its end. */
+static struct name_cells spell(const struct canvas *canvas, const char *text)
+{
+    struct name_cells name = {0};
+    char adapted[STACK_NAME_SIZE];
+    snprintf(adapted, sizeof adapted, "%s", text);
+    terminal_adapt(adapted);
+    int last = -1, length = 0;
+    for (const char *at = adapted; *at; at += length) {
+        wchar_t character = L'?';
+        length = mbtowc(&character, at, MB_CUR_MAX);
+        int width = length > 0 ? wcwidth(character) : -1;
+        length = length > 0 ? length : 1;
+        if (name.count + abs(width) > MOST_NAME_COLUMNS) {
+            snprintf(name.cells[last].text, sizeof name.cells[last].text, "%s",
+                     canvas->glyphs->cut);
+            name.count = last + 1;
+            break;
+        }
+        if (width) {
+            last = name.count;
+            name.count += abs(width);
+        }
+        if (last >= 0 && strlen(name.cells[last].text) + (size_t)length < sizeof name.cells->text)
+            strncat(name.cells[last].text, width < 0 ? "?" : at, (size_t)length);
+    }
+    return name;
+}
+
+struct pen {
+    int row, column;
+};
+
+static bool legend_is_beside(const struct stack *stack)
+{
+    return stack->layer_count == 1;
+}
+
+static void draw_key(struct canvas *canvas, struct pen *pen, enum plot_ink ink, const char *glyph,
+                     const char *text)
+{
+    if (!(ink == INK_AXIS ? canvas->has_gap : canvas->used[ink]))
+        return;
+    struct plot *plot = &canvas->plot;
+    struct name_cells name = spell(canvas, text);
+    bool beside = legend_is_beside(canvas->stack);
+    if (!beside && pen->column + 2 + name.count > plot->columns) {
+        *pen = (struct pen){plot->rows, LEGEND_INDENT};
+        add_rows(plot, 1);
+    }
+    put(canvas, pen->row, pen->column, glyph, ink);
+    for (int i = 0; i < name.count; i++)
+        put(canvas, pen->row, pen->column + 2 + i, name.cells[i].text, INK_PLAIN);
+    if (beside)
+        pen->row++;
+    else
+        pen->column += 2 + name.count + LEGEND_SPACING;
+}
+
 /* Names only what was drawn. */
 static void draw_legend(struct canvas *canvas)
 {
     const struct glyphs *glyphs = canvas->glyphs;
-    const struct {
+    const struct stack *stack = canvas->stack;
+    struct key {
         enum plot_ink ink;
         const char *glyph, *name;
-    } entries[] = {
-        {INK_KILL, glyphs->kill, "kill"},
-        {INK_LIMIT, glyphs->limit, "limit"},
-        {INK_INFERRED, glyphs->inferred, "inferred"},
-        {INK_CACHE, glyphs->cache, "cache"},
-        {INK_NEEDED, glyphs->needed[7], "needed"},
-        {INK_AXIS, gap_glyph, "unseen"},
-    };
-    int row = 0, column = AXIS_COLUMN + canvas->width + 3;
-    for (size_t i = 0; i < COUNT_OF(entries); i++) {
-        if (!(entries[i].ink == INK_AXIS ? canvas->has_gap : canvas->used[entries[i].ink]))
-            continue;
-        put(canvas, row, column, entries[i].glyph, entries[i].ink);
-        put_text(canvas, row++, column + 2, entries[i].name);
+    } keys[STACK_MAX_LAYERS + 4];
+    int count = 0;
+    for (const struct layer *layer = stack->layers; count < stack->layer_count; layer++)
+        keys[count++] = (struct key){(enum plot_ink)(INK_LAYER + layer->style),
+                                     glyphs->layers[layer->style], layer->name};
+    keys[count++] = (struct key){INK_CACHE, glyphs->cache, "cache"};
+    keys[count++] = (struct key){INK_INFERRED, glyphs->inferred, "inferred"};
+    keys[count++] = (struct key){INK_LIMIT, glyphs->limit, stack_limit_name(stack)};
+    keys[count++] = (struct key){INK_KILL, glyphs->kill, "kill"};
+
+    /* Beside the plot the keys lie as the things do, with the lowest last. */
+    bool beside = legend_is_beside(stack);
+    struct pen pen = {0, AXIS_COLUMN + canvas->width + 3};
+    for (int i = 0; i < count; i++) {
+        const struct key *key = &keys[beside ? count - 1 - i : i];
+        draw_key(canvas, &pen, key->ink, key->glyph, key->name);
     }
+    draw_key(canvas, &pen, INK_AXIS, gap_glyph, "unseen");
 }
 
-int64_t plot_top_bytes(const struct record *record)
+struct plot plot_draw(const struct stack *stack, int rows, int columns, bool unicode)
 {
-    int64_t top_bytes = MIB, limit_bytes = UNKNOWN;
-    LIST_EACH (point, &record->curve)
-        top_bytes = max_of(top_bytes, or_zero(point->needed_bytes) + or_zero(point->cache_bytes));
-    LIST_EACH (point, &record->curve)
-        if (point->limit_bytes <= top_bytes * MOST_LIMIT_RATIO)
-            limit_bytes = max_of(limit_bytes, point->limit_bytes);
-    /* The parts are read one after another, and can add up to a hair more than the limit. */
-    return top_bytes <= percent_of(limit_bytes, 102) ? limit_bytes : top_bytes;
-}
-
-int64_t plot_span_ms(const struct record *record)
-{
-    int64_t span_ms = max_of(record_duration_ms(record), 1);
-    if (record->curve.count)
-        span_ms = max_of(span_ms,
-                         record->curve.items[record->curve.count - 1].time_ms - record->start_ms);
-    return span_ms;
-}
-
-struct plot plot_draw_scaled(const struct record *record, int rows, int columns, bool unicode,
-                             int64_t top_bytes, int64_t span_ms)
-{
-    if (!record->curve.count)
+    if (!stack->layer_count)
         return (struct plot){0};
     struct canvas canvas = {
-        .plot = {(int)max_of(rows, PLOT_MIN_ROWS), (int)max_of(columns, PLOT_MIN_COLUMNS), NULL},
+        .plot = {.columns = (int)max_of(columns, PLOT_MIN_COLUMNS)},
+        .stack = stack,
         .glyphs = unicode ? &unicode_glyphs : &ascii_glyphs,
-        .top_bytes = top_bytes > 0 ? top_bytes : plot_top_bytes(record),
+        .top_bytes = stack_top_bytes(stack),
     };
+    add_rows(&canvas.plot, (int)max_of(rows, PLOT_MIN_ROWS));
     canvas.height = canvas.plot.rows - ROWS_BELOW;
-    canvas.width = canvas.plot.columns - AXIS_COLUMN - 1 - LEGEND_COLUMNS;
-    size_t cell_count = (size_t)canvas.plot.rows * (size_t)canvas.plot.columns;
-    canvas.plot.cells = allocated(calloc(cell_count, sizeof *canvas.plot.cells));
-    for (size_t i = 0; i < cell_count; i++)
-        canvas.plot.cells[i].text[0] = ' ';
+    canvas.width =
+        canvas.plot.columns - AXIS_COLUMN - 1 - (legend_is_beside(stack) ? LEGEND_COLUMNS : 0);
 
-    span_ms = span_ms > 0 ? span_ms : plot_span_ms(record);
-    AUTO_FREE struct slice *slices = strip_cut(record, canvas.width, span_ms);
+    AUTO_FREE struct slice *slices = stack_cut(stack, canvas.width);
     for (int i = 0; i < canvas.width; i++)
         draw_slice(&canvas, AXIS_COLUMN + 1 + i, &slices[i]);
-    draw_axes(&canvas, record->start_ms, span_ms);
+    draw_axes(&canvas, stack->start_ms, stack->span_ms);
+    draw_brief_gaps(&canvas, slices);
     draw_legend(&canvas);
     return canvas.plot;
-}
-
-struct plot plot_draw(const struct record *record, int rows, int columns, bool unicode)
-{
-    return plot_draw_scaled(record, rows, columns, unicode, UNKNOWN, UNKNOWN);
 }
 
 void plot_free(struct plot *plot)
@@ -212,11 +300,14 @@ void plot_free(struct plot *plot)
 
 void plot_print(FILE *out, const struct plot *plot, bool colour)
 {
-    static const char *const styles[] = {
-        [INK_PLAIN] = STYLE_RESET,   [INK_AXIS] = "\033[0;2m",      [INK_NEEDED] = "\033[0;34m",
-        [INK_CACHE] = "\033[0;36m",  [INK_INFERRED] = "\033[0;35m", [INK_LIMIT] = "\033[0;33m",
-        [INK_KILL] = "\033[0;1;31m",
+    // clang-format off
+    static const char *const styles[INK_COUNT] = {
+        [INK_PLAIN] = STYLE_RESET, [INK_AXIS] = "\033[0;2m", [INK_CACHE] = "\033[0;36m",
+        [INK_INFERRED] = "\033[0;35m", [INK_LIMIT] = "\033[0;33m", [INK_KILL] = "\033[0;1;31m",
+        [INK_LAYER] = "\033[0;34m", "\033[0;32m", "\033[0;35m", "\033[0;33m",
+        "\033[0;34m", "\033[0;32m", "\033[0;35m", "\033[0;33m", STYLE_RESET, "\033[0;2m",
     };
+    // clang-format on
     for (int row = 0; row < plot->rows; row++) {
         int end = plot->columns;
         while (end > 0 && *plot_cell_at(plot, row, end - 1)->text == ' ')

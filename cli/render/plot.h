@@ -1,17 +1,26 @@
-/* A job's curve as a grid of character cells, with its axes and legend. `show` prints the grid,
+/* A stack as a grid of character cells, with its axes and legend. `show` prints the grid,
  * and `top` draws it with ncurses. */
 #pragma once
 
 #include <stdio.h>
 
-#include "lib/record/record.h"
+#include "cli/render/stack.h"
 
 enum { PLOT_MIN_COLUMNS = 40, PLOT_MIN_ROWS = 6 };
 
-enum plot_ink { INK_PLAIN, INK_AXIS, INK_NEEDED, INK_CACHE, INK_INFERRED, INK_LIMIT, INK_KILL };
+enum plot_ink {
+    INK_PLAIN,
+    INK_AXIS,
+    INK_CACHE,
+    INK_INFERRED,
+    INK_LIMIT,
+    INK_KILL,
+    INK_LAYER, /* plus the layer's style */
+    INK_COUNT = INK_LAYER + STACK_MAX_LAYERS,
+};
 
 struct plot_cell {
-    char text[4]; /* one character, one column wide */
+    char text[12]; /* one character with its accents; empty in the second half of a wide one */
     enum plot_ink ink;
 };
 
@@ -20,19 +29,10 @@ struct plot {
     struct plot_cell *cells; /* row after row, from the top left */
 };
 
-/* Draws `record`, which needs its curve and kills, into this many cells or the minimum. Without a
- * curve the plot has no rows. `unicode` is for a UTF-8 terminal; otherwise all is ASCII. */
-struct plot plot_draw(const struct record *record, int rows, int columns, bool unicode);
-
-/* The same on given scales, so that two plots can be compared. UNKNOWN fits the record. */
-struct plot plot_draw_scaled(const struct record *record, int rows, int columns, bool unicode,
-                             int64_t top_bytes, int64_t span_ms);
-
-/* The top of the scale that plot_draw() picks. */
-int64_t plot_top_bytes(const struct record *record);
-
-/* From the start to the last moment that the plot must show. */
-int64_t plot_span_ms(const struct record *record);
+/* Draws into this many cells, or the minimum. The legend of a single layer stands beside the plot;
+ * that of several adds rows below it. Without layers the plot has no rows. `unicode` is for a UTF-8
+ * terminal; otherwise all is ASCII. */
+struct plot plot_draw(const struct stack *stack, int rows, int columns, bool unicode);
 
 void plot_free(struct plot *plot);
 

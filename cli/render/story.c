@@ -93,6 +93,11 @@ struct story story_tell(const struct execution *execution, const struct node_sta
         advice.request_bytes < record_allowance_bytes(advice.record))
         phrase_add(&story.advice, " That fits this task alone: 'jobmem advise %s' sizes the array.",
                    record->array_job_id);
+    phrase_tuning(&story.advice, &advice);
+    phrase_cleaning(&story.advice, execution);
+    struct gpu_advice gpus = {0};
+    execution_add_to_gpu_advice(execution, &gpus);
+    story_advise_gpus(&story, &gpus, NULL);
     return story;
 }
 

@@ -4,6 +4,7 @@
 
 #include <stdio.h>
 
+#include "cli/dumps/gpus.h"
 #include "cli/dumps/merge.h"
 #include "lib/base/units.h"
 #include "lib/record/protocol.h"
@@ -56,6 +57,23 @@ void phrase_headline(struct phrase *line, const struct execution *execution,
 void story_add_kills(struct story *story, const struct record *record,
                      const struct node_state *at_kill);
 void story_add_facts(struct story *story, const struct execution *execution);
+void story_add_holders(struct story *story, const struct record *record);
+bool story_tells_holders(const struct record *record);
+void story_add_growers(struct story *story, const struct record *record, int64_t time_ms);
+void phrase_holders_before(struct phrase *line, const struct record *record, int64_t time_ms);
+void story_add_leftovers(struct story *story, const struct execution *execution);
+void phrase_cleaning(struct phrase *line, const struct execution *execution);
+void phrase_tuning(struct phrase *line, const struct advice *advice);
+
+/* What the job held on its GPUs, and which programs held it. */
+void story_add_gpus(struct story *story, const struct execution *execution);
+
+/* Adds to the headline and the advice. `noun` is "task" or "run" if the advice is for several, and
+ * otherwise NULL. */
+void story_advise_gpus(struct story *story, const struct gpu_advice *advice, const char *noun);
+
+/* Its model; failing that, its uuid. */
+const char *gpu_title(const struct gpu *gpu);
 
 /* "status 3", or "signal 15" for 143. */
 struct label exit_phrase(int64_t exit_code);

@@ -38,7 +38,10 @@ static void tell_needed(struct story *story, const struct record *record)
                                                              : MOMENT_CLOCK)
                            .text);
     }
-    bool shmem = matters(record->peak_shmem_bytes, peak_bytes);
+    /* Shared memory that is all in files is told among the holders. */
+    bool shmem = matters(record->peak_shmem_bytes, peak_bytes) &&
+                 (!story_tells_holders(record) ||
+                  matters(record->peak_shmem_bytes - record->at_peak_tmpfs_bytes, peak_bytes));
     if (shmem)
         phrase_add(line, ", of which /dev/shm and tmpfs %s",
                    size_phrase(record->peak_shmem_bytes).text);
@@ -375,15 +378,20 @@ void story_add_facts(struct story *story, const struct execution *execution)
     const struct record *record = execution_worst(execution);
     if (record->state == STATE_RUNNING && known(record->needed_bytes))
         tell_now(story, record);
+    if (record_heads_for_limit(record) && !record->oom_kills.count)
+        story_add_growers(story, record, record->last_sample_ms);
     tell_stall(story, record);
     if (record->peak_needed_bytes > 0) {
         tell_needed(story, record);
+        story_add_holders(story, record);
         tell_spike(story, record);
         tell_range(story, record);
         tell_room(story, record);
         tell_cache(story, record);
     }
+    story_add_leftovers(story, execution);
     tell_limit(story, record);
+    story_add_gpus(story, execution);
     tell_seen(story, execution);
     if (execution->node_count > 1)
         tell_nodes(story, execution);

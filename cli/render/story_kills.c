@@ -1,9 +1,12 @@
 /* The post-mortem: who was killed, what the job held, and what the node held. */
 #include <inttypes.h>
+#include <string.h>
 
 #include "cli/moment.h"
 #include "cli/render/story.h"
+#include "lib/advice/holders.h"
 #include "lib/base/text.h"
+#include "lib/record/node_history.h"
 
 enum { MOST_KILLS_TOLD = 5, MOST_NEIGHBOURS_TOLD = 5 };
 
@@ -34,7 +37,9 @@ static void tell_victim(struct story *story, const struct record *record,
     else if (kill->scope == SCOPE_NODE && known(kill->limit_bytes))
         phrase_add(line, ", at the cap of %s on all jobs", size_phrase(kill->limit_bytes).text);
     else if (kill->scope == SCOPE_NODE)
-        phrase_add(line, ", when the node was full");
+        phrase_add(line, kill_cause_of(record, kill) == CAUSE_NODE
+                             ? ", when the node was full"
+                             : ", when the node or the cap on all jobs was full");
     else if (known(min_of(kill->limit_bytes, record->limit_bytes)) &&
              kill->limit_bytes != record->limit_bytes)
         phrase_add(line, ", when the limit was %s", size_phrase(kill->limit_bytes).text);
@@ -51,11 +56,34 @@ static void add_part(struct phrase *line, int64_t bytes, int64_t whole_bytes, co
         phrase_add(line, ", %s %s", size_phrase(bytes).text, name);
 }
 
-static void tell_before(struct story *story, const struct oom_kill *kill)
+/* For a record that has no programs. */
+static void add_processes(struct phrase *line, const struct oom_kill *kill)
 {
-    if (!known(kill->needed_bytes) && !kill->processes.count)
-        return;
-    struct phrase *line = story_add_fact(story, "Before");
+    for (size_t i = 0; i < kill->processes.count && i < KILL_MAX_PROCESSES; i++) {
+        const struct process *process = &kill->processes.items[i];
+        phrase_add(line, "%s%s %s",
+                   i             ? ", "
+                   : *line->text ? "; largest: "
+                                 : "largest: ",
+                   process->command, size_phrase(process->peak_rss_bytes).text);
+    }
+    if (processes_overstate(&kill->processes, kill->needed_bytes))
+        phrase_add(line, ", each with the pages that it shares");
+}
+
+/* Whether the job was then at its peak, in parts that the line on its holders tells too. */
+static bool holders_tell_all(const struct record *record, const struct oom_kill *kill)
+{
+    int64_t slight_bytes = record->peak_needed_bytes / 20;
+    return imaxabs(record->peak_needed_bytes - kill->needed_bytes) <= slight_bytes &&
+           or_zero(kill->swap_bytes) + or_zero(kill->cache_bytes) <= slight_bytes &&
+           or_zero(record->at_peak_unattributed_bytes) <= slight_bytes;
+}
+
+static void tell_before(struct story *story, const struct record *record,
+                        const struct oom_kill *kill)
+{
+    struct phrase before = {0}, *line = &before;
     if (known(kill->needed_bytes)) {
         int64_t others_bytes =
             or_zero(kill->shmem_bytes) + or_zero(kill->swap_bytes) + or_zero(kill->kernel_bytes);
@@ -67,14 +95,16 @@ static void tell_before(struct story *story, const struct oom_kill *kill)
         add_part(line, kill->cache_bytes, kill->needed_bytes, "of cache");
         add_part(line, kill->dirty_bytes, kill->needed_bytes, "of that not yet written");
     }
-    for (size_t i = 0; i < kill->processes.count && i < KILL_MAX_PROCESSES; i++) {
-        const struct process *process = &kill->processes.items[i];
-        phrase_add(line, "%s%s %s",
-                   i             ? ", "
-                   : *line->text ? "; largest: "
-                                 : "largest: ",
-                   process->command, size_phrase(process->peak_rss_bytes).text);
-    }
+    size_t parts_length = strlen(line->text);
+    if (record_has_programs(record))
+        phrase_holders_before(line, record, kill->time_ms);
+    else
+        add_processes(line, kill);
+    bool repeats = record_has_programs(record) && holders_tell_all(record, kill) &&
+                   strlen(line->text) == parts_length;
+    if (*line->text && !repeats)
+        *story_add_fact(story, "Before") = before;
+    story_add_growers(story, record, kill->time_ms);
 }
 
 static void tell_neighbours(struct phrase *line, const struct record *record,
@@ -90,7 +120,8 @@ static void tell_neighbours(struct phrase *line, const struct record *record,
         phrase_add(line, "%sjob %s", told++ ? ", " : "; among them ", job->job_id);
         if (*job->name)
             phrase_add(line, " (%s)", job->name);
-        phrase_add(line, " with %s", size_phrase(job->needed_bytes).text);
+        if (known(job->needed_bytes))
+            phrase_add(line, " with %s", size_phrase(job->needed_bytes).text);
     }
 }
 
@@ -161,7 +192,7 @@ void story_add_kills(struct story *story, const struct record *record,
         return;
     struct advice advice = advice_for(record);
     const struct oom_kill *deciding = advice_deciding_kill(&advice);
-    tell_before(story, deciding ? deciding : record->oom_kills.items);
+    tell_before(story, record, deciding ? deciding : record->oom_kills.items);
     if (node_kill)
         tell_node(story, record, node_kill, at_kill);
     if (counted_kill)

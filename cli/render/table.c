@@ -13,14 +13,20 @@ static const void *row_at(const struct table *table, const void *rows, size_t in
     return (const char *)rows + index * table->row_bytes;
 }
 
-static json_t *row_to_json(const struct column_choice *choice, const void *row)
+static json_t *number_to_json(const struct column *column, int64_t number)
+{
+    return column->kind == COLUMN_DECIMAL ? json_real((double)number / DECIMAL_UNIT)
+                                          : json_integer(number);
+}
+
+json_t *table_row_to_json(const struct column_choice *choice, const void *row)
 {
     json_t *object = allocated(json_object());
     for (size_t i = 0; i < choice->count; i++) {
         struct cell cell = column_read(choice->columns[i], row);
         json_object_set_new(object, choice->columns[i]->key,
                             *cell.text           ? json_string(cell.text)
-                            : known(cell.number) ? json_integer(cell.number)
+                            : known(cell.number) ? number_to_json(choice->columns[i], cell.number)
                                                  : json_null());
     }
     return object;
@@ -46,8 +52,10 @@ static void print_parsable(FILE *out, const struct column_choice *choice,
             print_parsable_text(out, cell.text);
         else
             fputs(row ? cell.text : column->name, out);
-        fputc(i + 1 < choice->count ? '|' : '\n', out);
+        if (i + 1 < choice->count || options->closing_bar)
+            fputc('|', out);
     }
+    fputc('\n', out);
 }
 
 static struct libscols_table *new_layout(const struct column_choice *choice,
@@ -58,7 +66,7 @@ static struct libscols_table *new_layout(const struct column_choice *choice,
     scols_table_set_column_separator(layout, "  ");
     if (options->inset) {
         scols_table_set_termforce(layout, SCOLS_TERMFORCE_ALWAYS);
-        scols_table_set_termwidth(layout, PAGE_COLUMNS - strlen(inset));
+        scols_table_set_termwidth(layout, (size_t)page_columns() - strlen(inset));
     }
     for (size_t i = 0; i < choice->count; i++) {
         enum column_kind kind = choice->columns[i]->kind;
@@ -105,7 +113,7 @@ void table_print(FILE *out, const struct table *table, const struct table_option
         for (size_t i = 0; i < count; i++)
             print_json_line(out, table->to_json && !options->columns
                                      ? table->to_json(row_at(table, rows, i))
-                                     : row_to_json(&choice, row_at(table, rows, i)));
+                                     : table_row_to_json(&choice, row_at(table, rows, i)));
     } else if (options->parsable) {
         if (!options->no_headings)
             print_parsable(out, &choice, options, NULL);

@@ -11,6 +11,7 @@ enum column_kind {
     COLUMN_TEXT,
     COLUMN_LONG_TEXT, /* cut short when the terminal is too narrow */
     COLUMN_NUMBER,
+    COLUMN_DECIMAL, /* its number comes from decimal_of() */
     COLUMN_SIZE,
     COLUMN_RATE, /* bytes per minute, with a sign */
     COLUMN_PERCENT,
@@ -22,6 +23,7 @@ enum column_kind {
 struct cell {
     int64_t number;
     char text[NAME_SIZE];
+    bool is_floor; /* of a size, which then gets a plus sign */
 };
 
 struct column {
@@ -54,13 +56,14 @@ struct table_options {
     const char *columns; /* "NAME,NAME", or "+NAME" to add to the defaults */
     const char *sort;    /* "NAME,-NAME": rising, or with '-' falling */
     bool json, bytes, no_headings, parsable;
-    char unit;  /* one of KMGTP for all sizes */
-    bool inset; /* part of a report: indented, and fitted to the page */
+    bool closing_bar; /* with `parsable`: a line ends with the separator too */
+    char unit;        /* one of KMGTP for all sizes */
+    bool inset;       /* part of a report: indented, and fitted to the page */
 };
 
 /* For a command's own tables of options. Its own long options start at FIRST_LONG_OPTION. */
 enum { OPTION_SORT = FIRST_LONG_OPTION + 200, OPTION_JSON, OPTION_UNITS };
-#define TABLE_SHORT_OPTIONS "o:bnP"
+#define TABLE_SHORT_OPTIONS "o:bnPp"
 // clang-format off
 #define TABLE_LONG_OPTIONS \
     {"output", required_argument, NULL, 'o'}, \
@@ -80,7 +83,8 @@ enum { OPTION_SORT = FIRST_LONG_OPTION + 200, OPTION_JSON, OPTION_UNITS };
     "  -b, --bytes         exact sizes\n"                                                          \
     "      --units U       all sizes in K, M, G, T or P\n"                                         \
     "  -n, --noheadings    no heading line\n"                                                      \
-    "  -P, --parsable2     columns separated by '|'\n"
+    "  -P, --parsable2     columns separated by '|'\n"                                             \
+    "  -p                  the same, with a '|' at the end of each line\n"
 
 /* Takes a result of command_next_option(), with optarg, and says whether it was a table's. A column
  * that `table` lacks is a usage error. */
@@ -106,6 +110,15 @@ struct column_choice {
 
 /* The columns that -o with `names` shows; the defaults for NULL. */
 struct column_choice table_choose(const struct table *table, const char *names);
+
+json_t *table_row_to_json(const struct column_choice *choice, const void *row);
+
+/* A COLUMN_DECIMAL's number is in millionths. */
+enum { DECIMAL_UNIT = 1000000 };
+int64_t decimal_of(double value);
+
+/* "12.3", or "<0.1" for what would pass for nothing. */
+struct label decimal_text(double value);
 
 struct cell column_read(const struct column *column, const void *row);
 

@@ -3,11 +3,21 @@
 #include <ctype.h>
 #include <langinfo.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <wchar.h>
 
 #include "cli/command.h"
 #include "lib/base/cleanup.h"
 #include "lib/base/text.h"
+
+int page_columns(void)
+{
+    enum { LEAST_COLUMNS = 40 };
+    struct winsize size = {0};
+    if (ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) < 0 || !size.ws_col)
+        return PAGE_COLUMNS;
+    return (int)min_of(max_of(size.ws_col, LEAST_COLUMNS), PAGE_COLUMNS);
+}
 
 bool terminal_unicode(void)
 {
@@ -67,7 +77,7 @@ void print_wrapped(FILE *out, const char *lead, const char *text)
     int indent = (int)strlen(lead);
     const char *rest = adapted;
     do {
-        size_t length = line_length(rest, PAGE_COLUMNS - indent);
+        size_t length = line_length(rest, page_columns() - indent);
         fprintf(out, "%*s%.*s\n", indent, rest == adapted ? lead : "", (int)length, rest);
         rest += length + strspn(rest + length, " ");
     } while (*rest);

@@ -11,6 +11,9 @@ enum { PAGE_COLUMNS = 80 };
 #define STYLE_ALARM "\033[1;31m"
 #define STYLE_RESET "\033[0m"
 
+/* The width of reports: PAGE_COLUMNS, or less where standard output is a narrower terminal. */
+int page_columns(void);
+
 /* Whether the locale is a UTF-8 one. */
 bool terminal_unicode(void);
 

@@ -6,6 +6,7 @@
 #include "cli/render/terminal.h"
 #include "cli/top/gauge.h"
 #include "cli/top/view.h"
+#include "lib/base/text.h"
 
 enum { LEAST_BAR_WIDTH = 10 };
 
@@ -54,6 +55,12 @@ static void draw_title(const struct view *view)
                           or_zero(node->job_count), node->job_count == 1 ? "" : "s");
     if (wounded)
         column = screen_print(0, column, PAINT_ALARM, "  %" PRId64 " with OOM kills", wounded);
+    size_t busy_count = 0;
+    LIST_EACH (gpu, &node->gpus)
+        busy_count += gpu->job_count > 0;
+    if (busy_count)
+        column = screen_print(0, column, PAINT_PLAIN, "  GPUs in use: %zu of %zu", busy_count,
+                              node->gpus.count);
     struct label clock = moment_text(node->time_ms, MOMENT_CLOCK);
     int clock_column = COLS - screen_width_of(clock.text);
     if (clock_column > column)
@@ -133,7 +140,7 @@ void view_draw_footer(const struct view *view)
     draw_key(column, "e", view->query.ended ? "hide ended" : "show ended");
 }
 
-int view_draw_help(int top)
+int view_draw_help(const struct view *view, int top)
 {
     static const char *const entries[][2] = {
         {"Keys", NULL},
@@ -150,17 +157,20 @@ int view_draw_help(int top)
         {"PEAK", "the most that the job has needed so far"},
         {"USE%", "needed against the limit, or against the request if none"},
         {"TREND", "needed of late, from zero up to its highest"},
-        {"LEFT", "time until the limit is reached, while growth is steady"},
+        {"LEFT", "time until the limit is reached, if that is expected"},
         {"OOM", "processes killed for lack of memory"},
+        {"GPU", "the most that the job holds on one GPU; no part of NEEDED"},
         {"others", "the jobs of other users, added up"},
         {"", NULL},
         {"Bars", NULL},
     };
     int row = top;
-    for (size_t i = 0; i < COUNT_OF(entries); i++, row++) {
+    for (size_t i = 0; i < COUNT_OF(entries); i++) {
+        if (text_equal(entries[i][0], "GPU") && !view_has_gpus(view))
+            continue;
         screen_print(row, entries[i][1] ? 2 : 0, entries[i][1] ? PAINT_CACHE : PAINT_BOLD, "%s",
                      entries[i][0]);
-        screen_print(row, 18, PAINT_PLAIN, "%s", entries[i][1] ?: "");
+        screen_print(row++, 18, PAINT_PLAIN, "%s", entries[i][1] ?: "");
     }
     struct bar_glyphs glyphs = bar_glyphs();
     int column = screen_print(row, 2, PAINT_NEEDED, "%s needed by jobs   ", glyphs.needed);

@@ -2,6 +2,7 @@
 #include <curses.h>
 #include <string.h>
 
+#include "cli/render/gpu_columns.h"
 #include "cli/render/job_table.h"
 #include "cli/render/terminal.h"
 #include "cli/top/gauge.h"
@@ -20,6 +21,7 @@ struct top_column {
     int from_columns;   /* the narrowest screen that shows it */
     int least, most;    /* its width, where that is not its longest text */
     enum look look;
+    bool of_gpus;
 };
 
 static const struct top_column top_columns[] = {
@@ -37,6 +39,9 @@ static const struct top_column top_columns[] = {
     {"GROWTH", "GROWTH", .from_columns = 170},
     {"LEFT", "TO_LIMIT", .from_columns = 60},
     {"OOM", "KILLS", .from_columns = 0},
+    {"GPU", "GPU_HELD", .from_columns = 46, .of_gpus = true},
+    {"GPU PEAK", "GPU_PEAK", .from_columns = 110, .of_gpus = true},
+    {"GPU SIZE", "GPU_SIZE", .from_columns = 160, .of_gpus = true},
 };
 
 struct placed_column {
@@ -97,6 +102,11 @@ static void share_out(struct placement *placement, int spare)
     }
 }
 
+bool view_has_gpus(const struct view *view)
+{
+    return records_use_gpus(view->snapshot.jobs.items, view->snapshot.jobs.count);
+}
+
 static struct placement place_columns(const struct view *view)
 {
     struct record others;
@@ -105,7 +115,7 @@ static struct placement place_columns(const struct view *view)
     int spare = COLS + 1;
     for (const struct top_column *top = top_columns; top < top_columns + COUNT_OF(top_columns);
          top++) {
-        if (COLS < top->from_columns)
+        if (COLS < top->from_columns || (top->of_gpus && !view_has_gpus(view)))
             continue;
         struct placed_column *placed = &placement.columns[placement.count++];
         placed->top = top;

@@ -95,7 +95,7 @@ static int draw_page(const struct view *view)
 {
     erase();
     return view->page == PAGE_JOB ? view_draw_job(&view->job, -view->scroll)
-                                  : view_draw_help(-view->scroll);
+                                  : view_draw_help(view, -view->scroll);
 }
 
 static void draw(struct view *view)

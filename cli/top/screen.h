@@ -8,6 +8,7 @@ enum paint {
     PAINT_BOLD,
     PAINT_FAINT,
     PAINT_NEEDED,
+    PAINT_BLUE,
     PAINT_CACHE,
     PAINT_INFERRED,
     PAINT_WARNING,

@@ -35,6 +35,9 @@ bool view_run(struct view *view, struct client *client, int64_t delay_ms);
 void view_draw_header(const struct view *view);
 void view_draw_footer(const struct view *view);
 
+/* Whether a job in view has used a GPU. Otherwise the list has no column for one. */
+bool view_has_gpus(const struct view *view);
+
 /* The rows of the list that fit on the screen. */
 int view_list_height(const struct view *view);
 void view_draw_list(const struct view *view);
@@ -44,7 +47,7 @@ const struct column *view_next_sort(const struct view *view, int step);
 
 /* These two draw from row `top`, which is negative once scrolled, and return their height. */
 int view_draw_job(const struct record *job, int top);
-int view_draw_help(int top);
+int view_draw_help(const struct view *view, int top);
 
 /* Needed, then cache, then what else is in use, in exactly `width` columns. */
 int view_draw_bar(int row, int column, int width, enum paint needed_paint, int64_t needed_bytes,

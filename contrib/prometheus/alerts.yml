@@ -7,7 +7,14 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: "{{ $labels.instance }} ran out of memory, and a job was killed for it."
-          action: "Find the victim with `jobmem jobs --all`, and the cause with `jobmem node --at`."
+          action: "Run `jobmem node` there as an admin: it names the victims and the cause."
+
+      - alert: JobmemKillOutsideJobs
+        expr: increase(jobmem_outside_oom_kills_total[15m]) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "The OOM killer took a process outside any job on {{ $labels.instance }}."
+          action: "Run `jobmem node` there as an admin: it names the process and its unit."
 
       - alert: JobmemManyLimitKills
         expr: increase(jobmem_oom_kills_total{cause="limit"}[1h]) > 20
@@ -15,6 +22,13 @@ groups:
         annotations:
           summary: "Jobs on {{ $labels.instance }} keep running into their memory limits."
           action: "Find whose they are with `jobmem jobs --all`."
+
+      - alert: JobmemJobNearsLimit
+        expr: increase(jobmem_limit_warnings_total[10m]) > 0
+        labels: {severity: info}
+        annotations:
+          summary: "A job on {{ $labels.instance }} is near its memory limit, or heading for it."
+          action: "Find it with `journalctl -u jobmemd` or `jobmem top`."
 
       - alert: JobmemJobRunsOnAfterKill
         expr: jobmem_oom_killed_jobs > 0

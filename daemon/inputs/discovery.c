@@ -288,8 +288,7 @@ static void on_entry(void *context, const char *path, bool created)
     struct found_job missed = {.path = path};
     struct stat status;
     if (created && fstatat(walk.mount->fd, path, &status, 0) == 0)
-        runs_hear_late(discovery->with.runs, clock_wall_ms() - status.st_ctim.tv_sec * SECOND_MS -
-                                                 status.st_ctim.tv_nsec / 1000000);
+        runs_hear_late(discovery->with.runs, clock_wall_ms() - clock_ms_of(status.st_ctim));
     if (walk_cgroups(&walk, path) < 0 || scan.found_count)
         return;
     struct job_dir *dir = find_dir(discovery, path);
@@ -342,6 +341,25 @@ void discovery_search(struct discovery *discovery, const char *path, int64_t sin
     else
         on_entry(discovery, job_path, true);
     discovery_handle_events(discovery, false);
+}
+
+bool discovery_is_in_job(struct discovery *discovery, const char *path, char *job_id)
+{
+    if (!*path || *path == '/')
+        return false;
+    RUNS_EACH (run, discovery->with.runs)
+        if (discovery->with.watch_self && run_path_below(run, path))
+            return true;
+    struct scan scan = {.discovery = discovery};
+    struct walk walk = walk_of(&scan);
+    struct found_job job;
+    char job_path[PATH_MAX];
+    if (!walk_find_holder(&walk, path, job_path, &job))
+        return false;
+    /* A slot's path does not tell which job had it. */
+    if (job_id && !(job.scheduler && job.scheduler->reuses_cgroup))
+        text_clean(job_id, ID_SIZE, job.match.job_id, SIZE_MAX);
+    return true;
 }
 
 struct discovery *discovery_start(const struct discovery_setup *setup)

@@ -37,6 +37,10 @@ void discovery_handle_events(struct discovery *discovery, bool at_tick);
 /* Reads the events that are waiting and passes them on. The rest is as for cgroup_search. */
 void discovery_search(struct discovery *discovery, const char *path, int64_t since_ms);
 
+/* Whether the cgroup `path` is a job's or lies in one, even if it is gone or not sampled. If so,
+ * and `job_id` is not NULL, that gets the id which the path gives. */
+bool discovery_is_in_job(struct discovery *discovery, const char *path, char *job_id);
+
 /* Whether every directory has a watch, so that rescans can be rare. */
 bool discovery_is_prompt(const struct discovery *discovery);
 

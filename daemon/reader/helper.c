@@ -10,7 +10,6 @@
 #include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
-#include <systemd/sd-daemon.h>
 
 #include "daemon/reader/inspect.h"
 #include "lib/base/cleanup.h"
@@ -175,6 +174,8 @@ static bool take_request(struct helper *helper, struct child *slot)
         start_child(helper, slot, "process", inspect_process, request);
     } else if (verb && text_equal(verb, "program")) {
         start_child(helper, slot, "program", inspect_program, request);
+    } else if (verb && text_equal(verb, "labels")) {
+        start_child(helper, slot, "labels", inspect_labels, request);
     }
     return true;
 }
@@ -184,13 +185,20 @@ static void interrupt_wait(int signal_number)
     (void)signal_number;
 }
 
-int reader_main(const char *sysroot)
+/* -1 if `fd` is no socket. */
+static int socket_option(int fd, int name)
 {
-    struct helper helper = {.socket = STDIN_FILENO, .sysroot = sysroot};
-    if (sd_listen_fds(1) == 1)
-        helper.socket = accept4(SD_LISTEN_FDS_START, NULL, NULL, SOCK_CLOEXEC);
-    if (sd_is_socket(helper.socket, AF_UNIX, SOCK_SEQPACKET, 0) <= 0) {
-        fputs("jobmemd: --reader is started by jobmemd or by jobmem-reader.socket\n", stderr);
+    int value;
+    return getsockopt(fd, SOL_SOCKET, name, &value, &(socklen_t){sizeof value}) == 0 ? value : -1;
+}
+
+int reader_main(int fd, const char *sysroot)
+{
+    struct helper helper = {.socket = fd, .sysroot = sysroot};
+    if (socket_option(fd, SO_ACCEPTCONN) > 0)
+        helper.socket = accept4(fd, NULL, NULL, SOCK_CLOEXEC);
+    if (socket_option(helper.socket, SO_TYPE) != SOCK_SEQPACKET) {
+        fputs("jobmemd: the reader is started by jobmemd or by jobmem-reader.socket\n", stderr);
         return EXIT_FAILURE;
     }
     fcntl(helper.socket, F_SETFL, 0);

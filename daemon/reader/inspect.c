@@ -11,6 +11,7 @@
 #include "lib/kernel/file.h"
 #include "lib/kernel/proc.h"
 #include "lib/outcome/probe.h"
+#include "lib/programs/label.h"
 #include "lib/sched/scheduler.h"
 #include "lib/sched/variables.h"
 
@@ -178,5 +179,24 @@ int inspect_program(const char *sysroot, const json_t *request, json_t *reply)
         json_object_set_new(reply, "heap_bytes", json_integer(probe.heap_bytes));
     if (known(probe.address_limit_bytes))
         json_object_set_new(reply, "address_limit_bytes", json_integer(probe.address_limit_bytes));
+    return 0;
+}
+
+int inspect_labels(const char *sysroot, const json_t *request, json_t *reply)
+{
+    json_int_t uid;
+    json_t *pids, *labels = json_array();
+    json_object_set_new(reply, "labels", labels);
+    if (json_unpack((json_t *)request, "{so sI}", "pids", &pids, "uid", &uid) < 0)
+        return -EINVAL;
+    for (size_t i = 0; i < json_array_size(pids); i++) {
+        json_int_t pid = json_integer_value(json_array_get(pids, i));
+        struct process_status status;
+        char label[LABEL_SIZE];
+        AUTO_CLOSE int dir_fd = open_process(sysroot, pid, uid, &status);
+        if (dir_fd >= 0 && label_read(label, dir_fd, status.command) == 0)
+            json_array_append_new(labels, json_pack("{sI ss ss}", "pid", pid, "command",
+                                                    status.command, "label", label));
+    }
     return 0;
 }

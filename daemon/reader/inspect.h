@@ -12,3 +12,4 @@ typedef int inspector(const char *sysroot, const json_t *request, json_t *reply)
 
 int inspect_process(const char *sysroot, const json_t *request, json_t *reply);
 int inspect_program(const char *sysroot, const json_t *request, json_t *reply);
+int inspect_labels(const char *sysroot, const json_t *request, json_t *reply);

@@ -3,6 +3,7 @@
 #include <string.h>
 #include <sys/socket.h>
 
+#include "daemon/child.h"
 #include "daemon/log.h"
 #include "daemon/poll.h"
 #include "daemon/reader/helper.h"
@@ -49,6 +50,8 @@ static void take_reply(struct reader_link *link, const json_t *reply, int *passe
         link->on_process(link->context, reply);
     else if (text_equal(verb, "program") && link->on_program)
         link->on_program(link->context, reply);
+    else if (text_equal(verb, "labels") && link->on_labels)
+        link->on_labels(link->context, reply);
     else if (text_equal(verb, "log"))
         link->on_log(link->context, take_passed(reply, passed_fd));
     else if (text_equal(verb, "exits") && link->on_exits)
@@ -85,50 +88,14 @@ static void on_readable(uv_poll_t *poll, int status, int events)
     }
 }
 
-static void on_child_exit(uv_process_t *child, int64_t status, int signal_number)
-{
-    (void)status, (void)signal_number;
-    uv_close((uv_handle_t *)child, handle_free);
-}
-
-static int spawn_reader(const struct reader_link *link)
-{
-    int pair[2];
-    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, pair) < 0)
-        return -errno;
-    AUTO_CLOSE int ours = pair[0], theirs = pair[1];
-    char program[PATH_MAX];
-    size_t length = sizeof program;
-    int result = uv_exepath(program, &length);
-    uv_process_t *child = result == 0 ? malloc(sizeof *child) : NULL;
-    if (!child)
-        return result < 0 ? result : -ENOMEM;
-
-    const char *arguments[] = {program, "--reader", link->sysroot ? "--sysroot" : NULL,
-                               link->sysroot, NULL};
-    uv_stdio_container_t stdio[] = {
-        {UV_INHERIT_FD, {.fd = theirs}}, {UV_IGNORE, {0}}, {UV_INHERIT_FD, {.fd = STDERR_FILENO}}};
-    uv_process_options_t options = {.exit_cb = on_child_exit,
-                                    .file = program,
-                                    .args = (char **)arguments,
-                                    .stdio_count = COUNT_OF(stdio),
-                                    .stdio = stdio};
-    result = uv_spawn(link->loop, child, &options);
-    if (result < 0) {
-        uv_close((uv_handle_t *)child, handle_free);
-        return result;
-    }
-    return take_fd(&ours);
-}
-
 void reader_link_connect(struct reader_link *link)
 {
     if (link->poll || clock_steady_ms() < link->retry_steady_ms)
         return;
     link->retry_steady_ms = clock_steady_ms() + RETRY_MS;
     const char *path = link->sysroot ? NULL : getenv("JOBMEM_READER_SOCKET");
-    link->fd =
-        path ? unix_socket_connect(path, SOCK_SEQPACKET | SOCK_NONBLOCK, 0) : spawn_reader(link);
+    link->fd = path ? unix_socket_connect(path, SOCK_SEQPACKET | SOCK_NONBLOCK, 0)
+                    : child_start_helper(link->loop, "--reader", link->sysroot);
     link->poll = link->fd < 0 ? NULL : poll_open(link->loop, link->fd, on_readable, link);
     if (!link->poll) {
         struct error reason;

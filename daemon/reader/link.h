@@ -15,6 +15,7 @@ struct reader_link {
     void (*on_log)(void *context, int fd_or_error);   /* the descriptor becomes the callee's */
     void (*on_exits)(void *context, int fd_or_error); /* likewise; if NULL, none are asked for */
     void (*on_program)(void *context, const json_t *reply);
+    void (*on_labels)(void *context, const json_t *reply);
     void *context;
 
     uv_poll_t *poll;

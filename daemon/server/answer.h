@@ -6,19 +6,26 @@
 
 #include "daemon/parts.h"
 #include "daemon/server/request.h"
+#include "daemon/server/waiters.h"
 #include "daemon/store/history.h"
 #include "lib/run/places.h"
 
 struct caller {
     int64_t uid;
     bool sees_all;
+    bool is_admin; /* it also sees what lies outside jobs, which `visibility` shows nobody */
 };
 
 struct answer {
     const struct parts *parts;
     const int64_t *refused_count; /* of clients that the server has turned away */
+    const struct waiters *waiters;
     struct caller caller;
     struct request request;
+
+    /* Set by a `start` that has no reply yet: the connection then goes to the waiters. */
+    bool waits;
+    struct wish wish;
 
     /* What the store's thread found: valid during the join, and empty after a failure. */
     int store_result;
@@ -34,7 +41,7 @@ struct verb_handler {
 };
 
 extern const struct verb_handler jobs_handler, job_handler, curve_handler, node_handler,
-    finish_handler, status_handler;
+    finish_handler, status_handler, wait_handler, node_spans_handler, node_events_handler;
 
 /* A job whose owner is not known is the admins' alone. */
 bool caller_sees(const struct caller *caller, const struct record *record);

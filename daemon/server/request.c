@@ -7,13 +7,25 @@
 #include "lib/record/record_json.h"
 
 static const char *const verbs[] = {
-    [VERB_JOBS] = "jobs", [VERB_JOB] = "job",       [VERB_CURVE] = "curve",
-    [VERB_NODE] = "node", [VERB_FINISH] = "finish", [VERB_STATUS] = "status",
+    [VERB_JOBS] = "jobs",
+    [VERB_JOB] = "job",
+    [VERB_CURVE] = "curve",
+    [VERB_NODE] = "node",
+    [VERB_FINISH] = "finish",
+    [VERB_STATUS] = "status",
+    [VERB_NODE_SPANS] = "node_spans",
+    [VERB_NODE_EVENTS] = "node_events",
+    [VERB_WAIT] = "wait",
 };
 
 #define FILTER(member, ...)                                                                        \
     {                                                                                              \
         .name = #member, .offset = offsetof(struct request, filter.member), __VA_ARGS__            \
+    }
+
+#define RULE(member)                                                                               \
+    {                                                                                              \
+        .name = #member, .offset = offsetof(struct request, rule.member), .kind = FIELD_NUMBER     \
     }
 
 static const struct field verb_fields[] = {CHOICE_FIELD(struct request, verb, verbs)};
@@ -23,9 +35,11 @@ static const struct field argument_fields[] = {
     FLAG_FIELD(struct request, all),
     FLAG_FIELD(struct request, lists),
     FLAG_FIELD(struct request, recent),
+    FILTER(left_behind, .kind = FIELD_FLAG),
     NUMBER_FIELD(struct request, limit),
     NUMBER_FIELD(struct request, run_id),
     NUMBER_FIELD(struct request, at_ms),
+    NUMBER_FIELD(struct request, span_count),
     FILTER(ids, .kind = FIELD_LIST, .shape = &alias_shape, .size = PROTOCOL_MAX_FILTER_ITEMS),
     FILTER(uids, .kind = FIELD_LIST, .shape = &number_shape, .size = PROTOCOL_MAX_FILTER_ITEMS),
     FILTER(scheduler, .kind = FIELD_TEXT, .size = WORD_SIZE),
@@ -34,6 +48,9 @@ static const struct field argument_fields[] = {
     TEXT_FIELD(struct request, job_id),
     TEXT_FIELD(struct request, alias),
     TEXT_FIELD(struct request, cluster),
+    TEXT_FIELD(struct request, account),
+    TEXT_FIELD(struct request, partition),
+    TEXT_FIELD(struct request, comment),
     TEXT_FIELD(struct request, cgroup),
     NUMBER_FIELD(struct request, uid),
     NUMBER_FIELD(struct request, exit_code),
@@ -41,6 +58,10 @@ static const struct field argument_fields[] = {
     CHOICE_FIELD(struct request, end_cause, end_cause_names),
     NUMBER_FIELD(struct request, restart_count),
     NUMBER_FIELD(struct request, node_count),
+    RULE(above_percent),
+    RULE(within_ms),
+    FLAG_FIELD(struct request, block),
+    FLAG_FIELD(struct request, stay),
 };
 static const struct shape argument_shape = SHAPE(struct request, argument_fields);
 
@@ -73,6 +94,8 @@ static const char *missing_argument(const struct request *request)
         return "run_id";
     if (request->verb == VERB_FINISH && (!*request->job_id || !*request->filter.scheduler))
         return "job_id and scheduler";
+    if (request->verb == VERB_WAIT && !known(request->run_id) && !request->has_cgroup)
+        return "run_id or cgroup";
     return NULL;
 }
 
@@ -90,7 +113,10 @@ int request_parse(struct request *request, const char *line, size_t length, stru
         return error_set(error, -EPROTONOSUPPORT, "this daemon speaks \"protocol\": %d",
                          PROTOCOL_VERSION);
     if (fields_from_json(&verb_shape, request, json, error) < 0 || request->verb == VERB_UNKNOWN)
-        return error_set(error, -EINVAL, "verb must be jobs, job, curve, node, finish or status");
+        return error_set(
+            error, -EINVAL,
+            "verb must be jobs, job, curve, node, node_spans, node_events, finish, status "
+            "or wait");
     if (fields_from_json(&argument_shape, request, json, error) < 0 ||
         parse_cursor(request, json_object_get(json, "after"), error) < 0)
         return -EINVAL;
@@ -98,6 +124,8 @@ int request_parse(struct request *request, const char *line, size_t length, stru
     LIST_EACH (uid, &request->filter.uids)
         if (!known(*uid))
             return error_set(error, -EINVAL, "uids must be numbers");
+    if (request->rule.above_percent == 0 || request->rule.above_percent > 100)
+        return error_set(error, -EINVAL, "above_percent must be from 1 to 100");
     request->has_cgroup = json_is_string(json_object_get(json, "cgroup"));
     const char *missing = missing_argument(request);
     return missing ? error_set(error, -EINVAL, "%s needs %s", verbs[request->verb], missing) : 0;

@@ -1,5 +1,6 @@
 #include "daemon/server/server.h"
 
+#include <fcntl.h>
 #include <string.h>
 #include <sys/socket.h>
 #include <systemd/sd-daemon.h>
@@ -48,12 +49,20 @@ struct server {
     uv_timer_t deadline;
     uv_idle_t turn;
     struct connection *connections;
+    struct waiters *waiters;
     size_t queued_reply_bytes;
 };
 
 static const struct verb_handler *const handlers[] = {
-    [VERB_JOBS] = &jobs_handler, [VERB_JOB] = &job_handler,       [VERB_CURVE] = &curve_handler,
-    [VERB_NODE] = &node_handler, [VERB_FINISH] = &finish_handler, [VERB_STATUS] = &status_handler,
+    [VERB_JOBS] = &jobs_handler,
+    [VERB_JOB] = &job_handler,
+    [VERB_CURVE] = &curve_handler,
+    [VERB_NODE] = &node_handler,
+    [VERB_FINISH] = &finish_handler,
+    [VERB_STATUS] = &status_handler,
+    [VERB_NODE_SPANS] = &node_spans_handler,
+    [VERB_NODE_EVENTS] = &node_events_handler,
+    [VERB_WAIT] = &wait_handler,
 };
 
 static void on_ready(uv_poll_t *poll, int status, int events);
@@ -214,10 +223,19 @@ static bool identify(const struct parts *parts, int fd, struct caller *caller)
         return false;
     int64_t admin_gid = parts->settings->admin_gid;
     caller->uid = peer.uid;
-    caller->sees_all = peer.uid == 0 || peer.uid == geteuid() ||
-                       parts->settings->config.visibility == VISIBILITY_ALL ||
+    caller->is_admin = peer.uid == 0 || peer.uid == geteuid() ||
                        (known(admin_gid) && in_group(fd, peer.gid, admin_gid));
+    caller->sees_all = caller->is_admin || parts->settings->config.visibility == VISIBILITY_ALL;
     return true;
+}
+
+static void hand_to_waiters(struct connection *connection)
+{
+    int fd = fcntl(connection->fd, F_DUPFD_CLOEXEC, 0);
+    if (fd >= 0)
+        waiters_add(connection->server->waiters, fd, &connection->answer.wish);
+    request_free(&connection->answer.request);
+    hang_up(connection);
 }
 
 static void serve(struct connection *connection)
@@ -227,7 +245,7 @@ static void serve(struct connection *connection)
     size_t length = end ? (size_t)(end - connection->input) : connection->input_length;
     struct error error;
     int result = request_parse(&answer->request, connection->input, length, &error);
-    connection->last = !end;
+    connection->last = !end || (result == 0 && answer->request.verb == VERB_WAIT);
     connection->input_length -= length + (end != NULL);
     memmove(connection->input, connection->input + length + (end != NULL),
             connection->input_length);
@@ -240,6 +258,10 @@ static void serve(struct connection *connection)
 
     const struct verb_handler *handler = handlers[answer->request.verb];
     json_t *reply = handler->start ? handler->start(answer) : NULL;
+    if (answer->waits) {
+        hand_to_waiters(connection);
+        return;
+    }
     if (reply || !handler->search) {
         send_reply(connection, reply);
         return;
@@ -338,6 +360,35 @@ static bool has_room(const struct server *server, int64_t uid)
                     : own < MAX_PER_USER && of_users < min_of(MAX_FOR_USERS, share);
 }
 
+static bool has_sent_wait(struct connection *connection)
+{
+    ssize_t got = recv(connection->fd, connection->input, sizeof connection->input, MSG_PEEK);
+    const char *end = got > 0 ? memchr(connection->input, '\n', (size_t)got) : NULL;
+    if (!end)
+        return false;
+    struct request request;
+    struct error error;
+    size_t length = (size_t)(end - connection->input);
+    bool waits = request_parse(&request, connection->input, length, &error) == 0 &&
+                 request.verb == VERB_WAIT;
+    request_free(&request);
+    return waits;
+}
+
+static void greet(struct connection *connection)
+{
+    /* After a restart every waiter of the node is in the backlog. If they took turns, they would
+     * fill their user's connections. Their request costs little more than accepting it. */
+    ssize_t got = has_sent_wait(connection)
+                      ? recv(connection->fd, connection->input, sizeof connection->input, 0)
+                      : 0;
+    connection->input_length = got > 0 ? (size_t)got : 0;
+    if (got > 0)
+        serve(connection);
+    else
+        wait_for_client(connection, READING);
+}
+
 static void admit(struct server *server, int fd)
 {
     const struct parts *parts = server->parts;
@@ -360,11 +411,12 @@ static void admit(struct server *server, int fd)
     connection->fd = fd;
     connection->answer.parts = parts;
     connection->answer.refused_count = &server->refused_count;
+    connection->answer.waiters = server->waiters;
     connection->answer.caller = caller;
     connection->poll = poll_open(parts->loop, fd, on_ready, connection);
     DL_PREPEND(server->connections, connection);
     if (connection->poll)
-        wait_for_client(connection, READING);
+        greet(connection);
     else
         hang_up(connection);
 }
@@ -409,7 +461,8 @@ int server_start(struct server **started, const struct parts *parts, struct erro
     uv_idle_init(parts->loop, &server->turn);
     server->deadline.data = server->turn.data = server;
     *started = server;
-    return 0;
+    server->waiters = waiters_start(parts);
+    return server->waiters ? 0 : error_set(error, -ENOMEM, "out of memory");
 }
 
 void server_stop(struct server *server)
@@ -417,6 +470,7 @@ void server_stop(struct server *server)
     struct connection *connection, *next;
     DL_FOREACH_SAFE (server->connections, connection, next)
         hang_up(connection);
+    waiters_stop(server->waiters);
     poll_close(&server->listener);
     if (server->own_socket)
         unlink(server->parts->settings->config.socket);
@@ -424,5 +478,6 @@ void server_stop(struct server *server)
 
 void server_free(struct server *server)
 {
+    waiters_free(server->waiters);
     free(server);
 }

@@ -2,6 +2,7 @@
 #include "daemon/server/answer.h"
 #include "lib/base/text.h"
 #include "lib/record/record_json.h"
+#include "lib/record/series.h"
 
 static bool is_asked_for(const struct answer *answer, const struct record *record)
 {
@@ -120,6 +121,33 @@ static int search_curve(struct store *store, const struct answer *answer, struct
                           PROTOCOL_PAGE_POINTS + 1, found);
 }
 
+/* The points of the series among those of a page of the curve, which ends at `until_ms`. */
+static json_t *page_of_series(const struct answer *answer, const struct record *stored,
+                              const struct run *run, int64_t stored_until_ms, int64_t until_ms)
+{
+    AUTO_SERIES series_list page = {0};
+    if (stored) {
+        LIST_EACH (series, &stored->series)
+            series_add_all(&page, series, until_ms);
+    }
+    if (run) {
+        int64_t after_ms = answer->request.after_ms;
+        sampler_copy_series(run_sampler(run), max_of(after_ms, stored_until_ms), until_ms, &page);
+        sampler_copy_gpu_series(run_sampler(run), after_ms, until_ms, &page);
+    }
+    json_t *list = json_array();
+    LIST_EACH (series, &page)
+        json_array_append_new(list, fields_to_json(&series_shape, series, FIELDS_SUMMARY));
+    return list;
+}
+
+/* The time of the last point that fits on a page, or UNKNOWN. */
+static int64_t page_end_ms(const point_list *curve)
+{
+    size_t count = curve->count < PROTOCOL_PAGE_POINTS ? curve->count : PROTOCOL_PAGE_POINTS;
+    return count ? curve->items[count - 1].time_ms : UNKNOWN;
+}
+
 static json_t *join_curve(struct answer *answer)
 {
     struct run *run = runs_find(answer->parts->runs, answer->request.run_id);
@@ -129,6 +157,7 @@ static json_t *join_curve(struct answer *answer)
         return reply_no_such_job(answer);
 
     point_list unstored = {0}, *curve = stored ? &stored->curve : &unstored;
+    int64_t stored_until_ms = page_end_ms(curve);
     if (run && curve->count <= PROTOCOL_PAGE_POINTS)
         sampler_copy_curve(run_sampler(run), answer->request.after_ms, curve);
     json_t *points = json_array(), *next = json_null();
@@ -136,11 +165,12 @@ static json_t *join_curve(struct answer *answer)
         json_array_append_new(points,
                               fields_to_json(&point_shape, &curve->items[i], FIELDS_SUMMARY));
     if (curve->count > PROTOCOL_PAGE_POINTS)
-        next = json_integer(curve->items[PROTOCOL_PAGE_POINTS - 1].time_ms);
+        next = json_integer(page_end_ms(curve));
+    json_t *series = page_of_series(answer, stored, run, stored_until_ms, page_end_ms(curve));
     list_free(&unstored);
     bool incomplete = answer->store_result < 0 || answer->stored.damaged.count;
-    return reply_ok(
-        json_pack("{so so sb}", "curve", points, "next", next, "incomplete", incomplete));
+    return reply_ok(json_pack("{so so so sb}", "curve", points, "series", series, "next", next,
+                              "incomplete", incomplete));
 }
 
 const struct verb_handler curve_handler = {NULL, search_curve, join_curve};

@@ -13,6 +13,7 @@ static bool passes(const struct answer *answer, const struct record *record)
         uid_fits |= record->uid == *uid;
     struct run_key key = {record->start_ms, record->run_id};
     return id_fits && uid_fits && (answer->request.all || record->state == STATE_RUNNING) &&
+           (!filter->left_behind || record_left_much(record)) &&
            (!*filter->scheduler || text_equal(filter->scheduler, record->scheduler)) &&
            (!known(record->end_ms) || record->end_ms >= filter->since_ms) &&
            (!known(filter->until_ms) || record->start_ms <= filter->until_ms) &&

@@ -1,4 +1,5 @@
 /* "node": the node and its jobs, now or at a past moment. */
+#include "daemon/inputs/gpus.h"
 #include "daemon/node_log.h"
 #include "daemon/server/answer.h"
 #include "lib/base/clock.h"
@@ -89,14 +90,19 @@ static json_t *start(struct answer *answer)
         return NULL;
     /* A node with no jobs is sampled seldom. */
     if (!places_running_count(parts->places))
-        node_log_sample(parts->node_log, UNKNOWN);
+        node_log_sample(parts->node_log, UNKNOWN, 0);
     const struct node_point *latest = node_log_latest(parts->node_log);
     struct node_state node = new_state(answer, latest, latest->time_ms);
+    gpus_describe_node(parts->gpus, &node);
+    int64_t shmem_bytes = proc_read_shmem_bytes(parts->host->proc_fd), jobs_shmem_bytes = 0;
     RUNS_EACH (run, answer->parts->runs)
         if (run_is_sampled(run)) {
             struct point point = sampler_point(run_sampler(run), node.time_ms);
             add_job(answer, &node, run_record(run), &point);
+            add_to(&jobs_shmem_bytes, point.shmem_bytes);
         }
+    if (known(shmem_bytes))
+        node.outside_shmem_bytes = max_of(shmem_bytes - jobs_shmem_bytes, 0);
     return reply_with(&node);
 }
 

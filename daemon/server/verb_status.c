@@ -1,7 +1,9 @@
 /* "status": the daemon's health. It names no job and no user. */
 #include "daemon/inputs/discovery.h"
 #include "daemon/inputs/exits.h"
+#include "daemon/inputs/gpus.h"
 #include "daemon/inputs/kernel_log.h"
+#include "daemon/node_watch.h"
 #include "daemon/reader/link.h"
 #include "daemon/server/answer.h"
 #include "daemon/ticker.h"
@@ -25,6 +27,7 @@ static void report_runs(const struct runs *runs, struct daemon_status *status)
     status->unsaved_job_count = losses.unsaved_job_count;
     status->lost_job_count = losses.lost_job_count;
     status->lost_point_count = losses.lost_point_count;
+    status->warning_count = runs_warning_count(runs);
     status->kernel_log = runs_log(runs) == LOG_WATCHED;
 
     /* Until the stored totals have been read, these would seem to have fallen. */
@@ -51,9 +54,14 @@ static json_t *join(struct answer *answer)
     const struct store_health *health = history_health(parts->history);
     struct daemon_status status = {.started_ms = parts->host->started_ms,
                                    .refused_client_count = *answer->refused_count};
+    status.waiter_count = (int64_t)waiters_count(answer->waiters);
     report_runs(parts->runs, &status);
+    bool sees_outside = runs_are_loaded(parts->runs) && runs_log(parts->runs) != LOG_ABSENT;
+    status.outside_oom_kill_total =
+        sees_outside ? node_watch_outside_kill_count(parts->node_watch) : UNKNOWN;
     discovery_report(parts->discovery, &status);
     exits_report(parts->exits, &status);
+    gpus_report(parts->gpus, &status);
     ticker_report(parts->ticker, &status);
     TEXT_SET(status.version, JOBMEM_VERSION);
     TEXT_SET(status.host, parts->host->name);
@@ -79,8 +87,9 @@ static json_t *join(struct answer *answer)
     status.store_replaced_count = health->replaced_count;
     status.store_damaged_count = health->damaged_count;
     status.store_cut_until_ms = health->cut_until_ms;
-    return reply_ok(
-        json_pack("{so}", "status", fields_to_json(&daemon_status_shape, &status, FIELDS_SUMMARY)));
+    json_t *json = fields_to_json(&daemon_status_shape, &status, FIELDS_SUMMARY);
+    list_free(&status.gpu_sources);
+    return reply_ok(json_pack("{so}", "status", json));
 }
 
 const struct verb_handler status_handler = {NULL, search, join};

@@ -10,6 +10,14 @@
 /* Space that is held back and given up when the disk fills, since even deleting takes some. */
 #define RESERVE_NAME "reserve"
 
+enum { QUERY_MS = 1000 };
+
+/* Finds the runs that started before ?1 and were still alive then. */
+#define ALIVE_AT_1                                                                                 \
+    "(WITH RECURSIVE s(bits) AS (SELECT 1 UNION ALL SELECT bits + 1 FROM s WHERE bits < 42)"       \
+    "  SELECT bits FROM s) CROSS JOIN runs INDEXED BY runs_by_span"                                \
+    "  WHERE span = bits AND start_ms >= ?1 - (1 << bits) AND start_ms < ?1 AND end_ms >= ?1"
+
 /* How far a run's curve has been thinned. */
 enum curve_stage { CURVE_FRESH, CURVE_THINNED, CURVE_PEAKS_ONLY };
 
@@ -43,6 +51,9 @@ void database_begin(struct store *store, int64_t timeout_ms);
 
 /* Ends it: rolls back and deals with a failure. Returns 0, -ETIMEDOUT, -ENOSPC or -EIO. */
 int database_end(struct store *store);
+
+/* The same for a query, which also sets the health. Returns 0, -ETIMEDOUT or -EIO. */
+int database_end_read(struct store *store);
 
 /* Sets the health from the work that has just ended. */
 void database_set_health(struct store *store, bool after_write);
@@ -86,6 +97,20 @@ bool runs_load(struct store *store, int64_t run_id, struct store_found *found);
 void points_load(struct store *store, int64_t run_id, int64_t after_ms, int64_t most,
                  point_list *curve);
 void points_insert(struct store *store, int64_t run_id, const point_list *points);
+
+/* The points of a run's series after `after_ms` and up to `until_ms`; or only the last point of
+ * each series that is not at 0. */
+void stored_series_load(struct store *store, int64_t run_id, int64_t after_ms, int64_t until_ms,
+                        series_list *series);
+void stored_series_load_last(struct store *store, int64_t run_id, series_list *series);
+void stored_series_insert(struct store *store, int64_t run_id, const series_list *series);
+
+/* Each of these two does one round of its work, and says whether there was any. */
+bool node_events_expire(struct store *store, int64_t before_ms);
+bool node_points_thin(struct store *store, int64_t before_ms);
+
+void node_events_write(struct store *store, const struct node_news *news);
+int64_t node_points_thinned_until_ms(struct store *store); /* or UNKNOWN */
 
 /* Thins a run's points before `until_ms`, but for those that precede a kill, to about `most`. */
 void prune_thin(struct store *store, int64_t run_id, int64_t until_ms, size_t most);

@@ -6,6 +6,7 @@
 #include "daemon/store/database.h"
 #include "lib/base/clock.h"
 #include "lib/model/curve.h"
+#include "lib/record/series.h"
 
 enum {
     RUNS_PER_ROUND = 16,
@@ -19,9 +20,30 @@ enum {
     MS_PER_AGED_POINT = 4000,
     FEWEST_AGED_POINTS = 250,
     MOST_AGED_POINTS = 2000,
+    /* One in which several programs moved keeps fewer, so that its series have no more rows than
+     * it would have had points. It keeps at least one part in so many. */
+    AGED_PARTS = 6,
 };
 
 typedef LIST_OF(int64_t) id_list;
+
+static int compare_points(const void *a, const void *b)
+{
+    const struct point *first = a, *second = b;
+    return (first->time_ms > second->time_ms) - (first->time_ms < second->time_ms);
+}
+
+/* The last point always stays, so the rows from `until_ms` on still follow from these. */
+static void thin_series(struct store *store, int64_t run_id, int64_t until_ms,
+                        const point_list *curve)
+{
+    AUTO_SERIES series_list series = {0};
+    stored_series_load(store, run_id, UNKNOWN, until_ms - 1, &series);
+    series_follow(&series, curve);
+    series_thin_gpus(&series, curve->count);
+    DATABASE_RUN(store, "DELETE FROM series WHERE run = ? AND time_ms < ?", "ii", run_id, until_ms);
+    stored_series_insert(store, run_id, &series);
+}
 
 void prune_thin(struct store *store, int64_t run_id, int64_t until_ms, size_t most)
 {
@@ -47,8 +69,14 @@ void prune_thin(struct store *store, int64_t run_id, int64_t until_ms, size_t mo
     if (loose.count > most && curve_thin(&loose, most, found.records.items) == 0) {
         DATABASE_RUN(store, "DELETE FROM points WHERE run = ? AND time_ms < ?", "ii", run_id,
                      until_ms);
+        LIST_EACH (point, &kept) {
+            struct point *copy = LIST_ADD(&loose);
+            if (copy)
+                *copy = *point;
+        }
+        LIST_SORT(&loose, compare_points);
         points_insert(store, run_id, &loose);
-        points_insert(store, run_id, &kept);
+        thin_series(store, run_id, until_ms, &loose);
     }
     list_free(&loose);
     list_free(&kept);
@@ -85,6 +113,7 @@ static bool delete_runs(struct store *store, id_list ids)
 {
     LIST_EACH (id, &ids) {
         DATABASE_RUN(store, "DELETE FROM points WHERE run = ?", "i", *id);
+        DATABASE_RUN(store, "DELETE FROM series WHERE run = ?", "i", *id);
         DATABASE_RUN(store, "DELETE FROM names WHERE run = ?", "i", *id);
         DATABASE_RUN(store, "DELETE FROM runs WHERE id = ?", "i", *id);
     }
@@ -93,16 +122,28 @@ static bool delete_runs(struct store *store, id_list ids)
     return any;
 }
 
+static void thin_aged(struct store *store, int64_t run_id)
+{
+    int64_t duration_ms =
+        DATABASE_RUN(store, "SELECT end_ms - start_ms FROM runs WHERE id = ?", "i", run_id);
+    int64_t most =
+        min_of(max_of(duration_ms / MS_PER_AGED_POINT, FEWEST_AGED_POINTS), MOST_AGED_POINTS);
+    prune_thin(store, run_id, NUMBER_MAX, (size_t)most);
+    int64_t rows = DATABASE_RUN(store, "SELECT count(*) FROM series WHERE run = ?", "i", run_id);
+    if (rows > most)
+        prune_thin(store, run_id, NUMBER_MAX,
+                   (size_t)max_of(most * most / rows, most / AGED_PARTS));
+}
+
 static bool advance_curves(struct store *store, enum curve_stage from, enum curve_stage to,
                            int64_t before_ms)
 {
     id_list ids = oldest_runs(store, from, before_ms, false);
     LIST_EACH (id, &ids) {
-        int64_t duration_ms =
-            DATABASE_RUN(store, "SELECT end_ms - start_ms FROM runs WHERE id = ?", "i", *id);
-        int64_t aged_points =
-            min_of(max_of(duration_ms / MS_PER_AGED_POINT, FEWEST_AGED_POINTS), MOST_AGED_POINTS);
-        prune_thin(store, *id, NUMBER_MAX, to == CURVE_THINNED ? (size_t)aged_points : PEAK_POINTS);
+        if (to == CURVE_THINNED)
+            thin_aged(store, *id);
+        else
+            prune_thin(store, *id, NUMBER_MAX, PEAK_POINTS);
         DATABASE_RUN(store, "UPDATE runs SET stage = ? WHERE id = ?", "ii", (int64_t)to, *id);
     }
     bool any = ids.count;
@@ -147,8 +188,8 @@ static bool squeeze_running_curves(struct store *store, int64_t now_ms)
 
 static bool drop_old_detail(struct store *store, int64_t now_ms)
 {
-    return delete_node_points(store, now_ms - 7 * DAY_MS) || drop_curves(store, now_ms - HOUR_MS) ||
-           delete_node_points(store, now_ms - HOUR_MS);
+    return node_points_thin(store, now_ms - 7 * DAY_MS) || drop_curves(store, now_ms - HOUR_MS) ||
+           node_points_thin(store, now_ms - HOUR_MS);
 }
 
 static bool drop_fresh_detail(struct store *store, int64_t now_ms)
@@ -195,7 +236,8 @@ static bool cut_records(struct store *store, int64_t before_ms)
 static bool shrink(struct store *store, int64_t now_ms)
 {
     return drop_old_detail(store, now_ms) || cut_records(store, now_ms - DAY_MS) ||
-           drop_fresh_detail(store, now_ms) || cut_records(store, NUMBER_MAX);
+           delete_node_points(store, now_ms - DAY_MS) || drop_fresh_detail(store, now_ms) ||
+           cut_records(store, NUMBER_MAX);
 }
 
 static bool age(struct store *store, const struct store_batch *batch)
@@ -204,7 +246,7 @@ static bool age(struct store *store, const struct store_batch *batch)
     for (enum curve_stage stage = CURVE_FRESH; stage <= CURVE_PEAKS_ONLY; stage++)
         if (delete_runs(store, oldest_runs(store, stage, expired_ms, false)))
             return true;
-    return delete_node_points(store, expired_ms) ||
+    return delete_node_points(store, expired_ms) || node_events_expire(store, expired_ms) ||
            advance_curves(store, CURVE_FRESH, CURVE_THINNED, batch->now_ms - HOUR_MS);
 }
 

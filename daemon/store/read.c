@@ -10,17 +10,11 @@
 #include "lib/base/text.h"
 #include "lib/record/record_json.h"
 
-enum { QUERY_MS = 1000, MOST_CANDIDATES = 32, MOST_ALIVE = 8192, MOST_DAMAGED = 4096 };
-
-/* Finds the runs that started before ?1 and were still alive then. */
-#define ALIVE_AT_1                                                                                 \
-    "(WITH RECURSIVE s(bits) AS (SELECT 1 UNION ALL SELECT bits + 1 FROM s WHERE bits < 42)"       \
-    "  SELECT bits FROM s) CROSS JOIN runs INDEXED BY runs_by_span"                                \
-    "  WHERE span = bits AND start_ms >= ?1 - (1 << bits) AND start_ms < ?1 AND end_ms >= ?1"
+enum { MOST_CANDIDATES = 32, MOST_ALIVE = 8192, MOST_DAMAGED = 4096 };
 
 typedef LIST_OF(struct run_key) key_list;
 
-static int end_read(struct store *store)
+int database_end_read(struct store *store)
 {
     int result = database_end(store);
     database_set_health(store, false);
@@ -88,6 +82,8 @@ void store_found_free(struct store_found *found)
 {
     record_list_free(&found->records);
     record_list_free(&found->damaged);
+    fold_free(&found->fold);
+    node_tally_free(&found->tally);
 }
 
 static void add_points(struct store *store, sqlite3_stmt *statement, point_list *curve)
@@ -114,7 +110,7 @@ int store_check(struct store *store)
 {
     database_begin(store, QUERY_MS);
     DATABASE_RUN(store, "SELECT max(id) FROM runs", "");
-    return end_read(store);
+    return database_end_read(store);
 }
 
 static void read_meta(struct store *store, struct store_meta *meta)
@@ -143,11 +139,13 @@ static int read_past(struct store *store, struct store_past *past, struct store_
         struct resumable_run *run = runs_load(store, database_number(row, 0), found)
                                         ? added(store, LIST_ADD(&past->runs))
                                         : NULL;
-        if (run)
-            *run = (struct resumable_run){found->records.items[--found->records.count],
-                                          json_column(row, 1)};
+        if (!run)
+            continue;
+        *run = (struct resumable_run){found->records.items[--found->records.count],
+                                      json_column(row, 1)};
+        stored_series_load_last(store, run->record.run_id, &run->record.series);
     }
-    return end_read(store);
+    return database_end_read(store);
 }
 
 int store_read_past(struct store *store, struct store_past *past)
@@ -229,10 +227,16 @@ static void find_keys(struct store *store, const struct run_filter *filter, int6
 
     LIST_EACH (id, &filter->ids)
         FIND("SELECT start_ms, id FROM names CROSS JOIN runs ON id = run"
-             "  WHERE name = ?7 AND end_ms >= ?1" FILTERED,
-             "s", id->text);
+             "  WHERE name = ?7 AND end_ms >= ?1 AND (?8 = 0 OR left_behind = 1)" FILTERED,
+             "si", id->text, (int64_t)filter->left_behind);
     if (filter->ids.count)
         return;
+    if (filter->left_behind) {
+        FIND("SELECT start_ms, id FROM runs INDEXED BY runs_that_left"
+             "  WHERE left_behind = 1 AND end_ms >= ?1" FILTERED,
+             "", NULL);
+        return;
+    }
     size_t before = keys->count;
     if (known(uid))
         FIND("SELECT start_ms, id FROM runs INDEXED BY runs_by_uid"
@@ -257,7 +261,7 @@ int store_find_ended(struct store *store, const struct run_filter *filter, size_
     LIST_EACH (uid, &filter->uids)
         find_keys(store, filter, *uid, (int64_t)most, &keys);
     load_keys(store, &keys, most, found);
-    return end_read(store);
+    return database_end_read(store);
 }
 
 int store_find_named(struct store *store, const char *id, const char *scheduler, int64_t uid,
@@ -284,17 +288,21 @@ int store_find_named(struct store *store, const char *id, const char *scheduler,
                            "siis", id, (int64_t)ID_ALIAS, uid, scheduler),
              &keys);
     load_keys(store, &keys, MOST_CANDIDATES + 1, found);
-    return end_read(store);
+    return database_end_read(store);
 }
 
 int store_read_run(struct store *store, int64_t run_id, int64_t after_ms, size_t most_points,
                    struct store_found *found)
 {
     database_begin(store, QUERY_MS);
-    if (runs_load(store, run_id, found))
-        points_load(store, run_id, after_ms, (int64_t)most_points,
-                    &found->records.items[found->records.count - 1].curve);
-    return end_read(store);
+    if (!runs_load(store, run_id, found))
+        return database_end_read(store);
+    struct record *record = &found->records.items[found->records.count - 1];
+    points_load(store, run_id, after_ms, (int64_t)most_points, &record->curve);
+    if (record->curve.count)
+        stored_series_load(store, run_id, after_ms,
+                           record->curve.items[record->curve.count - 1].time_ms, &record->series);
+    return database_end_read(store);
 }
 
 int store_read_moment(struct store *store, int64_t at_ms, struct store_found *found)
@@ -306,6 +314,8 @@ int store_read_moment(struct store *store, int64_t at_ms, struct store_found *fo
         "SELECT %s FROM node_points WHERE time_ms <= ? ORDER BY time_ms DESC LIMIT 1", "i", at_ms);
     while (database_step(store, row))
         database_read_fields(row, &node_point_shape, &found->node);
+    if (at_ms < node_points_thinned_until_ms(store))
+        found->node.time_ms = UNKNOWN;
 
     key_list keys = {0};
     add_keys(store,
@@ -323,5 +333,5 @@ int store_read_moment(struct store *store, int64_t at_ms, struct store_found *fo
                                        "  ORDER BY time_ms DESC LIMIT 1",
                                        "ii", record->run_id, at_ms),
                    &record->curve);
-    return end_read(store);
+    return database_end_read(store);
 }

@@ -17,6 +17,7 @@ struct run_row *run_row_new(const struct record *record, json_t *resume)
                             .start_ms = record->start_ms,
                             .end_ms = record->end_ms,
                             .kill_count = or_zero(record->oom_kill_count),
+                            .left_behind = record_left_much(record),
                             .record = json_dumps(json, JSON_COMPACT),
                             .resume = json_dumps(notes, JSON_COMPACT)};
     memcpy(row->scheduler, record->scheduler, sizeof row->scheduler);

@@ -19,6 +19,17 @@ const char *const schema_steps[] = {
     "CREATE INDEX names_by_run ON names (run);"
     "CREATE TABLE points (run INTEGER, time_ms, PRIMARY KEY (run, time_ms)) WITHOUT ROWID;"
     "CREATE TABLE node_points (time_ms INTEGER PRIMARY KEY);",
+
+    /* `kind` is an enum series_kind. The key of the sum of all others is empty. */
+    "CREATE TABLE series (run INTEGER, time_ms INTEGER, kind INTEGER, key TEXT, bytes INTEGER,"
+    "  PRIMARY KEY (run, time_ms, kind, key)) WITHOUT ROWID;"
+    "ALTER TABLE runs ADD COLUMN left_behind INTEGER;"
+    "CREATE INDEX runs_that_left ON runs (start_ms, end_ms) WHERE left_behind = 1;"
+    /* Format 1 kept no kills outside jobs, so for its time "none" would be untrue. */
+    "CREATE TABLE node_events (kind INTEGER, time_ms INTEGER, serial INTEGER, event TEXT NOT NULL,"
+    "  PRIMARY KEY (kind, time_ms, serial));"
+    "INSERT INTO meta (name, value) SELECT 'kills_cut_until_ms', max(coalesce(max(time_ms), 0),"
+    "  coalesce((SELECT value FROM meta WHERE name = 'alive_ms'), 0)) FROM node_points;",
 };
 
 int schema_migrate(sqlite3 *db, const char *const *steps, int64_t from, int64_t to)

@@ -7,7 +7,7 @@
 
 #include "lib/record/fields.h"
 
-enum { STORE_FORMAT = 1 };
+enum { STORE_FORMAT = 2 };
 
 /* Step N takes format N to N + 1. An empty file has format 0, so a new file is built by the same
  * steps as an old one. A step that has been released never changes. */

@@ -12,6 +12,7 @@ static const struct field meta_fields[] = {
     NUMBER_FIELD(struct store_meta, oom_kill_total),
     NUMBER_FIELD(struct store_meta, oom_limit_kill_total),
     NUMBER_FIELD(struct store_meta, oom_node_kill_total),
+    NUMBER_FIELD(struct store_meta, outside_oom_kill_total),
 };
 const struct shape store_meta_shape = SHAPE(struct store_meta, meta_fields);
 
@@ -22,5 +23,6 @@ static const struct field node_point_fields[] = {
     NUMBER_FIELD(struct node_point, swap_total_bytes),
     NUMBER_FIELD(struct node_point, swap_free_bytes),
     NUMBER_FIELD(struct node_point, cap_bytes),
+    NUMBER_FIELD(struct node_point, jobs_bytes),
 };
 const struct shape node_point_shape = SHAPE(struct node_point, node_point_fields);

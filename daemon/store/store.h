@@ -6,6 +6,8 @@
 #pragma once
 
 #include "lib/base/error.h"
+#include "lib/node/fold.h"
+#include "lib/node/node_tally.h"
 #include "lib/record/protocol.h"
 
 struct store;
@@ -20,20 +22,16 @@ struct store_meta {
     int64_t unlogged_until_steady_ms; /* as in struct run_totals */
     int64_t last_run_id;
     int64_t job_total, oom_kill_total, oom_limit_kill_total, oom_node_kill_total;
+    int64_t outside_oom_kill_total;
 };
 
 /* That of a store which has never been written. */
 #define STORE_META_EMPTY ((struct store_meta){.log_sequence = UNKNOWN})
 
-struct node_point {
-    int64_t time_ms, total_bytes, available_bytes, swap_total_bytes, swap_free_bytes, cap_bytes;
-};
-
-typedef LIST_OF(struct node_point) node_point_list;
-
 /* A record as the store files it. */
 struct run_row {
     int64_t uid, start_ms, end_ms, kill_count;
+    bool left_behind;
     char scheduler[WORD_SIZE], job_id[ID_SIZE], array_job_id[ID_SIZE];
     LIST_OF(struct alias) aliases;
     char *record, *resume;
@@ -44,7 +42,8 @@ struct run_update {
     struct run_row *row; /* NULL if only the curve has news */
     int64_t shift_ms;    /* the clock has been stepped, and the stored points move with it */
     point_list points;
-    bool thin; /* the curve has grown enough to be thinned */
+    series_list series; /* what changes at those points */
+    bool thin;          /* the curve has grown enough to be thinned */
 };
 
 /* `resume`, which is taken over, is the daemon's own notes on a run that may go on, and NULL for
@@ -56,6 +55,7 @@ void run_row_free(struct run_row *row);
 struct store_batch {
     LIST_OF(struct run_update) runs;
     node_point_list node_points;
+    struct node_news node_news;
     struct store_meta meta;
     int64_t now_ms, retention_ms;
     int64_t max_size_bytes; /* UNKNOWN: chosen by the file system */
@@ -91,7 +91,8 @@ void store_batch_free(struct store_batch *batch);
 /* Reads next to nothing, to bring the health up to date. */
 int store_check(struct store *store);
 
-/* A run that may go on, with the notes given to run_row_new(). They are NULL if damaged. */
+/* A run that may go on, with the notes given to run_row_new(). They are NULL if damaged. Its record
+ * has the last point of each series that is not at 0. */
 struct resumable_run {
     struct record record;
     json_t *resume;
@@ -110,6 +111,8 @@ struct store_found {
     record_list records;
     record_list damaged; /* rows that cannot be read, with only their ids, owner and start */
     struct node_point node;
+    struct fold fold;
+    struct node_tally tally;
 };
 
 void store_found_free(struct store_found *found);
@@ -124,6 +127,7 @@ struct run_filter {
     LIST_OF(int64_t) uids;
     char scheduler[WORD_SIZE];
     int64_t since_ms, until_ms;
+    bool left_behind;     /* only those of which record_left_much() holds */
     struct run_key after; /* UNKNOWN for the first page */
 };
 
@@ -139,10 +143,20 @@ int store_find_ended(struct store *store, const struct run_filter *filter, size_
 int store_find_named(struct store *store, const char *id, const char *scheduler, int64_t uid,
                      struct store_found *found);
 
-/* Appends the run, if it exists, and up to `most_points` of its curve after `after_ms`. */
+/* Appends the run, if it exists, and up to `most_points` of its curve after `after_ms`, with the
+ * points of its series among them. */
 int store_read_run(struct store *store, int64_t run_id, int64_t after_ms, size_t most_points,
                    struct store_found *found);
 
-/* The node's last point up to `at_ms`, with an UNKNOWN time if there is none, and the runs alive
- * then, each with the one point of its curve that held. */
+/* The node's last point up to `at_ms`, with an UNKNOWN time if there is none or it has been
+ * thinned, and the runs alive then, each with the one point of its curve that held. */
 int store_read_moment(struct store *store, int64_t at_ms, struct store_found *found);
+
+/* Folds the stored points into the spans from `first_index` on: at least one, and as many as can be
+ * read quickly. The largest runs are those of `uid`, or anyone's if that is UNKNOWN. */
+int store_read_node_spans(struct store *store, const struct node_window *window,
+                          int64_t first_index, int64_t uid, struct store_found *found);
+
+/* Tallies the stored events, and the kills of the runs that have ended. */
+int store_read_node_events(struct store *store, const struct node_window *window,
+                           struct node_tally_view view, struct store_found *found);

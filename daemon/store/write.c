@@ -6,6 +6,7 @@
 #include "lib/base/clock.h"
 #include "lib/model/curve.h"
 #include "lib/record/record_json.h"
+#include "lib/record/series.h"
 
 enum { RUNNING_CURVE_POINTS = 4096, RESERVE_RETRY_MS = 2000 };
 
@@ -22,9 +23,11 @@ static void write_row(struct store *store, int64_t run_id, const struct run_row 
     int64_t span = known(row->end_ms) ? 64 - __builtin_clzll(duration_ms) : UNKNOWN;
     DATABASE_RUN(store,
                  "INSERT OR REPLACE INTO runs (id, scheduler, job_id, uid, start_ms, end_ms, span,"
-                 "  kills, stage, resume, record) VALUES (?, ?, ?, ?, ?, ?, ?, ?, 0, ?, ?)",
-                 "issiiiiiss", run_id, row->scheduler, row->job_id, row->uid, row->start_ms,
-                 row->end_ms, span, row->kill_count, row->resume, row->record);
+                 "  kills, stage, resume, record, left_behind)"
+                 "  VALUES (?, ?, ?, ?, ?, ?, ?, ?, 0, ?, ?, ?)",
+                 "issiiiiissi", run_id, row->scheduler, row->job_id, row->uid, row->start_ms,
+                 row->end_ms, span, row->kill_count, row->resume, row->record,
+                 (int64_t)row->left_behind);
 
     DATABASE_RUN(store, "DELETE FROM names WHERE run = ?", "i", run_id);
     add_name(store, run_id, row->job_id, ID_EXACT);
@@ -46,6 +49,9 @@ static void shift_points(struct store *store, int64_t run_id, int64_t shift_ms)
 {
     DATABASE_RUN(store, "UPDATE points SET time_ms = -1 - time_ms WHERE run = ?", "i", run_id);
     DATABASE_RUN(store, "UPDATE points SET time_ms = -1 - time_ms + ? - ? WHERE run = ?", "iii",
+                 max_of(shift_ms, 0), max_of(-shift_ms, 0), run_id);
+    DATABASE_RUN(store, "UPDATE series SET time_ms = -1 - time_ms WHERE run = ?", "i", run_id);
+    DATABASE_RUN(store, "UPDATE series SET time_ms = -1 - time_ms + ? - ? WHERE run = ?", "iii",
                  max_of(shift_ms, 0), max_of(-shift_ms, 0), run_id);
 }
 
@@ -112,6 +118,7 @@ static int write_batch(struct store *store, const struct store_batch *batch, boo
         if (run->shift_ms)
             shift_points(store, run->run_id, run->shift_ms);
         points_insert(store, run->run_id, &run->points);
+        stored_series_insert(store, run->run_id, &run->series);
         /* A kill could come at any moment, so the last minutes stay whole. */
         if (run->thin && run->points.count)
             prune_thin(store, run->run_id, run->points.items[0].time_ms - CURVE_KILL_WINDOW_MS,
@@ -119,6 +126,7 @@ static int write_batch(struct store *store, const struct store_batch *batch, boo
     }
     if (with_curves)
         write_node_points(store, &batch->node_points);
+    node_events_write(store, &batch->node_news);
     write_meta(store, &batch->meta);
     DATABASE_RUN(store, "COMMIT", "");
     return database_end(store);
@@ -203,7 +211,9 @@ void store_batch_free(struct store_batch *batch)
     LIST_EACH (run, &batch->runs) {
         run_row_free(run->row);
         list_free(&run->points);
+        series_list_free(&run->series);
     }
     list_free(&batch->runs);
     list_free(&batch->node_points);
+    node_news_free(&batch->node_news);
 }

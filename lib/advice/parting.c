@@ -1,5 +1,7 @@
 #include "lib/advice/parting.h"
 
+#include "lib/advice/evidence.h"
+#include "lib/advice/holders.h"
 #include "lib/model/curve.h"
 
 bool peaks_alike(const struct record *a, const struct record *b)
@@ -7,6 +9,36 @@ bool peaks_alike(const struct record *a, const struct record *b)
     int64_t high = max_of(a->peak_needed_bytes, b->peak_needed_bytes);
     int64_t low = min_of(a->peak_needed_bytes, b->peak_needed_bytes);
     return known(low) && high - low <= max_of(high / 10, 8 * MIB);
+}
+
+/* The most that a program of this label can have held, at the job's peak or at any other time. */
+static int64_t most_held_bytes(const struct record *record, const char *label)
+{
+    const struct program *program = record_find_program(record, label);
+    int64_t unknown_bytes = or_zero(record->at_peak_unattributed_bytes);
+    if (program)
+        return max_of(max_of(program->peak_bytes, program->peak_max_bytes),
+                      or_zero(program->at_peak_bytes) + unknown_bytes);
+    bool cut = record->program_count > (int64_t)record->programs.count;
+    return unknown_bytes +
+           (cut ? or_zero(record->programs.items[record->programs.count - 1].peak_bytes) : 0);
+}
+
+const struct program *parting_program(const struct record *larger, const struct record *smaller)
+{
+    if (!record_has_programs(smaller) || !known(smaller->peak_needed_bytes) ||
+        peaks_alike(larger, smaller) || record_unobserved(smaller))
+        return NULL;
+    int64_t least_bytes = (larger->peak_needed_bytes - smaller->peak_needed_bytes) / 3 * 2;
+    const struct program *found = NULL;
+    LIST_EACH (program, &larger->programs) {
+        if (program->at_peak_bytes - most_held_bytes(smaller, program->label) < least_bytes)
+            continue;
+        if (found)
+            return NULL;
+        found = program;
+    }
+    return found;
 }
 
 /* A run that is over is held at its peak: freeing its memory at the end is not parting. */

@@ -4,11 +4,16 @@
 #include <stdint.h>
 #include <time.h>
 
+static inline int64_t clock_ms_of(struct timespec time)
+{
+    return (int64_t)time.tv_sec * 1000 + time.tv_nsec / 1000000;
+}
+
 static inline int64_t clock_read_ms(clockid_t clock)
 {
     struct timespec now;
     clock_gettime(clock, &now);
-    return (int64_t)now.tv_sec * 1000 + now.tv_nsec / 1000000;
+    return clock_ms_of(now);
 }
 
 /* Unix time. It can step either way. */

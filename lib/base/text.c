@@ -60,6 +60,14 @@ const char *text_after(const char *text, const char *prefix)
     return strncmp(text, prefix, length) == 0 ? text + length : NULL;
 }
 
+const char *text_below(const char *path, const char *dir)
+{
+    const char *rest = text_after(path, dir);
+    if (!rest || (*rest && *rest != '/' && *dir))
+        return NULL;
+    return rest + (*rest == '/');
+}
+
 bool text_ends_with(const char *text, const char *suffix)
 {
     size_t length = strlen(text), suffix_length = strlen(suffix);

@@ -18,6 +18,10 @@ bool text_equal(const char *a, const char *b);
 /* What follows `prefix` in `text`, or NULL if it does not start so. */
 const char *text_after(const char *text, const char *prefix);
 
+/* What follows the directory `dir` and its slash in `path`; NULL if it is neither `dir` nor below.
+ * Every path lies below an empty `dir`. */
+const char *text_below(const char *path, const char *dir);
+
 bool text_ends_with(const char *text, const char *suffix);
 
 /* Reads the decimal digits at *cursor and moves past them. UNKNOWN if there are none, or if they

@@ -38,6 +38,8 @@ static const struct key keys[] = {
     {"visibility", CHOICE, AT(visibility), .words = {"owner", "all"}},
     {"admin_group", WORD, AT(admin_group), .most = WORD_SIZE},
     {"command_lines", SWITCH, AT(command_lines)},
+    {"gpus", SWITCH, AT(gpus)},
+    {"program_labels", CHOICE, AT(program_labels), .words = {"full", "command"}},
     {"tight_percent", PERCENT, AT(rules.tight_percent), .least = 1, .most = 100},
     {"oversized_percent", PERCENT, AT(rules.oversized_percent), .most = 100},
     {"margin_percent", PERCENT, AT(rules.margin_percent), .most = 1000},
@@ -57,6 +59,7 @@ void config_init(struct config *config)
     *config = (struct config){
         .interval_ms = SECOND_MS,
         .quick_interval_ms = 100,
+        .gpus = true,
         .flush_interval_ms = 5 * SECOND_MS,
         .retention_ms = 30 * DAY_MS,
         .max_size_bytes = UNKNOWN,

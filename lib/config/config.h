@@ -11,6 +11,7 @@
 enum { CONFIG_PATH_SIZE = 200, CONFIG_MAX_MATCHES = 32 };
 
 enum visibility { VISIBILITY_OWNER, VISIBILITY_ALL };
+enum program_labels { LABELS_FULL, LABELS_COMMAND };
 enum dump_keep { DUMP_KEEP_ALL, DUMP_KEEP_KILLS };
 
 /* A [match NAME] section: a site's own cgroup layout. */
@@ -30,6 +31,8 @@ struct config {
     enum visibility visibility;
     char admin_group[WORD_SIZE];
     bool command_lines;
+    bool gpus;
+    enum program_labels program_labels;
     struct advice_rules rules;
 
     char dump_dir[CONFIG_PATH_SIZE];

@@ -63,6 +63,7 @@ static void parse_context(struct kmsg_parser *parser, const char *text)
     if (!victim_end)
         return;
     copy_path(context->victim_path, victim + strlen(victim_marker), victim_end);
+    context->path_is_whole = true;
     if (!limit || limit > victim)
         return;
     copy_path(context->limit_path, limit + strlen(limit_marker), victim);
@@ -70,8 +71,10 @@ static void parse_context(struct kmsg_parser *parser, const char *text)
     /* A victim lives below the limit that it was killed for. If not, or if the marker is there
      * twice, a name has imitated the marker, and only the start of the first path is sure. */
     if (last_of(text, victim_marker) != victim ||
-        !text_after(context->victim_path, context->limit_path))
+        !text_after(context->victim_path, context->limit_path)) {
         memcpy(context->victim_path, context->limit_path, KMSG_PATH_SIZE);
+        context->path_is_whole = false;
+    }
 }
 
 static void parse_old_context(struct kmsg_parser *parser, const char *text)
@@ -85,6 +88,7 @@ static void parse_old_context(struct kmsg_parser *parser, const char *text)
         return;
     copy_path(context->victim_path, victim, limit);
     copy_path(context->limit_path, limit + strlen(marker), strchr(limit, '\0'));
+    context->path_is_whole = true;
 }
 
 /* Unlike the record with the paths, this one is never dropped. */
@@ -123,6 +127,7 @@ static bool parse_victim(struct kmsg_parser *parser, const char *text, struct lo
     kill->repeat = first && parser->victim_reported;
     parser->victim_reported |= !kill->follower;
     kill->pid = pid;
+    kill->uid = max_of(number_after(sizes, " UID:"), number_after(sizes, "), UID "));
     kill->at_limit |= text_after(text, "Memory cgroup ") || *kill->limit_path;
     text_clean(kill->command, sizeof kill->command, name, (size_t)(sizes - name));
 

@@ -16,7 +16,7 @@ enum { KMSG_PATH_SIZE = 1024 };
 
 struct logged_kill {
     int64_t sequence, uptime_ms;
-    int64_t pid, rss_bytes, anon_bytes;
+    int64_t pid, uid, rss_bytes, anon_bytes;
     char command[WORD_SIZE];
     bool at_limit; /* of some cgroup; otherwise the node ran out */
     bool numa;     /* it was bound to some NUMA nodes, and only those ran out */
@@ -25,6 +25,7 @@ struct logged_kill {
 
     /* Cgroup paths with no leading slash; empty if the log does not say. */
     char victim_path[KMSG_PATH_SIZE], limit_path[KMSG_PATH_SIZE];
+    bool path_is_whole; /* victim_path is not just its start, and if empty it is the root */
 };
 
 /* Zeroed at first. Holds what the records before a victim's own have said. */

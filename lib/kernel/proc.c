@@ -30,6 +30,9 @@ int proc_parse_status(const char *text, struct process_status *status)
         return -EINVAL;
     text_clean(status->command, sizeof status->command, name, strcspn(name, "\n"));
     file_parse_keys(text, keys, COUNT_OF(keys), status);
+    /* A leader is a zombie as soon as its own thread is done, though the others are not. */
+    status->exiting = !known(status->rss_bytes) &&
+                      !(strstr(text, "\nState:\tZ") && strstr(text, "\nThreads:\t1\n"));
     return known(status->uid) ? 0 : -EINVAL;
 }
 
@@ -93,6 +96,18 @@ void proc_read_meminfo(int proc_fd, struct meminfo *meminfo)
     char text[4096];
     file_read(proc_fd, "meminfo", text, sizeof text);
     file_parse_keys(text, keys, COUNT_OF(keys), meminfo);
+}
+
+int64_t proc_read_shmem_bytes(int proc_fd)
+{
+    struct shmem {
+        int64_t bytes;
+    } shmem;
+    static const struct file_key keys[] = {FILE_KEY("Shmem", struct shmem, bytes)};
+    char text[4096];
+    file_read(proc_fd, "meminfo", text, sizeof text);
+    file_parse_keys(text, keys, COUNT_OF(keys), &shmem);
+    return shmem.bytes;
 }
 
 void proc_read_line(int proc_fd, const char *path, char *out, size_t out_size)

@@ -11,6 +11,8 @@ struct process_status {
 
     /* UNKNOWN for a zombie or a kernel thread. */
     int64_t rss_bytes, peak_rss_bytes, anon_bytes, file_bytes, shmem_bytes, swap_bytes;
+
+    bool exiting; /* it has let go of its memory, which the kernel may still be freeing */
 };
 
 struct meminfo {
@@ -37,6 +39,9 @@ struct process_faults proc_read_faults(int proc_fd, int64_t pid);
 
 /* Fields that cannot be read are UNKNOWN. */
 void proc_read_meminfo(int proc_fd, struct meminfo *meminfo);
+
+/* All the shared memory and tmpfs files that the node has in memory, or UNKNOWN. */
+int64_t proc_read_shmem_bytes(int proc_fd);
 
 /* The first line of a file such as sys/kernel/hostname; empty if it cannot be read. */
 void proc_read_line(int proc_fd, const char *path, char *out, size_t out_size);

@@ -178,6 +178,7 @@ int taskstats_parse(struct taskstats_parser *parser, const void *message, size_t
         .start_ms = stats.ac_btime * SECOND_MS,
         .end_ms = (stats.ac_btime + (int64_t)(stats.ac_etime / 1000000)) * SECOND_MS,
         .peak_rss_bytes = bytes_of_kib(stats.hiwater_rss),
+        .fault_count = (int64_t)(stats.ac_minflt < INT32_MAX ? stats.ac_minflt : INT32_MAX),
         .read_bytes = bytes_of_kib(stats.read_char / KIB),
     };
     text_clean(exit->command, COMMAND_SIZE, stats.ac_comm, strnlen(stats.ac_comm, COMMAND_SIZE));
@@ -196,7 +197,7 @@ int taskstats_read(struct taskstats_parser *parser, int fd, size_t most, exit_vi
                    void *context)
 {
     char buffers[MESSAGES_PER_CALL][MESSAGE_BYTES];
-    struct sockaddr_nl senders[MESSAGES_PER_CALL];
+    struct sockaddr_storage senders[MESSAGES_PER_CALL];
     struct iovec places[MESSAGES_PER_CALL];
     struct mmsghdr messages[MESSAGES_PER_CALL];
     for (size_t done = 0; done < most;) {

@@ -18,6 +18,7 @@ struct process_exit {
     bool forked_only;         /* it never called exec, so it is a copy of its parent */
     int64_t start_ms, end_ms; /* Unix time, good to a second */
     int64_t peak_rss_bytes;   /* with the files that it had mapped */
+    int64_t fault_count;      /* of its last thread, from its fork on */
     int64_t read_bytes;       /* by its last thread, from the cache and from pipes too */
     char command[COMMAND_SIZE];
 };

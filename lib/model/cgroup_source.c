@@ -194,12 +194,6 @@ static int list_processes(struct source *source, source_process_list *processes)
     return 0;
 }
 
-static bool lies_within(const struct inner_dir *dir, const struct inner_dir *outer)
-{
-    const char *rest = text_after(dir->path, outer->path);
-    return rest && (!*rest || *rest == '/');
-}
-
 /* v2 counts the times that a limit could not be met, and v1 only those that it was reached. */
 static int64_t read_inner_hits(const struct cgroup_source *self, const struct inner_dir *dir)
 {
@@ -216,7 +210,7 @@ static int64_t inner_limit_hit(struct cgroup_source *self, const struct inner_di
 {
     int64_t bytes = UNKNOWN;
     LIST_EACH (dir, &self->dirs) {
-        if (!lies_within(victims, dir) ||
+        if (!text_below(victims->path, dir->path) ||
             scheduler_limit_scope(self->scheduler, dir->path) != SCOPE_INNER)
             continue;
         int64_t hits = read_inner_hits(self, dir);

@@ -1,6 +1,7 @@
 #include "lib/model/curve.h"
 
 #include "lib/base/cleanup.h"
+#include "lib/record/series.h"
 
 enum { MAX_LANDMARKS = POINT_MAX_PEAK_SERIES + 1, SEARCH_STEPS = 12 };
 
@@ -122,6 +123,19 @@ int curve_thin(point_list *curve, size_t most, const struct record *record)
             curve->items[count++] = curve->items[i];
     curve->count = count;
     return 0;
+}
+
+int curve_thin_record(struct record *record, size_t most)
+{
+    size_t count = record->curve.count;
+    int result = curve_thin(&record->curve, most, record);
+    if (record->curve.count < count)
+        series_follow(&record->series, &record->curve);
+    series_thin_gpus(&record->series, most);
+    /* What a later release added to a series is kept by its place in the list. */
+    if (!json_object_get(record->unfamiliar, "series"))
+        series_drop_empty(&record->series);
+    return result;
 }
 
 const struct point *curve_at(const point_list *curve, int64_t time_ms)

@@ -14,5 +14,8 @@ bool curve_precedes_kill(const struct record *record, int64_t time_ms);
  * Returns 0 or -ENOMEM. */
 int curve_thin(point_list *curve, size_t most, const struct record *record);
 
+/* The same for the record's own curve, with its series. */
+int curve_thin_record(struct record *record, size_t most);
+
 /* The point that holds at `time_ms`, or NULL before the first. */
 const struct point *curve_at(const point_list *curve, int64_t time_ms);

@@ -50,7 +50,7 @@ static double slope_of(const int64_t *slots, size_t count, double *fit)
     return xy / xx;
 }
 
-/* Steady growth is used to foretell when the limit is reached, so it must pass all of these. */
+/* The rate of the whole window speaks for the present only if it passes all of these. */
 enum {
     MIN_STEADY_SLOTS = 8,  /* a few slots line up by chance */
     MIN_RISE_BYTES = MIB,  /* over the whole window; less is noise in the counters */

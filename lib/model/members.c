@@ -3,6 +3,9 @@
 #include <errno.h>
 #include <stdlib.h>
 
+#include "lib/base/text.h"
+#include "lib/record/warning.h"
+
 void members_free(struct members *members)
 {
     list_free(&members->list);
@@ -112,6 +115,15 @@ int members_list(struct members *members, struct source *source, int64_t now_ms)
     return 0;
 }
 
+bool members_skip(struct members *members)
+{
+    LIST_EACH (member, &members->list)
+        if (!member->read)
+            return false;
+    members->fresh_from = members->cursor = members->list.count;
+    return true;
+}
+
 bool member_mark_restarted(int64_t bytes, int64_t before_bytes)
 {
     /* The mark wavers a little in one program, as the kernel derives it from counters that lag. */
@@ -157,8 +169,15 @@ bool member_is_users(const struct member *member)
     return member->read && member->status.uid != 0 && !member->place.scheduler_only;
 }
 
+bool member_is_waiter(const struct member *member)
+{
+    return text_equal(member->status.command, WAITER_COMMAND);
+}
+
 bool member_is_work(const struct member *member, bool roots_job)
 {
+    if (member_is_waiter(member))
+        return false;
     return member_is_users(member) || (roots_job && member->read && !member->place.scheduler_only);
 }
 

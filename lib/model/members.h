@@ -50,6 +50,9 @@ void members_shift(struct members *members, int64_t shift_ms);
 void members_read(struct members *members, struct source *source, member_visitor *visit,
                   void *context);
 
+/* Ends a sweep with the statuses that it has, unless one is missing. Says whether it did. */
+bool members_skip(struct members *members);
+
 bool members_sweeping(const struct members *members);
 
 const struct member *members_find(const struct members *members, int64_t pid);
@@ -60,7 +63,10 @@ int64_t members_rss_bytes(const struct members *members);
 /* Whether the process is the job's own work: neither root's nor the scheduler's. */
 bool member_is_users(const struct member *member);
 
-/* The same, and in a job that root owns, root's processes too. */
+/* Whether it is a `jobmem wait`, which is left out of what is said of the job's work. */
+bool member_is_waiter(const struct member *member);
+
+/* As member_is_users(), less the waiters; in a job that root owns, root's processes too. */
 bool member_is_work(const struct member *member, bool roots_job);
 
 /* Whether a VmHWM has started over since it was `before_bytes`, as with exec or a reused pid. */

@@ -107,7 +107,7 @@ static bool faults_cover_beside(const struct reading *from, const struct reading
 }
 
 /* Cache that was pushed out may have made way for a mapping, whose faults are no evidence. */
-static bool faults_cover(const struct reading *from, const struct reading *to, int64_t bytes)
+bool peak_faults_cover(const struct reading *from, const struct reading *to, int64_t bytes)
 {
     return faults_cover_beside(from, to, bytes, reclaimed_bytes(from, to));
 }
@@ -164,10 +164,10 @@ static bool cache_was_squeezed(const struct reading *from, const struct reading 
 /* The faults of a spike can be read one look before its top is, so two windows are tried. */
 static bool recent_faults_cover(const struct peak *peak, const struct reading *now, int64_t bytes)
 {
-    return faults_cover(&peak->latest, now, bytes - reading_needed_bytes(&peak->latest)) ||
-           faults_cover(&peak->earlier, now,
-                        bytes - min_of(reading_needed_bytes(&peak->earlier),
-                                       reading_needed_bytes(&peak->latest)));
+    return peak_faults_cover(&peak->latest, now, bytes - reading_needed_bytes(&peak->latest)) ||
+           peak_faults_cover(&peak->earlier, now,
+                             bytes - min_of(reading_needed_bytes(&peak->earlier),
+                                            reading_needed_bytes(&peak->latest)));
 }
 
 static void open_rise(struct peak *peak, const struct reading *now, int64_t bytes)
@@ -295,8 +295,8 @@ struct peak_value peak_observe_process(struct peak *peak, const struct peak_wind
                    : window->blind ? droppable_of(end)
                                    : min_of(droppable_of(start), droppable_of(end));
     int64_t bound = known(end->kernel_peak_bytes) ? end->kernel_peak_bytes : limit_bytes;
-    if (known(bound))
-        resident = min_of(resident, bound - kept);
+    int64_t ruled_out_bytes = known(bound) ? max_of(resident - (bound - kept), 0) : 0;
+    resident -= ruled_out_bytes;
     struct peak_value spike = spike_of(start, end, resident, PEAK_PROCESS_PEAK, time_ms);
     if (!stands_out(spike.bytes, max_of(window->highest_bytes, reading_needed_bytes(end))))
         return no_spike;
@@ -306,7 +306,10 @@ struct peak_value peak_observe_process(struct peak *peak, const struct peak_wind
     enum { MAPPING_GROWTH_FACTOR = 2, MAPPING_PARTS = 4 };
     bool mapping = now->file_bytes > MAPPING_GROWTH_FACTOR * before->file_bytes;
     int64_t mapping_bytes = mapping ? file_bytes / MAPPING_PARTS : 0;
+    /* What was ruled out of the mark was a mapping, and its faults confirm nothing else. */
     double suspect_bytes = reclaimed_bytes(start, end);
+    if ((double)ruled_out_bytes > suspect_bytes)
+        suspect_bytes = (double)ruled_out_bytes;
     if (mapping_looks_like_memory())
         suspect_bytes += (double)(now->peak_rss_bytes - now->rss_bytes);
 

@@ -47,6 +47,9 @@ void peak_init(struct peak *peak);
 /* Differences below this are noise: the kernel charges in batches and counts with a lag. */
 int64_t peak_slack_bytes(int64_t bytes);
 
+/* Whether the page faults between two readings can account for `bytes` of new memory. */
+bool peak_faults_cover(const struct reading *from, const struct reading *to, int64_t bytes);
+
 /* Takes a reading with fresh parts. Returns a spike that fell since the one before, with UNKNOWN
  * bytes if there was none. */
 struct peak_value peak_observe(struct peak *peak, const struct reading *now, int64_t limit_bytes,

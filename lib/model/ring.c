@@ -66,19 +66,23 @@ static void grow(struct ring *ring)
     ring->first = 0;
 }
 
-void ring_push(struct ring *ring, const struct point *point)
+int64_t ring_push(struct ring *ring, const struct point *point)
 {
     if (!ring->capacity)
-        return;
+        return point->time_ms;
+    int64_t lost_ms = UNKNOWN;
     if (ring->count == ring->capacity && ring->capacity < ring->most)
         grow(ring);
     if (ring->count == ring->capacity) {
-        for (size_t i = least_telling(ring); i + 1 < ring->count; i++)
+        size_t lost = least_telling(ring);
+        lost_ms = ring_at(ring, lost)->time_ms;
+        for (size_t i = lost; i + 1 < ring->count; i++)
             *ring_at(ring, i) = *ring_at(ring, i + 1);
         ring->count--;
         ring->lost_count++;
     }
     *ring_at(ring, ring->count++) = *point;
+    return lost_ms;
 }
 
 void ring_release(struct ring *ring, int64_t time_ms)

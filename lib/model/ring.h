@@ -16,8 +16,9 @@ void ring_free(struct ring *ring);
 /* Index 0 is the oldest. */
 struct point *ring_at(const struct ring *ring, size_t index);
 
-/* A full ring gives up the point that says least, never its highest needed or total. */
-void ring_push(struct ring *ring, const struct point *point);
+/* A full ring gives up the point that says least, never its highest needed or total. Returns
+ * the time of that point, or UNKNOWN. */
+int64_t ring_push(struct ring *ring, const struct point *point);
 
 /* Drops the points up to and including `time_ms`. */
 void ring_release(struct ring *ring, int64_t time_ms);

@@ -43,6 +43,7 @@ struct sampler *sampler_new(const struct sampler_setup *setup, int64_t now_ms)
         .now = {.total_bytes = UNKNOWN, .kernel_peak_bytes = UNKNOWN},
         .parts_total_bytes = UNKNOWN,
         .own_limit_bytes = UNKNOWN,
+        .left_ms = UNKNOWN,
         .peak_with_swap_bytes = UNKNOWN,
         /* The address stands in for a random number, to spread the full reads of many jobs. */
         .ticks = (int64_t)((uintptr_t)sampler / 16 % 1021 % TICKS_PER_REFRESH),
@@ -65,7 +66,8 @@ struct sampler *sampler_new(const struct sampler_setup *setup, int64_t now_ms)
     record->seen_from_start = setup->from_start;
     record->cgroup_version = setup->source ? setup->source->cgroup_version : UNKNOWN;
     record->node_total_bytes = setup->node->memory.total_bytes;
-    if (trace_init(&sampler->trace, setup->ring_points) == 0)
+    if (trace_init(&sampler->trace, setup->ring_points) == 0 && (sampler->tally = tally_new()) &&
+        (sampler->programs = programs_new(sampler->tally)))
         return sampler;
     sampler_free(sampler);
     return NULL;
@@ -76,7 +78,10 @@ void sampler_free(struct sampler *sampler)
     if (!sampler)
         return;
     record_free(&sampler->record);
-    ring_free(&sampler->trace.ring);
+    trace_free(&sampler->trace);
+    programs_free(sampler->programs);
+    tally_free(sampler->tally);
+    gpu_account_free(&sampler->gpus);
     members_free(&sampler->members);
     steps_free(&sampler->steps);
     overlap_free(&sampler->overlap);
@@ -198,7 +203,8 @@ void sampler_trace_spike(struct sampler *sampler, const struct peak_value *spike
         max_of(min_known(resident_bytes + or_zero(point.cache_bytes), room_bytes), resident_bytes);
     point.cache_bytes = point.total_bytes - resident_bytes;
     point.peak_total_bytes = max_of(point.peak_total_bytes, point.total_bytes);
-    trace_add_always(&sampler->trace, &point);
+    struct split split = sampler_tally_spike(sampler, spike, now_ms);
+    trace_add_always(&sampler->trace, &point, &split);
     sampler->next_window.highest_bytes = max_of(sampler->next_window.highest_bytes, spike->bytes);
     if (spike->bytes > sampler->crest_bytes || now_ms - sampler->crest_ms > CREST_MS) {
         sampler->crest_bytes = spike->bytes;
@@ -384,11 +390,23 @@ static void observe_peak(struct sampler *sampler, int64_t now_ms)
                    source->read_peak_with_swap(source, sampler->now.kernel_peak_bytes));
 }
 
+/* Only a sweep tells which program has grown, and that of a few processes costs little. But it ends
+ * the window whose faults must confirm a process's mark, and with no kernel peak that mark is the
+ * only witness of a spike. */
+static bool cannot_wait(const struct sampler *sampler)
+{
+    enum { FEW_PROCESSES = 32, LEAP_PARTS = 20 };
+    int64_t bytes = reading_needed_bytes(&sampler->now);
+    return known(sampler->now.kernel_peak_bytes) && sampler->members.list.count <= FEW_PROCESSES &&
+           bytes - reading_needed_bytes(&sampler->swept) >
+               max_of(peak_slack_bytes(0), bytes / LEAP_PARTS);
+}
+
 static bool sweep_is_due(const struct sampler *sampler, enum look look, int64_t now_ms)
 {
     const struct reading *now = &sampler->now, *then = &sampler->swept;
     if (look == LOOK_QUICK && now_ms - sampler->swept_ms < SWEEP_PAUSE_MS)
-        return false;
+        return cannot_wait(sampler);
     return is_new(sampler, now_ms) || !sampler->members.list.count ||
            stands_apart(reading_needed_bytes(now), reading_needed_bytes(then)) ||
            stands_apart(now->kernel_peak_bytes, then->kernel_peak_bytes) ||
@@ -444,18 +462,23 @@ int sampler_look(struct sampler *sampler, enum look look, int64_t now_ms)
     bool sweeping = members_sweeping(&sampler->members);
     sampler->source->relist_all |=
         look >= LOOK_PROCESSES || is_new(sampler, now_ms) || !sampler->members.list.count;
-    bool relist = sweeping ? look >= LOOK_PROCESSES : full || sweep_is_due(sampler, look, now_ms);
-    if (relist || (sweeping && look == LOOK_TICK))
-        sampler_sweep(sampler, relist, now_ms);
+    bool due =
+        look >= LOOK_PROCESSES || (!sweeping && (first || sweep_is_due(sampler, look, now_ms)));
+    bool relist = due || (tenth && !sweeping);
+    if (relist)
+        sampler_sweep(sampler, due ? SWEEP_ANEW : SWEEP_ROUTINE, now_ms);
+    else if (sweeping && look == LOOK_TICK)
+        sampler_sweep(sampler, SWEEP_ON, now_ms);
     if (!relist && sampler_may_be_halted(sampler, look))
         sampler_count_kills(sampler, now_ms);
 
-    struct point point = sampler_point(sampler, now_ms);
+    sampler_tally_sample(sampler, now_ms);
     if (look == LOOK_TICK || first || after_gap || is_new(sampler, now_ms))
-        trace_add_tick(&sampler->trace, &point);
+        sampler_trace_latest(sampler, trace_add_tick, now_ms);
     else
-        trace_add_quick(&sampler->trace, &point);
+        sampler_trace_latest(sampler, trace_add_quick, now_ms);
     if (look == LOOK_TICK)
         growth_add(&sampler->growth, now_ms, record->needed_bytes, record->interval_ms);
+    sampler_forecast(sampler, look, now_ms);
     return 0;
 }

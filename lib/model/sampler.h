@@ -7,9 +7,12 @@
 
 #include <jansson.h>
 
+#include "lib/gpu/census.h"
 #include "lib/kernel/kmsg.h"
 #include "lib/model/members.h"
 #include "lib/model/ring.h"
+#include "lib/programs/programs.h"
+#include "lib/record/warning.h"
 #include "lib/sched/scheduler.h"
 
 struct sampler;
@@ -116,6 +119,48 @@ void sampler_miss_pause(struct sampler *sampler, struct sampler *earlier, int64_
 
 /* Moves every time that it holds, for a step of the clock. */
 void sampler_shift(struct sampler *sampler, int64_t shift_ms);
+
+/* Warnings: sampler_warning.c. */
+
+/* The first step with a limit of its own that meets the rule; otherwise the job, with no event if
+ * it does not meet it either. It reads nothing. */
+struct warning sampler_warning(const struct sampler *sampler, struct warning_rule rule);
+
+/* Says whether the rule is met, for the first time in this run. */
+bool sampler_take_first_warning(struct sampler *sampler, struct warning_rule rule,
+                                struct warning *warning);
+
+/* Programs: sampler_programs.c. */
+
+/* Takes the exit record of one of the job's processes. */
+void sampler_take_exit(struct sampler *sampler, const struct process_exit *exit, int64_t now_ms);
+
+/* As programs_next_question() and programs_take_label(). An owner that reads no arguments says so
+ * after each look instead. */
+bool sampler_next_label_question(struct sampler *sampler, int64_t now_ms,
+                                 struct label_question *question);
+bool sampler_take_label(struct sampler *sampler, int64_t pid, const char *command,
+                        const char *label);
+void sampler_forgo_labels(struct sampler *sampler);
+
+/* Adds the points of the series that go with sampler_copy_curve(), up to `until_ms`. */
+int sampler_copy_series(const struct sampler *sampler, int64_t after_ms, int64_t until_ms,
+                        series_list *series);
+
+/* Appends the points that have yet to be released, with their series, for the owner to store. It
+ * releases them once it has. Unless it wants `all`, a point that waits for a label stays behind. */
+int sampler_offer_curve(struct sampler *sampler, bool all, point_list *points, series_list *series);
+void sampler_release_curve(struct sampler *sampler, int64_t time_ms);
+
+/* GPUs: sampler_gpus.c. */
+
+/* Takes the job's part of the view, as of its latest sample. */
+void sampler_take_gpus(struct sampler *sampler, const struct gpu_view *view);
+
+/* As sampler_copy_series(). A gap is found late, so these can be older than stored points of the
+ * curve. */
+int sampler_copy_gpu_series(const struct sampler *sampler, int64_t after_ms, int64_t until_ms,
+                            series_list *series);
 
 /* Kills: sampler_kills.c. */
 

@@ -100,9 +100,10 @@ static void apply_scope(struct sampler *sampler, struct oom_kill *kill, int64_t 
     if (recent && held.bytes > sampler->crest_bytes) {
         sampler_trace_spike(sampler, &held,
                             min_of(now_ms, max_of(record->end_ms, record->last_sample_ms)));
-        struct point after = sampler_point(sampler, record->last_sample_ms);
-        trace_add_always(&sampler->trace, &after);
+        sampler_trace_latest(sampler, trace_add_always, record->last_sample_ms);
     }
+    if (!recent)
+        tally_rise(sampler->tally, RISE_UNOBSERVED, held.bytes, now_ms);
     if (recent)
         kill->needed_bytes = max_of(kill->needed_bytes, held.bytes);
 
@@ -362,6 +363,7 @@ void sampler_log_kill(struct sampler *sampler, const struct logged_kill *logged,
     if (kill->scope == SCOPE_NODE)
         kill->limit_bytes = logged->at_limit ? record->node_cap_bytes : UNKNOWN;
     apply_scope(sampler, kill, logged->anon_bytes, now_ms);
+    sampler_tally_victim(sampler, logged, now_ms);
 
     struct process victim = {.pid = logged->pid, .peak_rss_bytes = logged->rss_bytes};
     memcpy(victim.command, logged->command, sizeof victim.command);

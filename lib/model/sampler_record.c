@@ -5,6 +5,7 @@
 #include "lib/model/sampler.h"
 #include "lib/model/sampler_state.h"
 #include "lib/record/record_json.h"
+#include "lib/sched/scheduler.h"
 
 /* The most that can have been in swap. */
 static int64_t swap_bound_bytes(const struct sampler *sampler, bool so_far)
@@ -63,14 +64,8 @@ static void summarize_peak(struct sampler *sampler)
 static void summarize_growth(struct sampler *sampler)
 {
     struct record *record = &sampler->record;
-    struct trend trend = growth_trend(&sampler->growth);
-    record->growth_bytes_per_min = trend.bytes_per_min;
-    record->time_to_limit_ms = UNKNOWN;
-    if (trend.steady && trend.bytes_per_min > 0 && known(record->limit_bytes)) {
-        int64_t room_bytes = max_of(record->limit_bytes - reading_resident_bytes(&sampler->now), 0);
-        double left_ms = (double)room_bytes / (double)trend.bytes_per_min * MINUTE_MS;
-        record->time_to_limit_ms = left_ms < (double)NUMBER_MAX ? (int64_t)left_ms : UNKNOWN;
-    }
+    record->growth_bytes_per_min = growth_trend(&sampler->growth).bytes_per_min;
+    record->time_to_limit_ms = forecast_left_ms(&sampler->forecast, record->limit_bytes);
     record->recent_needed_bytes.count = 0;
     for (size_t i = 0; i < sampler->growth.count; i++) {
         int64_t *slot = LIST_ADD(&record->recent_needed_bytes);
@@ -99,6 +94,19 @@ static void summarize_kills(struct sampler *sampler)
     kills_list(&sampler->kills, record);
 }
 
+static void summarize_leftover(struct sampler *sampler)
+{
+    struct record *record = &sampler->record;
+    if (record->state != STATE_ENDED || !sampler->leftover.seen)
+        return;
+    const struct scheduler *scheduler = scheduler_find(record->scheduler);
+    int64_t bytes = leftover_bytes(&sampler->leftover, sampler->marks.inherited_leftover_bytes);
+    /* What is in a slot that was not seen before the job came may be an earlier job's. */
+    bool may_be_others = scheduler && scheduler->reuses_cgroup && !record->seen_from_start;
+    record->left_behind_bytes =
+        (bytes ? may_be_others : sampler->marks.left_earlier) ? UNKNOWN : bytes;
+}
+
 struct record *sampler_summarize(struct sampler *sampler)
 {
     struct record *record = &sampler->record;
@@ -112,6 +120,7 @@ struct record *sampler_summarize(struct sampler *sampler)
         summarize_growth(sampler);
     }
     summarize_peak(sampler);
+    tally_write(sampler->tally, record);
     steps_summarize(&sampler->steps, record);
     if (sampler->needed_byte_ms > 0 && sampler->marks.observed_ms > 0)
         record->mean_needed_bytes =
@@ -119,18 +128,18 @@ struct record *sampler_summarize(struct sampler *sampler)
     else if (sampled)
         record->mean_needed_bytes = record->needed_bytes;
     summarize_kills(sampler);
+    summarize_leftover(sampler);
     return record;
 }
 
 void sampler_end(struct sampler *sampler, int64_t end_ms, bool log_watched)
 {
     struct record *record = &sampler->record;
+    sampler_forgo_labels(sampler);
     sampler_summarize(sampler);
-    if (known(sampler->now.total_bytes)) {
-        struct point last = sampler_point(sampler, record->last_sample_ms);
-        if (last.time_ms > sampler->trace.last.time_ms || sampler->trace.last.inferred)
-            trace_add_always(&sampler->trace, &last);
-    }
+    if (known(sampler->now.total_bytes) &&
+        (record->last_sample_ms > sampler->trace.last.time_ms || sampler->trace.last.inferred))
+        sampler_trace_latest(sampler, trace_add_always, record->last_sample_ms);
     end_ms = max_of(end_ms, max_of(record->last_sample_ms, sampler->trace.last.time_ms));
     bool ends_in_gap = sampler_is_overdue(sampler, end_ms);
     if (ends_in_gap)
@@ -146,11 +155,14 @@ void sampler_end(struct sampler *sampler, int64_t end_ms, bool log_watched)
 
     record->state = STATE_ENDED;
     record->end_ms = end_ms;
+    sampler_end_gpus(sampler);
     record->peak_needed_max_bytes = ceiling_bytes(sampler, read_to_end);
     record->growth_bytes_per_min = sampler->growth_at_kill_bytes_per_min;
     record->time_to_limit_ms = UNKNOWN;
     summarize_peak(sampler);
     summarize_kills(sampler);
+    sampler->leftover.seen &= read_to_end;
+    summarize_leftover(sampler);
 
     sampler->source = NULL;
     sampler->changed = true;
@@ -173,6 +185,7 @@ static const struct field marks_fields[] = {
     NUMBER_FIELD(struct sampler_marks, kernel_peak_bytes),
     NUMBER_FIELD(struct sampler_marks, inherited_peak_bytes),
     NUMBER_FIELD(struct sampler_marks, inherited_refault_pages),
+    NUMBER_FIELD(struct sampler_marks, inherited_leftover_bytes),
     NUMBER_FIELD(struct sampler_marks, earlier_ceiling_bytes),
     NUMBER_FIELD(struct sampler_marks, highest_limit_bytes),
     NUMBER_FIELD(struct sampler_marks, observed_ms),
@@ -180,6 +193,8 @@ static const struct field marks_fields[] = {
     NUMBER_FIELD(struct sampler_marks, counted_kills),
     NUMBER_FIELD(struct sampler_marks, logged_kills),
     FLAG_FIELD(struct sampler_marks, kills_doubted),
+    FLAG_FIELD(struct sampler_marks, left_earlier),
+    FLAG_FIELD(struct sampler_marks, warned),
 };
 static const struct shape marks_shape = SHAPE(struct sampler_marks, marks_fields);
 
@@ -198,6 +213,7 @@ static void take_peak(struct sampler *sampler, const struct record *record)
                                   record->peak_swap_bytes};
     peak_raise(&sampler->peak, &estimate, record->peak_needed_min_bytes);
     peak_note_doubt(&sampler->peak, record->peak_doubt, record->peak_doubt_bytes);
+    tally_take_earlier(sampler->tally, record);
 }
 
 struct sampler *sampler_restore(const struct record *stored, const json_t *notes,
@@ -222,6 +238,7 @@ struct sampler *sampler_restore(const struct record *stored, const json_t *notes
         marks->earlier_ceiling_bytes = 0;
 
     take_peak(sampler, record);
+    splits_resume(&sampler->trace.splits, &stored->series);
     kills_restore(&sampler->kills, record, marks->counted_kills, marks->logged_kills);
     sampler->needed_byte_ms =
         (double)or_zero(record->mean_needed_bytes) * (double)marks->observed_ms;
@@ -243,6 +260,7 @@ void sampler_disown_past(struct sampler *sampler)
     sampler->peak.kernel_peak_bytes = sampler->marks.inherited_peak_bytes =
         or_zero(past.kernel_peak_bytes);
     sampler->marks.inherited_refault_pages = past.parts.refault_pages;
+    sampler->marks.inherited_leftover_bytes = leftover_in(&past);
     if (source->read_kills(source, &sampler->counters) == 0)
         sampler->marks.source_kills = sampler->counters.victims;
     list_free(&source->kill_sites);
@@ -318,10 +336,12 @@ static void join_next_cgroup(struct sampler *sampler, const struct sampler *earl
     LIST_EACH (gap, &first->gaps)
         idle_ms = max_of(idle_ms, gap->end_ms + 1);
     struct point *idle = idle_ms < sampler->record.start_ms ? LIST_ADD(&points) : NULL;
-    if (idle)
+    if (idle) {
         *idle = (struct point){.time_ms = idle_ms,
                                .peak_total_bytes = first->peak_total_bytes,
                                .limit_bytes = first->limit_bytes};
+        splits_add_idle(&sampler->trace.splits, idle_ms);
+    }
     ring_copy(&sampler->trace.ring, UNKNOWN, &points);
     ring_release(&sampler->trace.ring, NUMBER_MAX);
     LIST_EACH (point, &points)
@@ -339,11 +359,13 @@ void sampler_join(struct sampler *sampler, struct sampler *earlier, bool same_cg
 {
     struct record *record = sampler_summarize(sampler);
     const struct record *first = sampler_summarize(earlier);
+    gpu_account_join(&sampler->gpus, record, &earlier->gpus, &earlier->record, same_cgroup);
     int64_t repeated_kill_count = 0;
     if (same_cgroup)
         repeated_kill_count = join_same_cgroup(sampler, earlier);
     else
         join_next_cgroup(sampler, earlier);
+    splits_join(&sampler->trace.splits, &earlier->trace.splits, !same_cgroup);
     record_merge(record, first);
     take_peak(sampler, first);
     kills_join(&sampler->kills, &earlier->kills, repeated_kill_count);
@@ -352,6 +374,13 @@ void sampler_join(struct sampler *sampler, struct sampler *earlier, bool same_cg
     own->highest_limit_bytes = max_of(own->highest_limit_bytes, earlier->marks.highest_limit_bytes);
     own->observed_ms += earlier->marks.observed_ms;
     own->kills_doubted |= earlier->marks.kills_doubted;
+    /* What this piece found in its cgroup, the earlier one had put there. If it found nothing, that
+     * was another cgroup, and nothing shows whether those files have been deleted since. */
+    own->left_earlier |=
+        earlier->marks.left_earlier ||
+        (!same_cgroup && own->inherited_leftover_bytes <= 0 && first->left_behind_bytes != 0);
+    own->inherited_leftover_bytes = earlier->marks.inherited_leftover_bytes;
+    own->warned |= earlier->marks.warned;
     sampler->needed_byte_ms += earlier->needed_byte_ms;
     sampler->changed = true;
     sampler_free(earlier);
@@ -371,6 +400,7 @@ void sampler_shift(struct sampler *sampler, int64_t shift_ms)
         &sampler->began_ms,
         &sampler->moved_ms,
         &sampler->swept_ms,
+        &sampler->faulted_ms,
         &sampler->crest_ms,
         &sampler->killed_ms,
         &sampler->counters_read_ms,
@@ -386,7 +416,12 @@ void sampler_shift(struct sampler *sampler, int64_t shift_ms)
                             time_shifted(gap->end_ms, shift_ms)};
     for (size_t i = 0; i < sampler->trace.ring.count; i++)
         ring_at(&sampler->trace.ring, i)->time_ms += shift_ms;
+    splits_shift(&sampler->trace.splits, shift_ms);
+    programs_shift(sampler->programs, shift_ms);
+    tally_shift(sampler->tally, shift_ms);
+    gpu_account_shift(&sampler->gpus, record, shift_ms);
     residue_shift(&sampler->residue, shift_ms);
+    forecast_shift(&sampler->forecast, shift_ms);
     strain_shift(&sampler->strain, shift_ms);
     steps_shift(&sampler->steps, shift_ms);
     kills_shift(&sampler->kills, shift_ms);

@@ -1,26 +1,33 @@
 /* The inside of a sampler, for sampler*.c alone. */
 #pragma once
 
+#include "lib/gpu/account.h"
+#include "lib/model/forecast.h"
 #include "lib/model/growth.h"
 #include "lib/model/kills.h"
+#include "lib/model/leftover.h"
 #include "lib/model/members.h"
 #include "lib/model/overlap.h"
 #include "lib/model/residue.h"
 #include "lib/model/steps.h"
 #include "lib/model/strain.h"
 #include "lib/model/trace.h"
+#include "lib/programs/programs.h"
 
 /* What is saved beside the record. The table in sampler_record.c lists them. */
 struct sampler_marks {
     int64_t kernel_peak_bytes;    /* as last seen */
     int64_t inherited_peak_bytes; /* the cgroup's peak from before this run */
     int64_t inherited_refault_pages;
+    int64_t inherited_leftover_bytes;
     int64_t earlier_ceiling_bytes; /* of cgroups that this run had before; 0 if it had none */
     int64_t highest_limit_bytes;
     int64_t observed_ms;
     int64_t source_kills; /* the counters as last read */
     int64_t counted_kills, logged_kills;
     bool kills_doubted; /* both witnesses may have missed a kill */
+    bool left_earlier;  /* files in a cgroup that has gone, of whose fate nothing tells */
+    bool warned;        /* of its limit, which is done once */
 };
 
 /* sampler_shift() moves each member that is a time. */
@@ -34,9 +41,15 @@ struct sampler {
     struct members members;
     struct steps steps;
     struct growth growth;
+    struct forecast forecast;
+    int64_t left_ms; /* to what the whole job may use, as foretold at the latest tick */
     struct residue residue;
     struct strain strain;
     struct overlap overlap;
+    struct leftover leftover;
+    struct programs *programs;
+    struct tally *tally;
+    struct gpu_account gpus;
     struct sampler_marks marks;
     bool changed;
 
@@ -50,7 +63,10 @@ struct sampler {
 
     /* Processes: see sampler_sweep.c. */
     struct peak_window window, next_window;
-    int64_t swept_ms;
+    struct reading
+        faulted[3]; /* at the ends of the latest windows with page faults, oldest first */
+    int64_t swept_ms, faulted_ms;
+    int skipped_sweeps;   /* in a row */
     struct reading swept; /* at the start of the latest sweep */
     bool just_listed, saw_work, work_is_over;
 
@@ -75,8 +91,30 @@ bool sampler_is_overdue(const struct sampler *sampler, int64_t now_ms);
 /* Puts a spike that no sample saw into the curve, just before `now_ms`. */
 void sampler_trace_spike(struct sampler *sampler, const struct peak_value *spike, int64_t now_ms);
 
-/* Reads the next processes, after listing them anew if `relist`. */
-void sampler_sweep(struct sampler *sampler, bool relist, int64_t now_ms);
+enum sweep {
+    SWEEP_ON,      /* reads the next processes */
+    SWEEP_ANEW,    /* lists them first */
+    SWEEP_ROUTINE, /* the same, but reads none of a job that has stood still */
+};
+
+void sampler_sweep(struct sampler *sampler, enum sweep sweep, int64_t now_ms);
+
+/* Gives the latest sample to the forecasts of the job and of its steps. */
+void sampler_forecast(struct sampler *sampler, enum look look, int64_t now_ms);
+
+/* These tell the tally of the latest sample, of a spike, and of the victim of a kill. */
+void sampler_tally_sample(struct sampler *sampler, int64_t now_ms);
+struct split sampler_tally_spike(struct sampler *sampler, const struct peak_value *spike,
+                                 int64_t now_ms);
+void sampler_tally_victim(struct sampler *sampler, const struct logged_kill *logged,
+                          int64_t now_ms);
+
+/* Gives the latest sample, with its split, to one of the trace's functions. */
+typedef void trace_adder(struct trace *trace, const struct point *point, const struct split *split);
+void sampler_trace_latest(struct sampler *sampler, trace_adder *add, int64_t time_ms);
+
+/* Once the record has its end. */
+void sampler_end_gpus(struct sampler *sampler);
 
 void sampler_count_kills(struct sampler *sampler, int64_t now_ms);
 

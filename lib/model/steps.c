@@ -1,5 +1,6 @@
 #include "lib/model/steps.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #include "lib/base/text.h"
@@ -7,6 +8,8 @@
 
 void steps_free(struct steps *steps)
 {
+    LIST_EACH (step, &steps->live)
+        free(step->forecast);
     list_free(&steps->live);
 }
 
@@ -34,6 +37,7 @@ void steps_sync(struct steps *steps, const struct source *source, bool blind)
             present |= current->key == steps->live.items[i].source.key;
         if (present)
             continue;
+        free(steps->live.items[i].forecast);
         LIST_REMOVE(&steps->live, i);
         /* The other steps can now grow while the job does not, so they must be read again. */
         steps->job_reading = (struct reading){0};
@@ -114,6 +118,9 @@ bool steps_summarize(const struct steps *steps, struct record *record)
 
 void steps_shift(struct steps *steps, int64_t shift_ms)
 {
-    LIST_EACH (step, &steps->live)
+    LIST_EACH (step, &steps->live) {
         residue_shift(&step->residue, shift_ms);
+        if (step->forecast)
+            forecast_shift(step->forecast, shift_ms);
+    }
 }

@@ -2,6 +2,7 @@
  * and cost no reads of their own. */
 #pragma once
 
+#include "lib/model/forecast.h"
 #include "lib/model/peak.h"
 #include "lib/model/residue.h"
 
@@ -10,6 +11,8 @@ struct live_step {
     struct peak peak;
     struct residue residue;
     int64_t peak_total_bytes;
+    struct forecast *forecast; /* only of a step with a tighter limit than the job's, */
+    int64_t left_ms;           /* and what it foretold at the latest tick */
 };
 
 struct steps {

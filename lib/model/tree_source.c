@@ -16,9 +16,10 @@ enum { ROLLUP_REST_FACTOR = 50 };
 
 struct tree_process {
     int32_t pid, parent_pid;
-    bool ours;
+    bool ours, adopted;
     struct process_status status;
-    int64_t shared_bytes; /* what its status counts beyond its share, as of the last rollup */
+    int64_t shared_bytes;    /* what its status counts beyond its share, as of the last rollup */
+    int64_t childrens_bytes; /* what they hold and cannot have had from it */
     bool rolled_up;
 };
 
@@ -68,6 +69,7 @@ static int scan(struct tree_source *self)
         if (pid <= 0 ||
             ((!old || old->ours) && proc_read_status(self->proc_fd, pid, &process.status) < 0))
             continue;
+        process.adopted |= old && old->parent_pid != process.status.parent_pid;
         process.parent_pid = (int32_t)process.status.parent_pid;
         struct tree_process *added = LIST_ADD(&now);
         if (added)
@@ -97,31 +99,36 @@ static int64_t held_bytes(const struct tree_process *process)
     return or_zero(status->anon_bytes) + or_zero(status->shmem_bytes) + or_zero(status->swap_bytes);
 }
 
-/* A process's share of its anonymous, shared and swapped pages; UNKNOWN if it cannot be read. */
-static int64_t read_share(const struct tree_source *self, const struct tree_process *process)
+/* How much of a process's anonymous, shared and swapped pages lies beyond its share of them. The
+ * size comes from the same reading as the share, since it may have grown after its status was read.
+ */
+static int64_t read_shared_bytes(const struct tree_source *self, const struct tree_process *process)
 {
     struct rollup {
-        int64_t all, anon, shmem, swap;
+        int64_t all, anon, shmem, swap, whole_anon, whole_swap;
     } rollup;
     static const struct file_key keys[] = {
         FILE_KEY("Pss", struct rollup, all),
         FILE_KEY("Pss_Anon", struct rollup, anon),
         FILE_KEY("Pss_Shmem", struct rollup, shmem),
         FILE_KEY("SwapPss", struct rollup, swap),
+        FILE_KEY("Anonymous", struct rollup, whole_anon),
+        FILE_KEY("Swap", struct rollup, whole_swap),
     };
     /* Between vfork and exec a child has its parent's very address space. */
     if (syscall(SYS_kcmp, process->pid, process->parent_pid, KCMP_VM, 0, 0) == 0)
-        return 0;
+        return held_bytes(process);
     char path[64], text[4096];
     snprintf(path, sizeof path, "%d/smaps_rollup", process->pid);
     ssize_t length = file_read(self->proc_fd, path, text, sizeof text);
     file_parse_keys(text, keys, COUNT_OF(keys), &rollup);
     if (!known(rollup.all))
-        return length == -EACCES || length == -EPERM ? UNKNOWN : 0;
+        return length == -EACCES || length == -EPERM ? 0 : held_bytes(process);
+    int64_t whole = or_zero(rollup.whole_anon) + or_zero(process->status.shmem_bytes);
     /* Linux splits Pss from 5.3 on. */
-    int64_t resident = known(rollup.anon) ? rollup.anon + or_zero(rollup.shmem)
-                                          : min_of(rollup.all, held_bytes(process));
-    return resident + or_zero(rollup.swap);
+    int64_t resident =
+        known(rollup.anon) ? rollup.anon + or_zero(rollup.shmem) : min_of(rollup.all, whole);
+    return max_of(whole - resident + or_zero(rollup.whole_swap) - or_zero(rollup.swap), 0);
 }
 
 /* Shares shift while we read, as processes exit. Each keeps the lower of two readings. */
@@ -130,8 +137,7 @@ static void roll_up(struct tree_source *self)
     int64_t start_ms = clock_steady_ms();
     for (int pass = 0; pass < 2; pass++)
         LIST_EACH (process, &self->processes) {
-            int64_t share = process->ours ? read_share(self, process) : UNKNOWN;
-            int64_t shared = known(share) ? max_of(held_bytes(process) - share, 0) : 0;
+            int64_t shared = process->ours ? read_shared_bytes(self, process) : 0;
             process->shared_bytes = pass ? max_of(process->shared_bytes, shared) : shared;
             process->rolled_up = true;
         }
@@ -139,12 +145,32 @@ static void roll_up(struct tree_source *self)
     self->rollup_due_ms = end_ms + (end_ms - start_ms) * ROLLUP_REST_FACTOR;
 }
 
+/* The most that a process and its children hold for certain, with no rollup: a child was forked
+ * with no more than its parent's mark. */
+static int64_t largest_family_bytes(struct tree_source *self)
+{
+    LIST_EACH (process, &self->processes)
+        process->childrens_bytes = 0;
+    LIST_EACH (child, &self->processes) {
+        struct tree_process *parent =
+            child->ours && !child->adopted ? find(&self->processes, child->parent_pid) : NULL;
+        if (!parent || !parent->ours || !known(parent->status.peak_rss_bytes))
+            continue;
+        int64_t forked_bytes = parent->status.peak_rss_bytes + or_zero(parent->status.swap_bytes);
+        parent->childrens_bytes += max_of(or_zero(child->status.anon_bytes) - forked_bytes, 0);
+    }
+    int64_t bytes = 0;
+    LIST_EACH (process, &self->processes)
+        if (process->ours)
+            bytes = max_of(bytes, held_bytes(process) + process->childrens_bytes);
+    return bytes;
+}
+
 static int read_total(struct source *source, int64_t *bytes)
 {
     struct tree_source *self = self_of(source);
     int result = scan(self);
-    int64_t count = 0, sum_bytes = 0, largest_bytes = 0, file_bytes = 0, shmem_bytes = 0,
-            swap_bytes = 0;
+    int64_t count = 0, sum_bytes = 0, file_bytes = 0, shmem_bytes = 0, swap_bytes = 0;
     bool newcomer = false;
     LIST_EACH (process, &self->processes) {
         if (!process->ours)
@@ -152,7 +178,6 @@ static int read_total(struct source *source, int64_t *bytes)
         count++;
         newcomer |= !process->rolled_up;
         sum_bytes += held_bytes(process);
-        largest_bytes = max_of(largest_bytes, held_bytes(process));
         /* Libraries and shared memory are mostly the same pages in every process. */
         file_bytes = max_of(file_bytes, process->status.file_bytes);
         shmem_bytes = max_of(shmem_bytes, process->status.shmem_bytes);
@@ -171,7 +196,7 @@ static int read_total(struct source *source, int64_t *bytes)
     LIST_EACH (process, &self->processes)
         if (process->ours && process->rolled_up)
             needed_bytes += max_of(held_bytes(process) - process->shared_bytes, 0);
-    needed_bytes = max_of(needed_bytes, largest_bytes);
+    needed_bytes = max_of(needed_bytes, largest_family_bytes(self));
     shmem_bytes = min_of(shmem_bytes, needed_bytes - swap_bytes);
     self->parts = (struct memory_parts){.anon_bytes = needed_bytes - shmem_bytes - swap_bytes,
                                         .shmem_bytes = shmem_bytes,

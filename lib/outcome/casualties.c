@@ -5,6 +5,7 @@
 
 #include "lib/base/number.h"
 #include "lib/base/text.h"
+#include "lib/record/warning.h"
 #include "lib/sched/parse.h"
 
 /* Shells and their tools stay below this, and interpreters start above it. */
@@ -96,6 +97,9 @@ void casualties_note_peak(struct casualties *casualties, int64_t peak_bytes, int
 
 void casualties_add(struct casualties *casualties, const struct process_exit *exit)
 {
+    /* A waiter is no part of the job's work, and as a rule ends badly when that went well. */
+    if (text_equal(exit->command, WAITER_COMMAND))
+        return;
     int64_t exit_code = exit_code_of_status(exit->status);
     casualties_note_peak(casualties, exit->peak_rss_bytes, exit->end_ms);
     casualties->read_bytes = min_of(casualties->read_bytes + exit->read_bytes, NUMBER_MAX);

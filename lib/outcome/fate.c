@@ -54,6 +54,12 @@ void fate_free(struct fate *fate)
     free(fate);
 }
 
+void fate_watch_exits(struct fate *fate, exit_watcher *watch, void *context)
+{
+    if (fate->family)
+        family_watch(fate->family, watch, context);
+}
+
 static const char *step_name(const source_step_list *steps, int32_t key)
 {
     LIST_EACH (step, steps)

@@ -18,6 +18,9 @@ struct fate *fate_new(const struct scheduler *scheduler, struct lineage *lineage
 struct fate *fate_restore(const struct scheduler *scheduler, const struct record *record);
 void fate_free(struct fate *fate);
 
+/* As family_watch(). */
+void fate_watch_exits(struct fate *fate, exit_watcher *watch, void *context);
+
 /* Takes a fresh listing of the run's processes. Says whether the record has news. */
 bool fate_take_listing(struct fate *fate, struct record *record, const struct members *members,
                        const source_step_list *steps, int64_t now_ms);

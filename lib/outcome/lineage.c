@@ -9,6 +9,7 @@
 #include "lib/base/number.h"
 #include "lib/base/text.h"
 #include "lib/outcome/victims.h"
+#include "lib/record/warning.h"
 
 enum {
     INIT_PID = 1,
@@ -26,6 +27,7 @@ enum {
 struct estate {
     struct casualties casualties;
     struct process_exit eldest; /* kept apart, as it is the script if the parent is a launcher */
+    struct process_exit largest;
 };
 
 struct process_node {
@@ -36,6 +38,7 @@ struct process_node {
     bool placed;   /* it has been read once, and `launched` is set */
     bool launched; /* by the scheduler itself */
     bool of_scheduler, may_launch, exited;
+    bool ran_waiter;
     char command[COMMAND_SIZE];
     int64_t worker_peak_bytes; /* a program is as large as the largest of its workers */
     int64_t below_peak_bytes;  /* of the largest process that has ended below it */
@@ -52,6 +55,8 @@ struct family {
     struct process_node *nodes;
     int64_t listing;
     bool closed;
+    exit_watcher *watch;
+    void *watch_context;
     struct family *prev, *next;
 };
 
@@ -143,6 +148,12 @@ void family_free(struct family *family)
     free(family);
 }
 
+void family_watch(struct family *family, exit_watcher *watch, void *context)
+{
+    family->watch = watch;
+    family->watch_context = context;
+}
+
 bool family_had_victim(const struct family *family, int64_t pid)
 {
     return victims_include(&family->lineage->victims, pid, family);
@@ -182,6 +193,19 @@ static bool is_launcher(const struct family *family, int64_t uid, const char *co
     return uid == 0 && family->rules.launcher && text_equal(command, family->rules.launcher);
 }
 
+static void tell_watcher(const struct family *family, const struct process_exit *exit,
+                         int64_t now_ms)
+{
+    if (exit->pid && family->watch && !is_launcher(family, exit->uid, exit->command))
+        family->watch(family->watch_context, exit, now_ms);
+}
+
+static void keep_larger(struct process_exit *largest, const struct process_exit *exit)
+{
+    if (exit->peak_rss_bytes > largest->peak_rss_bytes)
+        *largest = *exit;
+}
+
 static void deliver(struct family *family, enum launch launch, bool launched,
                     const struct process_exit *exit, int64_t now_ms)
 {
@@ -213,6 +237,7 @@ static void inherit(struct process_node *heir, struct casualties *casualties)
 static void settle_estate(struct process_node *node, int64_t now_ms)
 {
     struct estate *estate = node->estate;
+    tell_watcher(node->family, &estate->largest, now_ms);
     if (estate->eldest.pid && node->may_launch)
         deliver(node->family, node->launch, true, &estate->eldest, now_ms);
     else if (estate->eldest.pid)
@@ -269,6 +294,11 @@ static void place(struct family *family, const struct sighting *sighting, int64_
         return;
     if (node->launched && node->launch == LAUNCH_SCRIPT)
         ledger_offer_script(family->ledger, node->pid, sighting->uid, now_ms);
+    if (text_equal(node->command, WAITER_COMMAND)) {
+        if (parent)
+            parent->ran_waiter = true;
+        return;
+    }
     casualties_note_peak(&family->ledger->casualties, sighting->peak_rss_bytes, UNKNOWN);
     if (parent && text_equal(parent->command, node->command))
         parent->worker_peak_bytes = max_of(
@@ -305,7 +335,8 @@ static bool is_elder(const struct process_exit *exit, const struct process_exit 
 
 /* Leaves an exit, and all that ended below it, with a parent that is in no family. */
 static void bequeath(struct lineage *lineage, const struct process_exit *exit,
-                     const struct casualties *below, int64_t now_ms)
+                     const struct casualties *below, const struct process_exit *largest,
+                     int64_t now_ms)
 {
     struct process_node *parent = find(lineage, exit->parent_pid);
     if (!parent && lineage->stranger_count < MOST_STRANGERS &&
@@ -326,6 +357,7 @@ static void bequeath(struct lineage *lineage, const struct process_exit *exit,
     if (younger.pid)
         casualties_add(&estate->casualties, &younger);
     casualties_merge(&estate->casualties, below);
+    keep_larger(&estate->largest, largest);
     parent->expiry_ms = now_ms + STRANGER_MS;
 }
 
@@ -349,11 +381,23 @@ static struct casualties wind_up(struct lineage *lineage, struct process_node *n
     return below;
 }
 
-void lineage_take_exit(struct lineage *lineage, const struct process_exit *record, int64_t now_ms)
+/* In "(jobmem wait && kill ...) &" the subshell passes the waiter's status on, or is killed with
+ * it. Whatever else it ran has an exit of its own. A large copy of its parent is a worker. */
+static bool is_waiters_subshell(const struct process_node *node, const struct process_exit *exit)
+{
+    enum { LARGEST_SHELL_BYTES = 16 * MIB };
+    return node && node->ran_waiter && !node->launched && exit->forked_only &&
+           exit->peak_rss_bytes < LARGEST_SHELL_BYTES;
+}
+
+static void take_exit(struct lineage *lineage, const struct process_exit *record, int64_t now_ms)
 {
     struct process_exit exit = *record;
     struct casualties below = {.largest_bytes = 0};
     struct process_node *node = find(lineage, exit.pid);
+    struct process_exit largest = {.pid = 0};
+    if (node && node->estate)
+        largest = node->estate->largest;
     if (node)
         below = wind_up(lineage, node, &exit);
     if (node && (!node->family || node->exited)) {
@@ -367,10 +411,13 @@ void lineage_take_exit(struct lineage *lineage, const struct process_exit *recor
     victims_take_exit(&lineage->victims, &exit, guide ? guide->family : NULL);
     if (!guide) {
         /* An orphan that no listing had cannot be placed any more. */
+        keep_larger(&largest, record);
         if (exit.parent_pid > KERNEL_THREADS_PID)
-            bequeath(lineage, &exit, &below, now_ms);
+            bequeath(lineage, &exit, &below, &largest, now_ms);
         return;
     }
+    tell_watcher(guide->family, &largest, now_ms);
+    tell_watcher(guide->family, record, now_ms);
 
     bool launched = node && node->placed ? node->launched : parent && parent->may_launch;
     inherit(guide, &below);
@@ -389,4 +436,19 @@ void lineage_take_exit(struct lineage *lineage, const struct process_exit *recor
     } else {
         deliver(guide->family, guide->launch, launched, &exit, now_ms);
     }
+}
+
+void lineage_take_exit(struct lineage *lineage, const struct process_exit *record, int64_t now_ms)
+{
+    struct process_exit exit = *record;
+    bool is_waiter = text_equal(exit.command, WAITER_COMMAND);
+    if (is_waiters_subshell(find(lineage, exit.pid), &exit))
+        TEXT_SET(exit.command, WAITER_COMMAND);
+    if (text_equal(exit.command, WAITER_COMMAND))
+        exit.peak_rss_bytes = 0;
+    take_exit(lineage, &exit, now_ms);
+    /* A parent that no listing had is known by now. */
+    struct process_node *parent = is_waiter ? find(lineage, exit.parent_pid) : NULL;
+    if (parent)
+        parent->ran_waiter = true;
 }

@@ -33,6 +33,11 @@ struct family *family_new(struct lineage *lineage, struct ledger *ledger,
                           struct family_rules rules);
 void family_free(struct family *family);
 
+/* From now on, `watch` is told of each exit in the family that is not the scheduler's own. Of those
+ * that end below a parent which no listing has had, it hears only of the largest, and late. */
+typedef void exit_watcher(void *context, const struct process_exit *exit, int64_t now_ms);
+void family_watch(struct family *family, exit_watcher *watch, void *context);
+
 /* Takes a list of all the run's processes. */
 void family_sight(struct family *family, const struct sighting *sightings, size_t count,
                   int64_t now_ms);

@@ -75,7 +75,7 @@ json_t *fields_to_json(const struct shape *shape, const void *object, unsigned g
             continue;
         json_t *value = value_to_json(field, (const char *)object + field->offset, groups);
         bool empty = json_is_null(value) || (json_is_array(value) && !json_array_size(value));
-        if (empty && (groups & FIELDS_SPARSE)) {
+        if (empty && (field->optional || (groups & FIELDS_SPARSE))) {
             json_decref(value);
         } else if (json_object_set_new_nocheck(json, field->name, value) < 0) {
             json_decref(json);

@@ -59,6 +59,8 @@ struct field {
     size_t size;
     const char *const *choices;
     const struct shape *shape;
+    bool
+        optional; /* left out while it is null or an empty list, as most nodes have no use for it */
 
     enum field_merge merge;
     enum field_thin thin;
@@ -90,6 +92,9 @@ struct shape {
 #define LIST_FIELD(type, member, item_shape, most, in_group)                                       \
     FIELD_OF(type, member, .kind = FIELD_LIST, .shape = &(item_shape), .size = (most),             \
              .group = (in_group))
+#define OPTIONAL_LIST_FIELD(type, member, item_shape, most)                                        \
+    FIELD_OF(type, member, .kind = FIELD_LIST, .shape = &(item_shape), .size = (most),             \
+             .optional = true)
 
 #define EACH_FIELD(each, shape)                                                                    \
     for (const struct field *(each) = (shape)->fields;                                             \

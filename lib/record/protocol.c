@@ -10,6 +10,13 @@ static const struct field node_job_fields[] = {
 };
 static const struct shape node_job_shape = SHAPE(struct node_job, node_job_fields);
 
+static const struct field node_gpu_fields[] = {
+    TEXT_FIELD(struct node_gpu, uuid),          TEXT_FIELD(struct node_gpu, name),
+    NUMBER_FIELD(struct node_gpu, total_bytes), NUMBER_FIELD(struct node_gpu, used_bytes),
+    NUMBER_FIELD(struct node_gpu, held_bytes),  NUMBER_FIELD(struct node_gpu, job_count),
+};
+static const struct shape node_gpu_shape = SHAPE(struct node_gpu, node_gpu_fields);
+
 static const struct field node_state_fields[] = {
     TEXT_FIELD(struct node_state, host),
     NUMBER_FIELD(struct node_state, time_ms),
@@ -18,6 +25,7 @@ static const struct field node_state_fields[] = {
     NUMBER_FIELD(struct node_state, swap_total_bytes),
     NUMBER_FIELD(struct node_state, swap_free_bytes),
     NUMBER_FIELD(struct node_state, cap_bytes),
+    NUMBER_FIELD(struct node_state, outside_shmem_bytes),
     NUMBER_FIELD(struct node_state, job_count),
     NUMBER_FIELD(struct node_state, requested_bytes),
     NUMBER_FIELD(struct node_state, limit_bytes),
@@ -30,6 +38,7 @@ static const struct field node_state_fields[] = {
     NUMBER_FIELD(struct node_state, other_limit_bytes),
     NUMBER_FIELD(struct node_state, other_requested_bytes),
     LIST_FIELD(struct node_state, jobs, node_job_shape, PROTOCOL_MAX_NODE_JOBS, FIELDS_SUMMARY),
+    OPTIONAL_LIST_FIELD(struct node_state, gpus, node_gpu_shape, PROTOCOL_MAX_NODE_GPUS),
 };
 const struct shape node_state_shape = SHAPE(struct node_state, node_state_fields);
 
@@ -44,6 +53,20 @@ static const char *const store_states[] = {
     [STORE_OK] = "ok",     [STORE_LOCKED] = "locked",   [STORE_FULL] = "full",
     [STORE_HUNG] = "hung", [STORE_FAILING] = "failing",
 };
+
+static const char *const gpu_states[] = {
+    [GPU_OK] = "ok",     [GPU_IDLE] = "idle",       [GPU_NO_HELPER] = "no_helper",
+    [GPU_HUNG] = "hung", [GPU_FAILING] = "failing",
+};
+
+static const struct field gpu_source_fields[] = {
+    TEXT_FIELD(struct gpu_source_state, vendor),
+    CHOICE_FIELD(struct gpu_source_state, state, gpu_states),
+    TEXT_FIELD(struct gpu_source_state, error),
+    NUMBER_FIELD(struct gpu_source_state, device_count),
+    NUMBER_FIELD(struct gpu_source_state, timeout_count),
+};
+static const struct shape gpu_source_shape = SHAPE(struct gpu_source_state, gpu_source_fields);
 
 static const struct field daemon_status_fields[] = {
     TEXT_FIELD(struct daemon_status, version),
@@ -72,6 +95,8 @@ static const struct field daemon_status_fields[] = {
     TEXT_FIELD(struct daemon_status, exit_records_error),
     NUMBER_FIELD(struct daemon_status, exit_record_count),
     NUMBER_FIELD(struct daemon_status, exit_overrun_count),
+    OPTIONAL_LIST_FIELD(struct daemon_status, gpu_sources, gpu_source_shape,
+                        PROTOCOL_MAX_GPU_SOURCES),
     NUMBER_FIELD(struct daemon_status, tick_count),
     NUMBER_FIELD(struct daemon_status, missed_tick_count),
     TEXT_FIELD(struct daemon_status, store_path),
@@ -88,9 +113,12 @@ static const struct field daemon_status_fields[] = {
     NUMBER_FIELD(struct daemon_status, lost_point_count),
     NUMBER_FIELD(struct daemon_status, lost_job_count),
     NUMBER_FIELD(struct daemon_status, refused_client_count),
+    NUMBER_FIELD(struct daemon_status, warning_count),
+    NUMBER_FIELD(struct daemon_status, waiter_count),
     NUMBER_FIELD(struct daemon_status, oom_kill_total),
     NUMBER_FIELD(struct daemon_status, oom_limit_kill_total),
     NUMBER_FIELD(struct daemon_status, oom_node_kill_total),
+    NUMBER_FIELD(struct daemon_status, outside_oom_kill_total),
     NUMBER_FIELD(struct daemon_status, job_total),
 };
 const struct shape daemon_status_shape = SHAPE(struct daemon_status, daemon_status_fields);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "lib/record/fields.h"
+#include "lib/record/gpu.h"
 #include "lib/record/record.h"
 
 #define DEFAULT_SOCKET "/run/jobmem/jobmem.sock"
@@ -17,6 +18,8 @@ enum {
     PROTOCOL_PAGE_POINTS = 400,
     PROTOCOL_MAX_NODE_JOBS = 200,
     PROTOCOL_MAX_LAYOUTS = 32,
+    PROTOCOL_MAX_NODE_GPUS = 64, /* eight cards of seven MIG instances each, and some more */
+    PROTOCOL_MAX_GPU_SOURCES = 8,
 };
 
 struct node_job {
@@ -24,11 +27,21 @@ struct node_job {
     int64_t uid, needed_bytes, cache_bytes, limit_bytes, requested_bytes;
 };
 
+/* A card, or one MIG instance of a card. */
+struct node_gpu {
+    char uuid[GPU_TEXT_SIZE], name[GPU_TEXT_SIZE];
+    int64_t total_bytes;
+    int64_t used_bytes; /* by anyone, and the driver's reserve; UNKNOWN while it is not read */
+    int64_t held_bytes, job_count; /* of all jobs on it, also those that the caller may not see */
+};
+
 struct node_state {
     char host[ID_SIZE];
     int64_t time_ms;
     int64_t total_bytes, available_bytes, swap_total_bytes, swap_free_bytes;
     int64_t cap_bytes; /* the limit of a cgroup that holds the jobs */
+    /* Shared memory and tmpfs files that no running job pays for; only for the present moment. */
+    int64_t outside_shmem_bytes;
 
     /* Sums over all jobs. A sum is UNKNOWN if there are jobs and none has the value. */
     int64_t job_count, requested_bytes, limit_bytes, needed_bytes, cache_bytes;
@@ -39,6 +52,10 @@ struct node_state {
         other_requested_bytes;
 
     LIST_OF(struct node_job) jobs; /* the largest that the caller may see, largest first */
+
+    /* Only for the present moment. NVIDIA's are read only while jobs run, so they are missing until
+     * the first job. */
+    LIST_OF(struct node_gpu) gpus;
 };
 
 /* A directory in which jobs have been found since the daemon started. */
@@ -55,6 +72,24 @@ enum store_state {
     STORE_FULL,    /* the disk is, or max_size leaves no room to make */
     STORE_HUNG,    /* the disk does not answer */
     STORE_FAILING, /* for any other reason, such as a read-only disk */
+};
+
+/* Zero is also what a state from a later release reads as, so `error` tells whether all is well. */
+enum gpu_state {
+    GPU_OK,
+    GPU_IDLE,      /* no job runs, so the driver is left alone */
+    GPU_NO_HELPER, /* it is not installed, not started or out of reach */
+    GPU_HUNG,      /* a call into the driver has not returned */
+    GPU_FAILING,   /* for any other reason, such as a lost card or a library that does not match */
+};
+
+/* The way in which one vendor's GPUs are read. */
+struct gpu_source_state {
+    char vendor[WORD_SIZE]; /* "amd" or "nvidia" */
+    enum gpu_state state;
+    char error[NAME_SIZE]; /* the reason for that state; empty while it is GPU_OK or GPU_IDLE */
+    int64_t device_count;  /* UNKNOWN until they have been listed */
+    int64_t timeout_count;
 };
 
 /* A _count runs from the daemon's start or describes this moment; a _total is kept in the store. */
@@ -81,6 +116,8 @@ struct daemon_status {
     int64_t exit_record_count,
         exit_overrun_count; /* processes heard of, and times that some were not */
 
+    LIST_OF(struct gpu_source_state) gpu_sources; /* empty on a node with no GPU */
+
     int64_t tick_count, missed_tick_count;
 
     char store_path[NAME_SIZE];
@@ -96,7 +133,9 @@ struct daemon_status {
     int64_t lost_point_count, lost_job_count;
 
     int64_t refused_client_count;
+    int64_t warning_count, waiter_count; /* runs warned of their limit, and clients that await it */
     int64_t oom_kill_total, oom_limit_kill_total, oom_node_kill_total, job_total;
+    int64_t outside_oom_kill_total;
 };
 
 extern const struct shape node_state_shape, daemon_status_shape;

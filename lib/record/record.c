@@ -170,6 +170,14 @@ bool process_list_offer(process_list *processes, size_t most, const struct proce
     return true;
 }
 
+void record_drop_programs(struct record *record)
+{
+    list_free(&record->programs);
+    record->at_peak_other_programs_bytes = record->at_peak_tmpfs_bytes = UNKNOWN;
+    record->at_peak_kernel_bytes = record->at_peak_unattributed_bytes = UNKNOWN;
+    record->program_count = UNKNOWN;
+}
+
 enum id_match record_match_id(const struct record *record, const char *id)
 {
     if (text_equal(record->job_id, id))

@@ -6,12 +6,14 @@
 #include "lib/base/list.h"
 #include "lib/base/number.h"
 #include "lib/record/fields.h"
+#include "lib/record/gpu.h"
 
 enum {
     RECORD_SCHEMA = 1,
     ID_SIZE = 128,
     NAME_SIZE = 256,
     WORD_SIZE = 48,
+    LABEL_SIZE = 64,
 
     /* The lists are capped, and keep the largest or the first. */
     RECORD_MAX_ALIASES = 8,
@@ -19,6 +21,8 @@ enum {
     RECORD_MAX_KILLS = 16,
     RECORD_MAX_STEPS = 64,
     RECORD_MAX_PROCESSES = 10,
+    RECORD_MAX_PROGRAMS = 16,
+    RECORD_MAX_SERIES = 6, /* of one kind, besides the one that sums the rest */
     KILL_MAX_PROCESSES = 5,
 
     POINT_MAX_PEAK_SERIES = 4, /* with THIN_PEAKS; a test holds the table to it */
@@ -29,6 +33,7 @@ enum job_state { STATE_ENDED, STATE_RUNNING };
 enum total_source { TOTAL_UNKNOWN, TOTAL_SAMPLED, TOTAL_KERNEL };
 enum kill_scope { SCOPE_UNKNOWN, SCOPE_STEP, SCOPE_JOB, SCOPE_NODE, SCOPE_NUMA, SCOPE_INNER };
 enum kill_source { KILL_FROM_COUNTERS, KILL_FROM_KERNEL_LOG, KILL_FROM_SCHEDULER };
+enum series_kind { SERIES_UNKNOWN, SERIES_PROGRAM, SERIES_GPU };
 enum request_form { REQUEST_UNKNOWN, REQUEST_PER_NODE, REQUEST_PER_CPU, REQUEST_PER_GPU };
 
 /* How a run ended, apart from whether memory was the cause. */
@@ -121,6 +126,35 @@ struct process {
 
 typedef LIST_OF(struct process) process_list;
 
+/* The processes that run one command, or one script. Pages that they share count once. */
+struct program {
+    char label[LABEL_SIZE];
+    int64_t process_count; /* the most that were seen at once */
+    int64_t peak_bytes;
+    int64_t at_peak_bytes;      /* its share of the job's peak; UNKNOWN if nothing shows it */
+    int64_t needed_bytes;       /* its share at the latest sample: 0 once it has gone */
+    int64_t peak_max_bytes;     /* with pages that its forks may have copied; UNKNOWN if few */
+    int64_t peak_process_bytes; /* the most that one process was seen with, shared pages too */
+};
+
+struct series_point {
+    int64_t time_ms, bytes;
+};
+
+/* One holder's bytes over time. Each point holds until the next, and before the first the value is
+ * 0. Points lie at times of the curve, where the series of programs add up to no more than
+ * needed_bytes: the rest is tmpfs files, kernel memory and what could not be attributed.
+ *
+ * A GPU's key is its uuid. Its points need not lie at times of the curve, and one whose bytes are
+ * UNKNOWN starts a gap. The record's gaps are gaps in it too. */
+struct series {
+    enum series_kind kind;
+    char key[LABEL_SIZE]; /* a program's label; empty for the sum of all others of the kind */
+    LIST_OF(struct series_point) points;
+};
+
+typedef LIST_OF(struct series) series_list;
+
 struct oom_kill {
     int64_t time_ms;
     enum kill_scope scope;
@@ -154,6 +188,7 @@ struct record {
     int64_t array_size;         /* the number of its tasks */
     int64_t restart_count, node_count, exit_code, uid;
     char name[NAME_SIZE];
+    char account[LABEL_SIZE], partition[LABEL_SIZE], comment[NAME_SIZE];
     char command_line[NAME_SIZE]; /* only where the site has opted in */
     enum job_state state;
     bool id_from_job;     /* the job could have forged its id, as in an HTCondor ad */
@@ -192,6 +227,15 @@ struct record {
     int64_t peak_mapped_bytes;   /* cache of its own that it had mapped */
     int64_t peak_borrowed_bytes; /* files and shared memory that it mapped and another paid for */
     int64_t peak_overlap_bytes;  /* the peak, had processes that ran together peaked together */
+    int64_t left_behind_bytes;   /* shared memory and tmpfs files that outlived its processes */
+
+    /* These four and the at_peak_bytes of `programs` add up to peak_needed_bytes. They and the
+     * count are UNKNOWN in a record that has no account of programs. */
+    int64_t at_peak_other_programs_bytes; /* those that the list leaves out */
+    int64_t at_peak_tmpfs_bytes;          /* tmpfs files and shared memory that no process mapped */
+    int64_t at_peak_kernel_bytes;
+    int64_t at_peak_unattributed_bytes;
+    int64_t program_count; /* at least so many ran; the list was cut if it has fewer */
 
     char runtime[WORD_SIZE]; /* one that manages a heap of its own, such as "jvm" */
     int64_t
@@ -205,13 +249,19 @@ struct record {
 
     int64_t oom_kill_count; /* UNKNOWN if none was seen but one could have been missed */
 
+    /* In which some GPU of the node could not be read; UNKNOWN if there was no such time. */
+    int64_t gpu_unobserved_ms;
+    gpu_list gpus; /* in order of first use */
+
     LIST_OF(struct alias) aliases;
     LIST_OF(struct gap) gaps;
     LIST_OF(struct oom_kill) oom_kills;   /* oldest first */
     LIST_OF(struct step) steps;           /* in order of start */
     process_list processes;               /* largest first */
+    LIST_OF(struct program) programs;     /* by peak_bytes, largest first */
     LIST_OF(int64_t) recent_needed_bytes; /* of a running job: evenly spaced, oldest first */
     point_list curve;
+    series_list series; /* only with the curve; see series.h */
 
     /* Only in a record read from a dump of a later release; see unfamiliar.h. */
     json_t *unfamiliar;
@@ -221,7 +271,7 @@ struct record {
 typedef LIST_OF(struct record) record_list;
 
 /* The tables in record_fields.c. */
-extern const struct shape record_shape, point_shape, oom_kill_shape;
+extern const struct shape record_shape, point_shape, oom_kill_shape, program_shape, series_shape;
 
 /* Lists of bare values: struct alias, and int64_t. */
 extern const struct shape alias_shape, number_shape;
@@ -256,12 +306,22 @@ bool record_add_step(struct record *record, const struct step *step);
  * Says whether the list changed. */
 bool process_list_offer(process_list *processes, size_t most, const struct process *process);
 
+/* Leaves the record with no account of programs. */
+void record_drop_programs(struct record *record);
+
 /* How well `id` names the record. A better match hides all worse ones. */
 enum id_match { ID_NO_MATCH, ID_ARRAY, ID_ALIAS, ID_EXACT };
 enum id_match record_match_id(const struct record *record, const char *id);
 
 /* From the start to the end, or to the latest sample of a running job. */
 int64_t record_duration_ms(const struct record *record);
+
+/* Whether left_behind_bytes is enough to tell anyone of. */
+static inline bool record_left_much(const struct record *record)
+{
+    /* Libraries leave a few small segments in /dev/shm as a matter of course. */
+    return record->left_behind_bytes >= 16 * MIB;
+}
 
 /* The outcome, also of a record that states none: that has only its exit status to go by. */
 enum outcome record_outcome(const struct record *record);

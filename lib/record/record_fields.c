@@ -37,6 +37,10 @@ static const char *const starvations[] = {
     [STARVED_THROTTLED] = "throttled",
     [STARVED_SWAPPING] = "swapping",
 };
+static const char *const series_kinds[] = {
+    [SERIES_PROGRAM] = "program",
+    [SERIES_GPU] = "gpu",
+};
 static const char *const request_forms[] = {
     [REQUEST_PER_NODE] = "per_node",
     [REQUEST_PER_CPU] = "per_cpu",
@@ -93,6 +97,30 @@ static const struct field process_fields[] = {
     NUMBER_FIELD(struct process, peak_rss_bytes),
 };
 static const struct shape process_shape = SHAPE(struct process, process_fields);
+
+static const struct field program_fields[] = {
+    TEXT_FIELD(struct program, label),
+    NUMBER_FIELD(struct program, process_count),
+    NUMBER_FIELD(struct program, peak_bytes),
+    NUMBER_FIELD(struct program, at_peak_bytes),
+    NUMBER_FIELD(struct program, needed_bytes),
+    NUMBER_FIELD(struct program, peak_max_bytes),
+    NUMBER_FIELD(struct program, peak_process_bytes),
+};
+const struct shape program_shape = SHAPE(struct program, program_fields);
+
+static const struct field series_point_fields[] = {
+    NUMBER_FIELD(struct series_point, time_ms),
+    NUMBER_FIELD(struct series_point, bytes),
+};
+static const struct shape series_point_shape = SHAPE(struct series_point, series_point_fields);
+
+static const struct field series_fields[] = {
+    CHOICE_FIELD(struct series, kind, series_kinds),
+    TEXT_FIELD(struct series, key),
+    LIST_FIELD(struct series, points, series_point_shape, MAX_POINTS, FIELDS_SUMMARY),
+};
+const struct shape series_shape = SHAPE(struct series, series_fields);
 
 /* A series is declared here and in struct point. The ring, the thinning, the store, JSON and CSV
  * all follow this table. */
@@ -160,6 +188,11 @@ static void add_process(void *record, const void *process)
     process_list_offer(&((struct record *)record)->processes, RECORD_MAX_PROCESSES, process);
 }
 
+static void add_gpu(void *record, const void *gpu)
+{
+    gpu_merge(&((struct record *)record)->gpus, gpu);
+}
+
 #define FIRST .merge = MERGE_FIRST
 #define LAST .merge = MERGE_LAST
 #define LARGEST .merge = MERGE_LARGEST
@@ -203,6 +236,9 @@ static const struct field record_fields[] = {
     NUMBER(exit_code, LAST),
     NUMBER(uid, FIRST),
     TEXT(name, FIRST),
+    TEXT(account, FIRST),
+    TEXT(partition, FIRST),
+    TEXT(comment, FIRST),
     TEXT(command_line, FIRST),
     CHOICE(state, states, DERIVED),
     CHOICE(outcome, outcome_names, DERIVED),
@@ -253,6 +289,12 @@ static const struct field record_fields[] = {
     NUMBER(peak_borrowed_bytes, LARGEST),
     NUMBER(peak_total_bytes, LARGEST),
     CHOICE(peak_total_source, total_sources, ALONG(peak_total_bytes)),
+    NUMBER(left_behind_bytes, DERIVED),
+    NUMBER(at_peak_other_programs_bytes, DERIVED),
+    NUMBER(at_peak_tmpfs_bytes, DERIVED),
+    NUMBER(at_peak_kernel_bytes, DERIVED),
+    NUMBER(at_peak_unattributed_bytes, DERIVED),
+    NUMBER(program_count, LARGEST),
     TEXT(runtime, FIRST),
     NUMBER(runtime_heap_bytes, ALONG(runtime)),
     NUMBER(cgroup_version, LAST),
@@ -264,11 +306,16 @@ static const struct field record_fields[] = {
     CHOICE(sizing, sizings, DERIVED),
     NUMBER(suggested_request_bytes, DERIVED),
     NUMBER(oom_kill_count, SUM),
+    FIELD_OF(struct record, gpu_unobserved_ms, .kind = FIELD_NUMBER, .optional = true, SUM),
+    FIELD_OF(struct record, gpus, .kind = FIELD_LIST, .shape = &gpu_shape, .size = MAX_ITEMS,
+             .optional = true, ITEMS(add_gpu)),
     LIST(oom_kills, oom_kill_shape, MAX_ITEMS, FIELDS_LISTS, ITEMS(add_kill)),
     LIST(steps, step_shape, MAX_ITEMS, FIELDS_LISTS, ITEMS(add_step)),
     LIST(processes, process_shape, MAX_ITEMS, FIELDS_LISTS, ITEMS(add_process)),
+    LIST(programs, program_shape, MAX_ITEMS, FIELDS_LISTS, DERIVED),
     LIST(recent_needed_bytes, number_shape, MAX_ITEMS, FIELDS_RECENT, DERIVED),
     LIST(curve, point_shape, MAX_POINTS, FIELDS_CURVE, DERIVED),
+    LIST(series, series_shape, MAX_ITEMS, FIELDS_CURVE, DERIVED),
 };
 const struct shape record_shape = SHAPE(struct record, record_fields);
 

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 
+#include "lib/record/series.h"
 #include "lib/record/unfamiliar.h"
 
 enum { MAX_PERCENT = 1000 };
@@ -36,7 +37,7 @@ static int check_record(const struct record *record, struct error *error)
                              point - record->curve.items + 1);
         previous_ms = point->time_ms;
     }
-    return 0;
+    return series_check(&record->series, error);
 }
 
 int record_from_json(struct record *record, const json_t *json, struct error *error)

@@ -20,6 +20,7 @@ struct kill_router {
     struct runs *runs;
     struct places *places;
     cgroup_search *search;
+    stray_kill_taker *take_stray;
     void *context;
 
     bool reading_old_lines;
@@ -39,13 +40,14 @@ struct dating {
 };
 
 struct kill_router *kill_router_new(struct runs *runs, struct places *places, cgroup_search *search,
-                                    void *context)
+                                    stray_kill_taker *take_stray, void *context)
 {
     struct kill_router *router = malloc(sizeof *router);
     if (router)
         *router = (struct kill_router){.runs = runs,
                                        .places = places,
                                        .search = search,
+                                       .take_stray = take_stray,
                                        .context = context,
                                        .sequence = UNKNOWN,
                                        .stored_sequence = UNKNOWN,
@@ -235,8 +237,11 @@ static void route(struct kill_router *router, const struct logged_kill *kill, st
     struct run *run = search_run(router, kill, &when);
     if (!run) {
         /* It could have been any job's. */
-        if (!*kill->victim_path)
+        if (!*kill->victim_path && !kill->path_is_whole)
             runs_doubt_kills(router->runs, when.earliest_ms, when.latest_ms);
+        struct stray_kill stray = {kill, when.time_ms, when.stale && router->past.exists};
+        if (!kill->repeat)
+            router->take_stray(router->context, &stray);
         return;
     }
     struct kill_place place = {.scope = scope_of(run, kill),

@@ -13,9 +13,19 @@ struct kill_router;
  * the job that held that cgroup with runs_missed() and `since_ms`, if it is gone. */
 typedef void cgroup_search(void *context, const char *path, int64_t since_ms);
 
+/* A kill that no run has taken. */
+struct stray_kill {
+    const struct logged_kill *logged;
+    int64_t steady_ms;
+    bool may_be_counted; /* by a run that has been stored, and has left memory */
+};
+
+/* Told of each once, unless the daemon dies before it has stored kill_router_sequence(). */
+typedef void stray_kill_taker(void *context, const struct stray_kill *kill);
+
 /* NULL when memory is short. */
 struct kill_router *kill_router_new(struct runs *runs, struct places *places, cgroup_search *search,
-                                    void *context);
+                                    stray_kill_taker *take_stray, void *context);
 void kill_router_free(struct kill_router *router);
 
 /* The log has been opened, when its own clock should show `uptime_ms`, or UNKNOWN. Its old lines

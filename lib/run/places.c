@@ -186,6 +186,7 @@ static void look(struct places *places, struct place *place, enum look kind)
     if (leader)
         places->watch_leader(place->owner, leader->place.pid);
     runs_pursue_identity(runs, run);
+    runs_pursue_labels(runs, run);
     runs_pursue_probe(runs, run);
     runs_attend(runs, run);
 }
@@ -287,8 +288,7 @@ bool places_recall(struct places *places, const char *path, int64_t since_ms)
 {
     LIST_EACH (each, &places->all) {
         struct place *place = *each;
-        const char *rest = text_after(path, place->path);
-        if (!place->source || !rest || (*rest && *rest != '/'))
+        if (!place->source || !text_below(path, place->path))
             continue;
         if (!place->run)
             record_unseen(places, place, place->past == PLACE_NEW ? place->opened_ms : since_ms);
@@ -309,6 +309,13 @@ void places_look_at(struct places *places, struct run *run, enum look kind)
 {
     if (run_is_sampled(run))
         look(places, place_of(places, run), kind);
+}
+
+void places_list_processes(struct places *places)
+{
+    LIST_EACH (place, &places->all)
+        if (place_is_sampled(*place))
+            look(places, *place, LOOK_PROCESSES);
 }
 
 void places_count_kills(struct places *places)

@@ -51,6 +51,9 @@ bool place_is_sampled(const struct place *place);
 /* Looks at the run if it is sampled, which may end it. */
 void places_look_at(struct places *places, struct run *run, enum look kind);
 
+/* Lists the processes of each run anew. */
+void places_list_processes(struct places *places);
+
 /* Looks at each run whose counters hold a new kill. */
 void places_count_kills(struct places *places);
 

@@ -107,6 +107,12 @@ static bool outlives_cgroup(const struct run *run)
            !run->scheduler->ends_with_cgroup(run_record(run));
 }
 
+static void take_exit(void *context, const struct process_exit *exit, int64_t now_ms)
+{
+    struct run *run = context;
+    sampler_take_exit(run->sampler, exit, run_time_ms(run, now_ms));
+}
+
 struct run *run_new(const struct run_setup *setup, int64_t now_ms)
 {
     const struct found_job *job = setup->job;
@@ -117,6 +123,7 @@ struct run *run_new(const struct run_setup *setup, int64_t now_ms)
     struct lineage *lineage = setup->sampler.source ? setup->lineage : NULL;
     if (!run || !give_fate(run, fate_new(run->scheduler, lineage, began_ms)))
         return NULL;
+    fate_watch_exits(run->fate, take_exit, run);
     run->source = setup->sampler.source;
     run->first_inode = run->inode = job->inode;
     run->found = run->source && !known(began_ms);
@@ -257,10 +264,7 @@ bool run_began_in_cgroup_of(const struct run *run, const struct run *other)
 
 const char *run_path_below(const struct run *run, const char *path)
 {
-    const char *rest = run->path ? text_after(path, run->path) : NULL;
-    if (!rest || (*rest && *rest != '/' && *run->path))
-        return NULL;
-    return rest + (*rest == '/');
+    return run->path ? text_below(path, run->path) : NULL;
 }
 
 static bool differ(int64_t a, int64_t b)
@@ -396,6 +400,12 @@ void run_finish(struct run *run, const struct run_hook *hook, bool processes_rem
     take_number(&record->uid, hook->uid);
     if (*hook->cluster)
         TEXT_SET(record->cluster, hook->cluster);
+    if (hook->account && *hook->account)
+        TEXT_SET(record->account, hook->account);
+    if (hook->partition && *hook->partition)
+        TEXT_SET(record->partition, hook->partition);
+    if (hook->comment && *hook->comment)
+        TEXT_SET(record->comment, hook->comment);
     if (*hook->alias && text_equal(record->job_id, hook->alias))
         TEXT_SET(record->job_id, hook->job_id);
     record_add_alias(record, hook->alias);
@@ -536,7 +546,7 @@ bool run_save(struct run *run, bool always, int64_t now_ms, struct run_news *new
                               .has_record = saving->record != RECORD_SAVED,
                               .shift_ms = saving->shift_ms,
                               .thin = saving->points_since_thinning >= POINTS_BETWEEN_THINNINGS};
-    ring_copy(sampler_ring(run->sampler), UNKNOWN, &news->points);
+    sampler_offer_curve(run->sampler, always, &news->points, &news->series);
     saving->points_in_flush = true;
     saving->shift_in_flush_ms = saving->shift_ms;
     saving->flush_until_ms =
@@ -558,7 +568,7 @@ void run_saved(struct run *run, bool took_record, bool took_points)
     if (saving->points_in_flush && took_points) {
         struct ring *ring = sampler_ring(run->sampler);
         size_t count = ring->count;
-        ring_release(ring, saving->flush_until_ms);
+        sampler_release_curve(run->sampler, saving->flush_until_ms);
         if (saving->points_since_thinning >= POINTS_BETWEEN_THINNINGS)
             saving->points_since_thinning = 0;
         saving->points_since_thinning += count - ring->count;

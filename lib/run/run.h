@@ -91,6 +91,7 @@ void run_close(struct run *run, int64_t now_ms);
 /* What an end-of-job hook says. Numbers may be UNKNOWN, and texts empty. */
 struct run_hook {
     const char *scheduler, *job_id, *alias, *cluster;
+    const char *account, *partition, *comment; /* these may also be NULL */
     int64_t uid, exit_code, restart_count, node_count;
     enum outcome outcome;     /* where it knows more than a status, */
     enum end_cause end_cause; /* or the limit that the job was ended for */
@@ -129,13 +130,14 @@ void run_join(struct run *run, struct run *earlier);
 /* Follows a step of the wall clock, so that a query by time finds the run. */
 void run_keep_clock(struct run *run, int64_t clock_offset_ms);
 
-/* What the store has yet to take of a run. The caller frees `notes` and `points`. */
+/* What the store has yet to take of a run. The caller frees `notes`, `points` and `series`. */
 struct run_news {
     bool first;       /* it has never been offered before */
     bool has_record;  /* as well as the rest */
     json_t *notes;    /* with the record of a run that may go on */
     int64_t shift_ms; /* by which its stored points move, before the new ones are added */
     point_list points;
+    series_list series;
     bool thin; /* the stored curve has grown enough to be thinned */
 };
 

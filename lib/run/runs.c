@@ -34,7 +34,7 @@ struct runs {
     LIST_OF(struct run *) list;
     size_t restored_count; /* the first in the list, while the store is being loaded */
     struct run_totals totals;
-    int64_t lost_job_count, lost_point_count, last_question_id;
+    int64_t lost_job_count, lost_point_count, warning_count, last_question_id;
 
     int64_t awake_ms, slept_ms, due_ms, stalled_since_ms;
     enum log_state log;
@@ -361,6 +361,24 @@ void runs_take_probe(struct runs *runs, int64_t pid, const struct probe *probe)
     }
 }
 
+void runs_pursue_labels(struct runs *runs, struct run *run)
+{
+    struct label_question question;
+    if (runs->config->program_labels == LABELS_COMMAND || !runs->world.ask_labels ||
+        !runs_can_ask(runs))
+        sampler_forgo_labels(run_sampler(run));
+    else if (sampler_next_label_question(run_sampler(run), run_time_ms(run, runs->awake_ms),
+                                         &question))
+        runs->world.ask_labels(runs->world.context, &question);
+}
+
+void runs_take_label(struct runs *runs, int64_t pid, const char *command, const char *label)
+{
+    for (size_t i = runs->list.count; i--;)
+        if (sampler_take_label(run_sampler(runs_at(runs, i)), pid, command, label))
+            return;
+}
+
 struct lineage *runs_lineage(const struct runs *runs)
 {
     return runs->lineage;
@@ -411,6 +429,21 @@ static void announce_kills(struct runs *runs, struct run *run, int64_t patience_
     }
 }
 
+static void announce_warning(struct runs *runs, struct run *run)
+{
+    /* A run that was found running may have had its warning, which only the store knows. */
+    bool may_repeat = run_is_unsettled(run) || (!runs->loaded && !run_record(run)->seen_from_start);
+    struct warning warning;
+    if (run_phase(run) != RUN_LIVE || may_repeat ||
+        !sampler_take_first_warning(run_sampler(run), warning_default_rule(&runs->config->rules),
+                                    &warning))
+        return;
+    runs->warning_count++;
+    if (runs->world.warn)
+        runs->world.warn(runs->world.context, run_record(run), &warning);
+    runs_save_soon(runs);
+}
+
 void runs_attend(struct runs *runs, struct run *run)
 {
     if (run_is_unsettled(run)) {
@@ -420,6 +453,7 @@ void runs_attend(struct runs *runs, struct run *run)
             runs_settle(runs, run);
     }
     runs->want_saving |= run_decide_outcome(run);
+    announce_warning(runs, run);
     struct sampler *sampler = run_sampler(run);
     if (sampler_has_kills_to_announce(sampler) && !run_is_unsettled(run))
         announce_kills(runs, run, runs->log == LOG_ABSENT ? 0 : LOG_PATIENCE_MS);
@@ -557,6 +591,11 @@ void runs_save_again(struct runs *runs)
 struct run_totals runs_totals(const struct runs *runs)
 {
     return runs->totals;
+}
+
+int64_t runs_warning_count(const struct runs *runs)
+{
+    return runs->warning_count;
 }
 
 struct run_losses runs_losses(const struct runs *runs)

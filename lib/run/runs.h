@@ -19,12 +19,18 @@ struct run_world {
     /* Optional. Asks the reader what program a process runs, for runs_take_probe(). */
     void (*probe)(void *context, int64_t pid, int64_t uid);
 
+    /* Optional. Asks the reader for the labels of processes, for runs_take_label(). */
+    void (*ask_labels)(void *context, const struct label_question *question);
+
     /* Optional. Gives runs_lineage() the exit records that are waiting. */
     void (*read_exits)(void *context);
 
     /* Called once for each kill, or for `count` of them in a flood. */
     void (*announce)(void *context, const struct record *record, const struct oom_kill *kill,
                      int64_t count);
+
+    /* Optional. Called once for a run, when it is first near its limit or heading for it. */
+    void (*warn)(void *context, const struct record *record, const struct warning *warning);
 };
 
 struct run_totals {
@@ -117,6 +123,10 @@ bool runs_can_ask(const struct runs *runs);
 void runs_pursue_probe(struct runs *runs, struct run *run);
 void runs_take_probe(struct runs *runs, int64_t pid, const struct probe *probe);
 
+/* The same for the labels of its programs. */
+void runs_pursue_labels(struct runs *runs, struct run *run);
+void runs_take_label(struct runs *runs, int64_t pid, const char *command, const char *label);
+
 /* Exit records go to the lineage. After that, the runs that have ended may have new outcomes. */
 struct lineage *runs_lineage(const struct runs *runs);
 void runs_read_exits(const struct runs *runs);
@@ -125,8 +135,8 @@ void runs_decide_outcomes(struct runs *runs);
 /* Decides now whether an unsettled run is a new one. It stays, and earlier pieces may be freed. */
 void runs_settle(struct runs *runs, struct run *run);
 
-/* Call this after anything that can give a run news: it settles it and announces its kills, or
- * notes that runs_tidy() must come back to it soon. */
+/* Call this after anything that can give a run news: it settles it and announces its kills and
+ * its warning, or notes that runs_tidy() must come back to it soon. */
 void runs_attend(struct runs *runs, struct run *run);
 bool runs_want_tidying(const struct runs *runs);
 
@@ -149,6 +159,7 @@ void runs_saved(struct runs *runs, bool took_records, bool took_points);
 void runs_save_again(struct runs *runs);
 
 struct run_totals runs_totals(const struct runs *runs);
+int64_t runs_warning_count(const struct runs *runs); /* since the daemon started */
 
 /* What the store has not taken: ended runs that wait for it, and what could wait no longer. */
 struct run_losses {

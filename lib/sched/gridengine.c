@@ -60,6 +60,8 @@ static bool gridengine_describe(const json_t *fields, struct record *record)
     if (!field_text(fields, "JOB_ID"))
         return false;
     describe_name(fields, "JOB_NAME", record);
+    describe_account(fields, "SGE_ACCOUNT", record);
+    describe_partition(fields, "QUEUE", record);
     record->node_count = field_number(fields, "NHOSTS");
 
     /* Only the environment tells a plain job under UGE from an array's first task. */
@@ -109,7 +111,8 @@ static struct label gridengine_format_request(const struct record *record, int64
 }
 
 static const char *const environment_keys[] = {
-    "JOB_ID", "JOB_NAME", "SGE_TASK_ID", "NSLOTS", "NHOSTS", "SGE_HGR_m_mem_free", NULL,
+    "JOB_ID",      "JOB_NAME", "SGE_TASK_ID", "NSLOTS", "NHOSTS", "SGE_HGR_m_mem_free",
+    "SGE_ACCOUNT", "QUEUE",    NULL,
 };
 
 const struct scheduler gridengine_scheduler = {

@@ -91,6 +91,7 @@ static bool htcondor_describe(const json_t *ad, struct record *record)
     const char *command = ad_text(ad, "OrigCmd") ? ad_text(ad, "OrigCmd") : ad_text(ad, "Cmd");
     if (name || command)
         TEXT_SET(record->name, name ? name : basename(command));
+    describe_account(ad, "AcctGroup", record);
 
     /* An expression that the starter left unevaluated is no size, and stays unknown. */
     const char *request = ad_text(ad, "RequestMemory");
@@ -141,9 +142,9 @@ static struct label htcondor_format_request(const struct record *record, int64_t
 }
 
 static const char *const ad_keys[] = {
-    "ClusterId",    "ProcId",     "GlobalJobId",   "JobBatchName", "Cmd",
-    "OrigCmd",      "MinHosts",   "RequestMemory", "NumJobStarts", "ExitCode",
-    "ExitBySignal", "ExitSignal", "Out",           "Iwd",          NULL,
+    "ClusterId", "ProcId",        "GlobalJobId",  "JobBatchName", "Cmd",          "OrigCmd",
+    "MinHosts",  "RequestMemory", "NumJobStarts", "ExitCode",     "ExitBySignal", "ExitSignal",
+    "Out",       "Iwd",           "AcctGroup",    NULL,
 };
 
 static bool htcondor_may_be_plain(const struct record *record)

@@ -61,6 +61,8 @@ static bool lsf_describe(const json_t *fields, struct record *record)
     if (!field_text(fields, "LSB_JOBID"))
         return false;
     describe_name(fields, "LSB_JOBNAME", record);
+    describe_account(fields, "LSB_PROJECT_NAME", record);
+    describe_partition(fields, "LSB_QUEUE", record);
     const char *hosts = field_text(fields, "LSB_MCPU_HOSTS");
     if (hosts && strlen(hosts) < NAME_SIZE - 1)
         record->node_count = count_hosts(hosts);
@@ -114,13 +116,9 @@ static struct label lsf_format_request(const struct record *record, int64_t byte
 }
 
 static const char *const environment_keys[] = {
-    "LSB_JOBID",
-    "LSB_JOBNAME",
-    "LSB_MCPU_HOSTS",
-    "LSB_EFFECTIVE_RSRCREQ",
-    "LSB_DJOB_NUMPROC",
-    "LSF_UNIT_FOR_LIMITS",
-    NULL,
+    "LSB_JOBID",        "LSB_JOBNAME",         "LSB_PROJECT_NAME",
+    "LSB_QUEUE",        "LSB_MCPU_HOSTS",      "LSB_EFFECTIVE_RSRCREQ",
+    "LSB_DJOB_NUMPROC", "LSF_UNIT_FOR_LIMITS", NULL,
 };
 
 const struct scheduler lsf_scheduler = {

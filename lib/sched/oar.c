@@ -31,6 +31,7 @@ static bool oar_describe(const json_t *fields, struct record *record)
     if (!field_text(fields, "OAR_JOB_ID"))
         return false;
     describe_name(fields, "OAR_JOB_NAME", record);
+    describe_account(fields, "OAR_PROJECT_NAME", record);
     if (known(field_number(fields, "OAR_ARRAY_ID")))
         TEXT_SET(record->array_job_id, field_text(fields, "OAR_ARRAY_ID"));
     return true;
@@ -53,7 +54,8 @@ static bool oar_may_be_plain(const struct record *record)
     return text_equal(record->job_id, record->array_job_id);
 }
 
-static const char *const environment_keys[] = {"OAR_JOB_ID", "OAR_JOB_NAME", "OAR_ARRAY_ID", NULL};
+static const char *const environment_keys[] = {"OAR_JOB_ID", "OAR_JOB_NAME", "OAR_ARRAY_ID",
+                                               "OAR_PROJECT_NAME", NULL};
 
 const struct scheduler oar_scheduler = {
     .name = "oar",

@@ -68,6 +68,20 @@ void describe_name(const json_t *fields, const char *key, struct record *record)
         TEXT_SET(record->name, name);
 }
 
+void describe_account(const json_t *fields, const char *key, struct record *record)
+{
+    const char *account = field_text(fields, key);
+    if (account && !*record->account)
+        TEXT_SET(record->account, account);
+}
+
+void describe_partition(const json_t *fields, const char *key, struct record *record)
+{
+    const char *partition = field_text(fields, key);
+    if (partition && !*record->partition)
+        TEXT_SET(record->partition, partition);
+}
+
 void describe_id(const char *job_id, struct record *record)
 {
     if (text_equal(record->job_id, job_id))

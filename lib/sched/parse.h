@@ -31,6 +31,10 @@ int64_t field_number(const json_t *fields, const char *key);
 /* Names the record by the field `key`, if there is one. */
 void describe_name(const json_t *fields, const char *key, struct record *record);
 
+/* These keep what a hook has already said, since the job can forge its fields. */
+void describe_account(const json_t *fields, const char *key, struct record *record);
+void describe_partition(const json_t *fields, const char *key, struct record *record);
+
 /* Replaces the id from the path, which stays as an alias, with one that the job had a say in. */
 void describe_id(const char *job_id, struct record *record);
 

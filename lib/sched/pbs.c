@@ -75,7 +75,8 @@ static struct label pbs_format_request(const struct record *record, int64_t byte
     return request_label("mem=", bytes, "mb", "gb");
 }
 
-static const char *const environment_keys[] = {"PBS_JOBID", "PBS_JOBNAME", NULL};
+static const char *const environment_keys[] = {"PBS_JOBID", "PBS_JOBNAME", "PBS_ACCOUNT",
+                                               "PBS_QUEUE", NULL};
 
 const struct scheduler pbs_scheduler = {
     .name = "pbs",

@@ -31,6 +31,8 @@ bool pbs_family_describe(const json_t *fields, struct record *record)
     if (!field_text(fields, "PBS_JOBID") && !field_text(fields, "PBS_JOBNAME"))
         return false;
     describe_name(fields, "PBS_JOBNAME", record);
+    describe_account(fields, "PBS_ACCOUNT", record);
+    describe_partition(fields, "PBS_QUEUE", record);
 
     /* qstat cuts the server's name at its first dot. */
     char alias[ID_SIZE];

@@ -40,6 +40,7 @@ struct hook_input {
 /* What a hook, or the environment inside a job, says about the job. */
 struct hook_facts {
     char job_id[ID_SIZE], alias[ID_SIZE], cluster[WORD_SIZE];
+    char account[LABEL_SIZE], partition[LABEL_SIZE], comment[NAME_SIZE];
     int64_t uid, gid, exit_code, restart_count, node_count;
     enum outcome outcome;     /* where it is told more than a status, such as a signal, */
     enum end_cause end_cause; /* or the limit that the scheduler ended the job for */

@@ -137,6 +137,8 @@ static bool slurm_describe(const json_t *fields, struct record *record)
     if (!name)
         return false;
     TEXT_SET(record->name, name);
+    describe_account(fields, "SLURM_JOB_ACCOUNT", record);
+    describe_partition(fields, "SLURM_JOB_PARTITION", record);
     const char *cluster = field_text(fields, "SLURM_CLUSTER_NAME");
     if (cluster && !*record->cluster)
         TEXT_SET(record->cluster, cluster);
@@ -179,6 +181,10 @@ static bool slurm_read_hook(const struct hook_input *input, struct hook_facts *f
     const char *output = input->variable("SLURM_JOB_STDOUT");
     TEXT_SET(facts->alias, sluid ? sluid : "");
     TEXT_SET(facts->cluster, cluster ? cluster : "");
+    TEXT_SET(facts->account, input->variable("SLURM_JOB_ACCOUNT") ?: "");
+    TEXT_SET(facts->partition, input->variable("SLURM_JOB_PARTITION") ?: "");
+    /* The job's own environment lacks the comment. */
+    TEXT_SET(facts->comment, input->variable("SLURM_JOB_COMMENT") ?: "");
     snprintf(facts->output_path, sizeof facts->output_path, "%s", output ? output : "");
     facts->uid = text_number(input->variable("SLURM_JOB_UID"));
     facts->gid = text_number(input->variable("SLURM_JOB_GID"));
@@ -216,11 +222,23 @@ static enum launch slurm_launch_of_step(const char *step)
 }
 
 static const char *const environment_keys[] = {
-    "SLURM_JOB_START_TIME", "SLURM_JOB_END_TIME",     "SLURM_JOB_NAME",
-    "SLURM_CLUSTER_NAME",   "SLURM_RESTART_COUNT",    "SLURM_JOB_NUM_NODES",
-    "SLURM_MEM_PER_NODE",   "SLURM_MEM_PER_CPU",      "SLURM_CPUS_ON_NODE",
-    "SLURM_MEM_PER_GPU",    "SLURM_GPUS_ON_NODE",     "SLURM_ARRAY_JOB_ID",
-    "SLURM_ARRAY_TASK_ID",  "SLURM_ARRAY_TASK_COUNT", NULL,
+    "SLURM_JOB_START_TIME",
+    "SLURM_JOB_END_TIME",
+    "SLURM_JOB_NAME",
+    "SLURM_CLUSTER_NAME",
+    "SLURM_RESTART_COUNT",
+    "SLURM_JOB_NUM_NODES",
+    "SLURM_MEM_PER_NODE",
+    "SLURM_MEM_PER_CPU",
+    "SLURM_CPUS_ON_NODE",
+    "SLURM_MEM_PER_GPU",
+    "SLURM_GPUS_ON_NODE",
+    "SLURM_ARRAY_JOB_ID",
+    "SLURM_ARRAY_TASK_ID",
+    "SLURM_ARRAY_TASK_COUNT",
+    "SLURM_JOB_ACCOUNT",
+    "SLURM_JOB_PARTITION",
+    NULL,
 };
 
 const struct scheduler slurm_scheduler = {

@@ -38,7 +38,8 @@ static struct label torque_format_request(const struct record *record, int64_t b
     return request_label("-l mem=", bytes * nodes, "mb", "gb");
 }
 
-static const char *const environment_keys[] = {"PBS_JOBID", "PBS_JOBNAME", "PBS_NUM_NODES", NULL};
+static const char *const environment_keys[] = {"PBS_JOBID", "PBS_JOBNAME", "PBS_NUM_NODES",
+                                               "PBS_QUEUE", NULL};
 
 const struct scheduler torque_scheduler = {
     .name = "torque",

@@ -1,14 +1,23 @@
-# `make bench`: the figures of docs/performance.md. Run it on an otherwise idle machine.
+# `make bench`: the figures of docs/performance.md and of programs in docs/method.md.
+# Run it on an otherwise idle machine.
 
 $(BUILD)/history: $(BUILD)/obj/tests/bench/history.o $(BUILD)/daemon.a $(BUILD)/lib.a
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(DAEMON_LIBS) $(LIB_LIBS)
 
-.PHONY: bench bench-host bench-node
-bench: bench-host bench-node
+$(BUILD)/warnings: $(BUILD)/obj/tests/bench/warnings.o $(BUILD)/lib.a
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIB_LIBS)
 
-bench-host: all $(BUILD)/history
+.PHONY: bench bench-host bench-node bench-programs
+bench: bench-host bench-node bench-programs
+
+bench-host: all $(BUILD)/history $(BUILD)/fake/libnvidia-ml.so.1
 	JOBMEM_BUILD=$(abspath $(BUILD)) python3 -B -m tests.bench.host
 	JOBMEM_BUILD=$(abspath $(BUILD)) python3 -B -m tests.bench.merge
+	JOBMEM_BUILD=$(abspath $(BUILD)) python3 -B -m tests.bench.waiters
+	JOBMEM_BUILD=$(abspath $(BUILD)) python3 -B -m tests.bench.gpus
 
 bench-node: all
 	JOBMEM_BUILD=$(abspath $(BUILD)) LAB_MB=4096 SCRIPT='tests/bench/in-guest $(PARTS)' tests/node/run bookworm-v2
+
+bench-programs: all
+	JOBMEM_BUILD=$(abspath $(BUILD)) MODULE=tests.bench.programs tests/node/run bookworm-v1 trixie-v2

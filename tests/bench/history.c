@@ -1,8 +1,10 @@
 /* Fills a state directory through the real store, on a simulated clock.
  *
- *   history DIR jobs COUNT       ended jobs of 50 users over 29 days, and job 1, which moved for 7
- * days history DIR day JOB_MINUTES  a day of 128 jobs at a time, one in eight always moving; prints
- * the most bytes that were on disk
+ *   history DIR jobs COUNT
+ *       ended jobs of 50 users over 29 days, and job 1, which moved for 7 days
+ *   history DIR day JOB_MINUTES [PROGRAMS]
+ *       a day of 128 jobs at a time, each of eight programs. In one job in eight, PROGRAMS of them
+ *       (2 unless given) always move. Prints the most bytes that were on disk.
  */
 #include <err.h>
 #include <stdio.h>
@@ -11,11 +13,17 @@
 #include "daemon/store/store.h"
 #include "lib/base/clock.h"
 #include "lib/base/text.h"
+#include "lib/record/series.h"
 
 enum { SLOTS = 128, FLUSH_SECONDS = 5, POINTS_BETWEEN_THINNINGS = 4096 };
 
 static struct store *store;
 static struct store_batch batch;
+static int64_t moving_count = 2;
+
+static const char *const labels[] = {
+    "python3 simulate.py", "samtools sort", "bwa mem", "java picard.jar",
+    "R summary.R",         "pigz",          "tee",     "slurm_script"};
 
 static int64_t random_below(int64_t bound)
 {
@@ -46,6 +54,14 @@ static struct run_row *row_of(int64_t id, int64_t run_id, int64_t start_ms, int6
     *LIST_ADD(&record.steps) = (struct step){"batch", 16 * GIB, 12 * GIB, 12 * GIB};
     for (int64_t pid = 1; pid <= 4; pid++)
         *LIST_ADD(&record.processes) = (struct process){100000 + pid, "solver", 3 * GIB};
+    record.program_count = COUNT_OF(labels);
+    record.at_peak_other_programs_bytes = record.at_peak_unattributed_bytes = 0;
+    record.at_peak_tmpfs_bytes = record.at_peak_kernel_bytes = 64 * MIB;
+    for (size_t i = 0; i < COUNT_OF(labels); i++) {
+        struct program *program = LIST_ADD(&record.programs);
+        *program = (struct program){"", 1, 4 * GIB >> i, 3 * GIB >> i, 0, UNKNOWN, UNKNOWN};
+        TEXT_SET(program->label, labels[i]);
+    }
     return run_row_new(&record, known(end_ms) ? NULL : json_object());
 }
 
@@ -63,6 +79,9 @@ static void add_points(struct run_update *run, int64_t from_ms, int64_t count)
                                                  needed,
                                                  16 * GIB,
                                                  false};
+        for (int64_t program = 0; program < moving_count; program++)
+            series_add(&run->series, SERIES_PROGRAM, labels[program],
+                       (struct series_point){from_ms + i * SECOND_MS, needed / moving_count});
     }
 }
 
@@ -120,8 +139,8 @@ static void write_day(int64_t job_seconds)
             add_points(run, now_ms, slot % 8 == 0 || age == 0 ? FLUSH_SECONDS : 0);
             run->thin = age % POINTS_BETWEEN_THINNINGS < FLUSH_SECONDS;
         }
-        *LIST_ADD(&batch.node_points) =
-            (struct node_point){now_ms, 512 * GIB, random_below(512 * GIB), 0, 0, UNKNOWN};
+        *LIST_ADD(&batch.node_points) = (struct node_point){
+            now_ms, 512 * GIB, random_below(512 * GIB), 0, 0, UNKNOWN, random_below(512 * GIB)};
         commit(now_ms, UNKNOWN);
         most_bytes = max_of(most_bytes, store_health(store).bytes);
     }
@@ -131,9 +150,11 @@ static void write_day(int64_t job_seconds)
 int main(int argc, char **argv)
 {
     struct error error;
-    int64_t number = argc == 4 ? text_number(argv[3]) : UNKNOWN;
-    if (number <= 0)
-        errx(2, "usage: history DIR jobs COUNT | history DIR day JOB_MINUTES");
+    int64_t number = argc == 4 || argc == 5 ? text_number(argv[3]) : UNKNOWN;
+    if (argc == 5)
+        moving_count = text_number(argv[4]);
+    if (number <= 0 || moving_count <= 0 || moving_count > RECORD_MAX_SERIES)
+        errx(2, "usage: history DIR jobs COUNT | history DIR day JOB_MINUTES [PROGRAMS]");
     if (store_open(&store, argv[1], &error) < 0)
         errx(1, "%s", error.text);
     if (text_equal(argv[2], "day"))

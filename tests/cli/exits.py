@@ -32,11 +32,11 @@ class ExitRecords:
         if self.line:
             self.line.close()
 
-    def send(self, pid, parent, command, uid, code=0, signal=0, peak=MIB):
+    def send(self, pid, parent, command, uid, code=0, signal=0, peak=MIB, faults=0):
         message = bytearray(self.template)
         fields = [(4, "IB", code << 8 | signal, LAST_OF_GROUP), (80, "32s", command.encode()),
                   (120, "IIIII", uid, uid, pid, parent, int(time.time())), (144, "Q", 0),
-                  (200, "Q", peak >> 10), (368, "I", pid)]
+                  (168, "Q", faults), (200, "Q", peak >> 10), (368, "I", pid)]
         for offset, layout, *values in fields:
             struct.pack_into("=" + layout, message, STATS_OFFSET + offset, *values)
         self.line.send(message)

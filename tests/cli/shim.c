@@ -2,6 +2,7 @@
  * while a file of that name is in the directory $JOBMEM_SHIM:
  *
  *   clock       the wall clock is off by the number of seconds in it
+ *   peer        every client has the uid and gid in it
  *   nfs         every file system is NFS
  *   no_watches  inotify has no watches left
  *   disk_full   the files in ../state can together grow to the number of bytes in it
@@ -20,6 +21,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/inotify.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/vfs.h>
 #include <time.h>
@@ -107,6 +109,15 @@ ssize_t pwrite64(int fd, const void *data, size_t bytes, off64_t offset)
             : lacks_space(fd, offset + (off64_t)bytes) ? ENOSPC
                                                        : 0;
     return errno ? -1 : REAL(pwrite64)(fd, data, bytes, offset);
+}
+
+int getsockopt(int fd, int level, int name, void *value, socklen_t *length)
+{
+    long id = 0;
+    int result = REAL(getsockopt)(fd, level, name, value, length);
+    if (result == 0 && level == SOL_SOCKET && name == SO_PEERCRED && fault("peer", &id))
+        *(struct ucred *)value = (struct ucred){.uid = (uid_t)id, .gid = (gid_t)id};
+    return result;
 }
 
 /* NOLINTEND(readability-inconsistent-declaration-parameter-name) */

@@ -30,6 +30,7 @@ class Completion(HookCase):
         self.assertEqual(self.offers("epilog", "--dir", "d"), {"dumps"})
         self.assertEqual(self.offers("show", "--from", "job"), {"jobmem.conf"})
         self.assertEqual(self.offers("epilog", "--scheduler", "ht"), {"htcondor"})
+        self.assertEqual(self.offers("report", "--by", "a"), {"account"})
         self.assertEqual(self.offers("top", "--delay", ""), set())
         self.assertIn("sleep", self.offers("run", "--", "slee"))
 

@@ -5,6 +5,7 @@ import resource
 import signal
 import subprocess
 import time
+import unittest
 from pathlib import Path
 
 from tests.cli.harness import BUILD, QUICK
@@ -35,6 +36,14 @@ class Hook(HookCase):
         self.assertEqual(self.epilog(7), "")
         self.assertEqual(self.files(), [path])
 
+    @unittest.skipUnless(os.geteuid() == 0, "only root gives a directory to a group")
+    def test_the_admin_group_may_be_a_number_that_has_no_name(self):
+        self.start("admin_group = 54321\n")
+        self.ended_job(7)
+        self.assertEqual(self.epilog(7), "")
+        status = self.files()[0].stat()
+        self.assertEqual((status.st_gid, status.st_mode & 0o777), (54321, 0o640))
+
     def test_a_thinned_curve_keeps_its_peak(self):
         self.start()
         job = self.running_job(7)
@@ -52,7 +61,8 @@ class Hook(HookCase):
         self.ended_job(1)
         self.ended_job(2, killed=True)
         for setting, kept in [("dump_keep = kills", ["2"]), ("dump_min_duration = 1h", ["2"]),
-                              ("dump_keep = kills\ndump_min_duration = 0", ["1", "2"])]:
+                              ("dump_keep = kills\ndump_min_duration = 0", ["2"]),
+                              ("dump_min_duration = 0", ["1", "2"])]:
             self.config.write_text(setting)
             self.assertEqual(self.epilog(1) + self.epilog(2), "")
             self.assertEqual(self.dumped_ids(), kept)
@@ -156,7 +166,7 @@ class Summary(HookCase):
     def test_it_is_appended_to_the_file_that_the_pattern_names(self):
         self.start("epilog_summary = yes\n")
         self.ended_job(7, killed=True, name="align")
-        for pattern, name in ("", "slurm-7.out"), ("%x.%4j.log", "align.0007.log"):
+        for pattern, name in ("", "slurm-7.out"), ("%x.%4j.%r.log", "align.0007.0.log"):
             path = self.output(name)
             self.assertEqual(self.epilog(7, SLURM_JOB_STDOUT=pattern,
                                          SLURM_JOB_WORK_DIR=str(self.dir)), "")

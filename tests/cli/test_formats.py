@@ -7,16 +7,17 @@ import time
 from tests.cli.faults import FaultCase
 from tests.cli.harness import SOURCE
 
-FORMAT_1 = SOURCE / "tests/formats/1"
 # Advice may improve from one release to the next; what was observed may not change.
 JUDGED = {"sizing", "suggested_request_bytes"}
 
 
-class Formats(FaultCase):
+class Format1(FaultCase):
+    folder, job_count = SOURCE / "tests/formats/1", 9
+
     def setUp(self):
         super().setUp()
-        self.dumps = [json.loads(line) for line in (FORMAT_1 / "dumps.json").read_text().splitlines()]
-        self.assertEqual(len(self.dumps), 9)
+        self.dumps = [json.loads(line) for line in (self.folder / "dumps.json").read_text().splitlines()]
+        self.assertEqual(len(self.dumps), self.job_count)
 
     def assert_holds(self, new, old, where):
         """A later release may add fields, and lose none."""
@@ -30,12 +31,15 @@ class Formats(FaultCase):
         else:
             self.assertEqual(new, old, where)
 
-    def test_a_format_1_database(self):
+    def start_on_the_database(self):
         self.state.mkdir()
-        shutil.copy(FORMAT_1 / "jobmem.db", self.state)
+        shutil.copy(self.folder / "jobmem.db", self.state)
         # Back to the day that it was written, or retention would empty it.
         self.fault("clock", self.dumps[-1]["end_ms"] // 1000 + 60 - int(time.time()))
         self.start()
+
+    def test_the_database(self):
+        self.start_on_the_database()
         self.assertEqual(len(self.jobmem_json("jobs", "--all", "--json")), len(self.dumps))
         for old in self.dumps:
             self.assert_holds(self.jobmem_json("dump", old["job_id"])[0], old, old["name"])
@@ -43,7 +47,21 @@ class Formats(FaultCase):
         self.assertGreater(self.ask("node", at_ms=self.dumps[0]["peak_time_ms"])["node"]["job_count"], 0)
         self.assert_still_works()
 
-    def test_format_1_dumps(self):
+    def test_the_dumps(self):
         for old in self.dumps:
-            new, = self.jobmem_json("dump", "--from", FORMAT_1 / "dumps.json", old["job_id"])
+            new, = self.jobmem_json("dump", "--from", self.folder / "dumps.json", old["job_id"])
             self.assert_holds(new, old, old["name"])
+
+
+class Format2(Format1):
+    """Its jobs have programs, GPUs and leftovers, and a login session filled its node."""
+
+    folder, job_count = SOURCE / "tests/formats/2", 7
+
+    def test_the_nodes_story(self):
+        self.start_on_the_database()
+        story, = self.jobmem_json("node", "--json", "-S", self.dumps[0]["start_ms"] // 1000,
+                                  "-E", self.dumps[-1]["end_ms"] // 1000)
+        self.assertEqual([kill["command"] for kill in story["oom_kills"] if kill["place"] == "outside"],
+                         ["glutton", "leaky"])
+        self.assertIn("glutton", [holder.get("command") for holder in story["shortages"][0]["holders"]])

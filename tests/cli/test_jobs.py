@@ -71,7 +71,7 @@ class Jobs(WithRuns):
         for arguments, cause in [
                 (["-o", "peek"], "unknown column 'peek'"), (["--sort", ","], "names no column"),
                 (["--units", "X"], "--units takes"), (["--limit", "0"], "--limit takes"),
-                (["-S", "01/02/26"], "a time such as"), (["-u", "no body!"], "there is no user"),
+                (["-S", "24/12/26"], "a time such as"), (["-u", "no body!"], "there is no user"),
                 (["-S", "now", "-E", "yesterday"], "is after"),
                 (["-j", ",".join(map(str, range(65)))], "1 to 64")]:
             self.assertIn(cause, self.out("jobs", *arguments, status=2))

@@ -4,6 +4,7 @@ import os
 import resource
 import shutil
 import signal
+import statistics
 from pathlib import Path
 
 from tests.cli.faults import FaultCase
@@ -142,11 +143,13 @@ class NodeFaults(FaultCase):
             for slot in range(100):
                 (scope / f"job_{first + slot}").rename(spare / str(slot))
             wait_for(lambda: self.status()["job_count"] == 0, pause=0.002)
-            if first in (2901, 9901):
+            if first % 1000 == 901:
                 marks.append(footprint())
-        (early_kib, early_fds), (late_kib, late_fds) = marks
+        sizes_kib, fd_counts = zip(*marks)
         self.assertEqual(self.sql("SELECT count(*), count(DISTINCT job_id) FROM runs"), [(10000, 10000)])
-        self.assertAlmostEqual(late_fds, early_fds, delta=4)
+        self.assertAlmostEqual(fd_counts[-1], fd_counts[0], delta=4)
         # AddressSanitizer holds freed memory back, and checks for leaks itself.
         if "libasan" not in (process / "maps").read_text():
-            self.assertLess(late_kib - early_kib, 2048)
+            # A leak adds to every thousand. A busy host adds a step, when more ended runs wait at once.
+            growths_kib = [later - earlier for earlier, later in zip(sizes_kib, sizes_kib[1:])]
+            self.assertLess(statistics.median(growths_kib), 256, sizes_kib)

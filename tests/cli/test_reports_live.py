@@ -94,14 +94,20 @@ class Live(Case):
         self.assertEqual(self.flowing("advise", "-q", 1), "40960")
 
     def test_a_job_that_heads_for_its_limit_is_told_to_ask_for_more(self):
-        job = self.tree.slurm_job(1, anon=20 * MIB, limit=4000 * MIB)
         self.start()
-        self.record(1, name="solver")
-        began = time.monotonic()
+        began, jobs = time.monotonic(), {}
 
         def leak_is_told():
-            job.set(anon=int(20 + 20 * (time.monotonic() - began)) * MIB)
-            [answer] = self.jobmem_json("advise", "--json", 1)
+            # A busy host can break the ramp. Another job then begins it again.
+            turn, share = divmod((time.monotonic() - began) / 6, 1)
+            job_id = int(turn) + 1
+            if job_id not in jobs:
+                jobs[job_id] = self.tree.slurm_job(job_id, anon=20 * MIB, limit=4000 * MIB)
+                self.record(job_id, name="solver")
+            jobs[job_id].set(anon=int(20 + 3400 * share) * MIB)
+            if not self.record(job_id)["time_to_limit_ms"]:
+                return None
+            [answer] = self.jobmem_json("advise", "--json", job_id)
             return "it will be killed" in answer["advice"] and answer
         answer = wait_for(leak_is_told, "the leak to be told")
         self.assertEqual((answer["sizing"], answer["suggested_request"]), ("tight", "--mem=6000M"))

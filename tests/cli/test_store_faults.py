@@ -138,9 +138,9 @@ class StoreFaults(FaultCase):
     def test_a_newer_format_is_refused_untouched(self):
         self.start()
         self.stop()
-        self.sql("PRAGMA user_version = 2")
+        self.sql("PRAGMA user_version = 99")
         before = self.files()["jobmem.db"]
-        self.assertIn("has format 2, from a newer jobmem", self.refused())
+        self.assertIn("has format 99, from a newer jobmem", self.refused())
         self.assertEqual(self.files()["jobmem.db"], before)
 
     def test_a_second_daemon_is_refused(self):

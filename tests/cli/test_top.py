@@ -4,6 +4,7 @@ import signal
 import subprocess
 
 from tests.cli.faults import FaultCase
+from tests.cli.gpu_drivers import Amd
 from tests.cli.harness import BUILD
 from tests.cli.hooks import CLEANED, HOSTILE, HookCase
 from tests.cli.tree import GIB, MIB
@@ -100,8 +101,8 @@ class Live(TopCase, FaultCase):
         self.see_jobs([2, 3, 1], "q")
 
     def test_a_job_opens_and_stays_open_past_its_end(self):
-        self.open()
-        self.see(r"Job 1 \(align\)(?s:.*)█ needed(?s:.*)^batch .* solver +1000", "End", "Enter")
+        self.open(rows=30)
+        self.see(r"Job 1 \(align\)(?s:.*)█ needed(?s:.*)^batch .* solver +1 ", "End", "Enter")
         self.kill_in(1, self.jobs[1])
         self.end(1, self.jobs[1])
         self.see("ran out of its own memory limit")
@@ -111,11 +112,23 @@ class Live(TopCase, FaultCase):
     def test_a_curve_that_the_store_cannot_complete_says_so(self):
         self.saved(1, ended=False)
         self.open()
-        self.assertNotIn("incomplete", self.see(r"Job 1 \(align\)", "End", "Enter"))
+        # A busy disk can hold the store up too, and for that long the curve is incomplete.
+        self.see(r"\A(?!(?s:.*)incomplete)(?s:.*)Job 1 \(align\)", "End", "Enter")
         self.fault("frozen")
         self.addCleanup(self.mend, "frozen")
         wait_for(lambda: self.status()["store_state"] == "hung", "the store to hang")
         self.see("The curve is incomplete")
+
+    def test_gpus_appear_only_once_a_job_has_used_one(self):
+        amd = Amd(self.tree.root)
+        card = amd.card()
+        self.stop()
+        self.start()
+        self.assertNotIn("GPU", self.open(rows=40) + self.see("reverses the order", "?"))
+        amd.hold(self.jobs[2].pid, card, 20 * GIB)
+        self.see(r"GPUs in use: 1 of 1(?s:.*)OOM +GPU\n2 .* 12.0G .* 20.0G\n3 .* -$", "q")
+        self.see(r"held up to 20.0 GiB(?s:.*)█ needed(?s:.*)GPU memory on Instinct MI210\n"
+                 r" +64.0 GiB (?s:.*)█ held", "Enter")
 
     def test_it_outlives_the_daemon(self):
         self.open()

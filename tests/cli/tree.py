@@ -150,7 +150,7 @@ class Tree:
         return job
 
     def log_kill(self, pid, command, victim, limited=None, anon=100 * MIB,
-                 constraint="CONSTRAINT_NONE", in_burst=False):
+                 constraint="CONSTRAINT_NONE", in_burst=False, uid=1):
         """Logs an OOM kill in the cgroup `victim`, at the limit of `limited` or else the node's.
         In a burst the kernel leaves out the line that names the cgroups."""
         if limited:
@@ -158,9 +158,9 @@ class Tree:
         else:
             where, reason = f"{constraint},global_oom", "Out"
         lines = [
-            f"oom-kill:constraint={where},task_memcg=/{victim.path},task={command},pid={pid},uid=1",
+            f"oom-kill:constraint={where},task_memcg=/{victim.path},task={command},pid={pid},uid={uid}",
             f"{reason} of memory: Killed process {pid} ({command}) total-vm:1kB, "
-            f"anon-rss:{anon >> 10}kB, file-rss:0kB, shmem-rss:0kB, UID:1 pgtables:1kB"]
+            f"anon-rss:{anon >> 10}kB, file-rss:0kB, shmem-rss:0kB, UID:{uid} pgtables:1kB"]
         lines = lines[in_burst:]
         with open(self.root / "dev/kmsg", "ab") as log:
             log.write(os.fsencode("".join(f"3,{next(self.log_number)},0,-;{l}\n" for l in lines)))

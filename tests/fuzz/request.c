@@ -14,6 +14,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         REQUIRE(request.verb != VERB_UNKNOWN);
         REQUIRE(request.filter.ids.count <= PROTOCOL_MAX_FILTER_ITEMS);
         REQUIRE(request.verb != VERB_FINISH || *request.job_id);
+        REQUIRE(request.verb != VERB_WAIT || known(request.run_id) || request.has_cgroup);
+        REQUIRE(request.rule.above_percent != 0 && request.rule.above_percent <= 100);
+        require_number(request.rule.within_ms);
         require_clean(request.job_id);
         require_number(request.limit);
         require_number(request.after_ms);

@@ -10,6 +10,7 @@ load_tests = only_on("bookworm-v2")
 # The node has no network, and tests/node/run has copied this one library onto it.
 INSTALL = "dpkg --ignore-depends=libcgroup2 -i"
 FILES = ("/etc/jobmem /var/lib/jobmem* /usr/bin/jobmem /usr/sbin/jobmemd /usr/share/jobmem "
+         "/usr/libexec/jobmem-reader /usr/libexec/jobmem-gpu "
          "/usr/lib/systemd/system/jobmem* /usr/lib/sysusers.d/jobmem.conf "
          "/usr/share/man/man?/jobmem* /usr/share/bash-completion/completions/jobmem")
 

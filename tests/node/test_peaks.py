@@ -25,11 +25,7 @@ class Peaks(NodeCase):
         for name, (true_mib, _, _) in WORKLOADS.items():
             job = record(ids[name], state="ended")
             with self.subTest(name):
-                # A known blind spot: part of a briefly mapped file is taken for memory.
-                misread_mib = 200 / 12 if name.startswith("mapped") else 0
-                peak_bytes = job["peak_needed_bytes"]
-                excess_bytes = min(max(peak_bytes - true_mib * MIB, 0), misread_mib * MIB)
-                self.assert_near(peak_bytes - excess_bytes, true_mib, job)
+                self.assert_near(job["peak_needed_bytes"], true_mib, job)
                 self.assertLessEqual(job["peak_needed_min_bytes"], (true_mib + 8) * MIB)
                 self.assertGreaterEqual(job["peak_needed_max_bytes"], true_mib * MIB)
 

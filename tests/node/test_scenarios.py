@@ -65,8 +65,8 @@ class Scenarios(NodeCase):
 
     def test_each_kill_is_in_the_journal_once(self):
         for name, (command, scope, _) in KILLS.items():
-            entries = run_json(f"journalctl -o json JOBMEM_SCHEDULER=slurm "
-                               f"JOBMEM_JOB_ID={self.ids[name]}")
+            entries = run_json(f"journalctl -o json MESSAGE_ID=6f1d3b0c8a5e4f27b9c4d2e7a1805c36 "
+                               f"JOBMEM_SCHEDULER=slurm JOBMEM_JOB_ID={self.ids[name]}")
             self.assertEqual([(e["JOBMEM_COMMAND"], e["JOBMEM_SCOPE"], e["JOBMEM_UID"])
                               for e in entries], [(command, scope, "1001")])
 

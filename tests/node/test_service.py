@@ -45,7 +45,8 @@ class Service(NodeCase):
         opener = "/usr/bin/perl -MSocket -e 'exit grep { socket S, $$_, SOCK_DGRAM, 0 } AF_INET, AF_INET6'"
         for unit in "jobmemd", "jobmem-reader":
             lines = run(f"cat /usr/lib/systemd/system/{unit}.service").splitlines()
-            kept = [line for line in lines if not re.match("Exec|Type|Restart|Watchdog|Requires|State", line)]
+            kept = [line for line in lines
+                    if not re.match("Exec|Type|Restart|Watchdog|Requires|State|StandardInput", line)]
             run("cat >/run/systemd/system/opener.service; systemctl daemon-reload; systemctl start opener",
                 input="\n".join(kept) + f"\n[Service]\nType=oneshot\nExecStart={opener}\n")
 

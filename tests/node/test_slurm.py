@@ -57,6 +57,7 @@ class Slurm(NodeCase):
         self.assert_near(first["peak_needed_bytes"], 100)
         self.assert_near(second["peak_needed_bytes"], 40)
         self.assertEqual(first["restart_count"], 0)
+        self.assertEqual(first["partition"], "normal")
 
     def test_array_tasks_and_the_form_of_the_request(self):
         array = submit("memload anon 30 sleep 500", "--array=3,4 -c2 --mem-per-cpu=100")

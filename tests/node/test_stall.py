@@ -39,8 +39,12 @@ class Stall(NodeCase):
         self.addCleanup(run, signal.format("CONT"))
         run(signal.format("STOP"))
         stopped_ms = node_now_ms()
-        run(": >/tmp/stall/go")
-        unseen = submit("memload name latecomer anon 60", "--mem=30")
+        # On v1 Slurm removes the user's cgroup with their last job, and inotify would not tell of a
+        # job in a new one. So this one starts before the others end.
+        unseen = submit("cd /tmp/stall; touch late; until test -e gone; do sleep 0.2; done; "
+                        "memload name latecomer anon 60", "--mem=30")
+        eventually(lambda: "late" in run("ls /tmp/stall"), "the latecomer to start")
+        run(": >/tmp/stall/go; touch /tmp/stall/gone")
         eventually(lambda: kernel_kill_count() - kills_before > TASKS, "the kills")
         killed_ms = node_now_ms()
         eventually(lambda: not run("squeue -h -t R,PD"), "the jobs to end")

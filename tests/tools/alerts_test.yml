@@ -15,14 +15,31 @@ tests:
           - exp_labels: {instance: bad, cause: node, severity: critical}
             exp_annotations:
               summary: bad ran out of memory, and a job was killed for it.
-              action: Find the victim with `jobmem jobs --all`, and the cause with `jobmem node --at`.
+              action: 'Run `jobmem node` there as an admin: it names the victims and the cause.'
       - {alertname: JobmemNodeRanOutOfMemory, eval_time: 30m}
+
+  - name: a kill outside jobs alerts for a quarter of an hour, and a job's kill or a restart does not
+    interval: 1m
+    input_series:
+      - {series: 'jobmem_outside_oom_kills_total{instance="bad"}', values: 0x5 1x40}
+      - {series: 'jobmem_oom_kills_total{instance="bad",cause="node"}', values: 0x46}
+      - {series: 'jobmem_outside_oom_kills_total{instance="good"}', values: 3x3 _x2 3x40}
+      - {series: 'jobmem_oom_kills_total{instance="good",cause="limit"}', values: 0x5 1x40}
+    promql_expr_test:
+      - expr: ALERTS
+        eval_time: 7m
+        exp_samples:
+          - labels: 'ALERTS{alertname="JobmemKillOutsideJobs",alertstate="firing",instance="bad",severity="warning"}'
+            value: 1
+      - {expr: ALERTS, eval_time: 30m}
 
   - name: each of the others
     interval: 1m
     input_series:
       - {series: 'jobmem_oom_kills_total{instance="bad",cause="limit"}', values: 0+1x60}
       - {series: 'jobmem_oom_kills_total{instance="good",cause="limit"}', values: 900x30 905x29}
+      - {series: 'jobmem_limit_warnings_total{instance="bad"}', values: 2x55 3x4}
+      - {series: 'jobmem_limit_warnings_total{instance="good"}', values: 2x30 3x24 0x4}
       - {series: 'jobmem_oom_killed_jobs{instance="bad"}', values: 1x60}
       - {series: 'jobmem_oom_killed_jobs{instance="good"}', values: 0x50 1x9}
       - {series: 'jobmem_node_installed_bytes{instance="bad"}', values: 100x60}
@@ -49,6 +66,7 @@ tests:
         eval_time: 60m
         exp_samples:
           - {labels: '{alertname="JobmemManyLimitKills",instance="bad"}', value: 1}
+          - {labels: '{alertname="JobmemJobNearsLimit",instance="bad"}', value: 1}
           - {labels: '{alertname="JobmemJobRunsOnAfterKill",instance="bad"}', value: 1}
           - {labels: '{alertname="JobmemNodeNearlyFull",instance="bad"}', value: 1}
           - {labels: '{alertname="JobmemNodeNearlyFull",instance="capped"}', value: 1}

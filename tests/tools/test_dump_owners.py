@@ -42,7 +42,8 @@ class Owners(Case):
         self.give(dump(1, uid=ANN))[2].chmod(0o700)
         self.assertEqual(self.run_as(ANN, "show", "1").returncode, 0)
         done = self.run_as(BOB, "show", "1")
-        self.assertEqual((done.returncode, len(done.stderr.splitlines())), (3, 1))
+        absent = self.run_as(BOB, "show", "987654321")
+        self.assertEqual((done.returncode, done.stderr), (3, absent.stderr.replace("987654321", "1")))
         self.assertEqual(self.run_as(BOB, "jobs", "-n").stdout, "")
 
     def test_a_forged_id_or_name_does_not_hide_ones_own_job(self):

@@ -54,3 +54,11 @@ TEST(numbers_are_digits_only_and_cannot_overflow)
     for (size_t i = 0; i < COUNT_OF(wrong); i++)
         ck_assert_int_eq(text_number(wrong[i]), UNKNOWN);
 }
+
+TEST(a_path_lies_below_whole_names_only)
+{
+    ck_assert_str_eq(text_below("job_1/step_0", "job_1"), "step_0");
+    ck_assert_str_eq(text_below("job_1", "job_1"), "");
+    ck_assert_str_eq(text_below("job_1", ""), "job_1");
+    ck_assert_ptr_null(text_below("job_12/step_0", "job_1"));
+}

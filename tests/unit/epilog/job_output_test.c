@@ -12,7 +12,7 @@ static const char *slurm_variable(const char *name)
 static void expect_path(const struct record *record, const char *name, const char *expected)
 {
     struct hook_input input = {.variable = slurm_variable};
-    struct hook_facts facts = {0};
+    struct hook_facts facts = {.restart_count = UNKNOWN};
     TEXT_SET(facts.output_path, name);
     char path[64];
     bool found = job_output_path(&input, &facts, record, "ann", path, sizeof path);
@@ -33,6 +33,9 @@ TEST(slurms_patterns_are_expanded)
     expect_path(&record, "/o/%%j %q 5%", "/o/%j %q 5%");
     expect_path(&record, "/o/\\%j-%j", "/o/%j-%j");
     expect_path(&record, "/%x%x%x%x%x%x%x%x%x%x%x%x%x", NULL);
+    expect_path(&record, "/o/%j-%r", "/o/815-0");
+    record.restart_count = 2;
+    expect_path(&record, "/o/%r.%3r", "/o/2.002");
 
     TEXT_SET(record.array_job_id, "812");
     record_add_alias(&record, "812_13");

@@ -138,3 +138,14 @@ TEST(a_name_cannot_move_a_kill_in_the_old_format)
     feed(OLD_CAUSE(AT_LIMIT));
     ck_assert(feed(VICTIM("", "5", "a")) && kill.at_limit && !*kill.limit_path);
 }
+
+TEST(the_root_cgroup_is_told_from_a_path_that_is_not_known)
+{
+    feed(CONTEXT("global_oom,task_memcg=/,task=a,pid=5,uid=1001"));
+    ck_assert(feed(VICTIM("Out of memory: ", "5", "a")));
+    ck_assert(kill.path_is_whole && !*kill.victim_path && kill.uid == 1001);
+    ck_assert(feed(VICTIM("Out of memory: ", "6", "b")) && !kill.path_is_whole);
+
+    feed(CONTEXT("oom_memcg=/cap,task_memcg=/cap/job/,task_memcg=/x,task=a,pid=7,uid=1"));
+    ck_assert(feed(VICTIM(AT_LIMIT, "7", "a")) && !kill.path_is_whole);
+}

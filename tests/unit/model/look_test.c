@@ -112,6 +112,39 @@ TEST(a_job_is_new_for_5_s_and_moving_for_2_s)
     finish();
 }
 
+/* Whether the next routine sweep reads the process again. */
+static bool rereads(int pid)
+{
+    static int64_t peak_kib = 1024;
+    job_tree_set_process(pid, 1, USER, ++peak_kib);
+    parts_reads_in(TICKS_PER_FULL_READ);
+    return members_find(sampler_members(sampler), pid)->status.peak_rss_bytes == peak_kib * KIB;
+}
+
+TEST(the_processes_of_a_job_that_takes_no_faults_are_read_at_every_sixth_sweep)
+{
+    start();
+    job_tree_set_process(5, 1, USER, 1024);
+    job_tree_set_pids("step_batch/user", "5\n");
+    look(LOOK_THOROUGH, 10);
+    settle();
+    ck_assert_msg(rereads(5), "a kernel that counts no faults proves nothing");
+    test_write("job/memory.stat", "anon 0\nfile 0\npgfault 7\n");
+    ck_assert(rereads(5));
+    for (int sweep = 1; sweep <= 12; sweep++)
+        ck_assert_int_eq(rereads(5), sweep % 6 == 0);
+
+    test_write("job/memory.current", "4096\n");
+    ck_assert_msg(rereads(5), "the total changed");
+    job_tree_set_pids("step_batch/user", "6\n");
+    ck_assert_msg(rereads(6), "another process took its place");
+    ck_assert(!rereads(6));
+    job_tree_set_process(6, 1, ROOT, 1024);
+    look(LOOK_PROCESSES, 10);
+    ck_assert_int_eq(members_find(sampler_members(sampler), 6)->status.uid, ROOT);
+    finish();
+}
+
 TEST(the_limit_is_the_tighter_of_the_jobs_own_and_the_cap_above_it)
 {
     start();

@@ -57,6 +57,7 @@ struct played {
     const char *guest;
     const struct record *record;
     int64_t true_bytes;
+    const struct warning *warning;
 };
 
 #define expect(job, condition)                                                                     \
@@ -76,7 +77,7 @@ static void replay_all(struct replay_setup setup, void (*check)(const struct pla
     for (size_t i = 0; i < COUNT_OF(guests) * COUNT_OF(workloads); i++) {
         struct replay replay;
         struct played job = {&workloads[i / COUNT_OF(guests)], guests[i % COUNT_OF(guests)],
-                             &replay.record, 0};
+                             &replay.record, 0, &replay.warning};
         if (job.workload->v2_only && !text_ends_with(job.guest, "-v2"))
             continue;
         replay_run(&replay, job.guest, job.workload->name, setup);
@@ -164,6 +165,44 @@ TEST(mappings_overlap_and_starvation_are_true)
     replay_all(usual, check_beyond_the_peak);
 }
 
+static void check_programs_add_up(const struct played *job)
+{
+    const struct record *record = job->record;
+    int64_t bytes = record->at_peak_other_programs_bytes + record->at_peak_tmpfs_bytes +
+                    record->at_peak_kernel_bytes + record->at_peak_unattributed_bytes;
+    LIST_EACH (program, &record->programs)
+        bytes += or_zero(program->at_peak_bytes);
+    expect(job, bytes == record->peak_needed_bytes);
+}
+
+/* Each workload is one program, and one of them also has a file of 180 MiB in tmpfs. */
+static void check_programs(const struct played *job)
+{
+    const struct record *record = job->record;
+    const struct program *largest = record->programs.items;
+    int64_t tmpfs_bytes = text_equal(job->workload->name, "shm") ? 180 * MIB : 0;
+    int64_t true_bytes = job->true_bytes - tmpfs_bytes;
+    check_programs_add_up(job);
+    LIST_EACH (program, &record->programs)
+        expect(job, !text_equal(program->label, "slurmstepd"));
+    expect(job, llabs(record->at_peak_tmpfs_bytes - tmpfs_bytes) <= MIB);
+    /* The recordings have no exit records, which alone tell who made a last rise and was gone. */
+    int64_t unseen_bytes = record->peak_needed_source == PEAK_KERNEL_PEAK
+                               ? record->peak_needed_bytes - record->peak_needed_min_bytes
+                               : 0;
+    expect(job, largest->peak_bytes <= true_bytes + true_bytes / 10);
+    if (known(largest->at_peak_bytes))
+        expect(job, largest->at_peak_bytes + unseen_bytes >= true_bytes - true_bytes / 10);
+    else
+        expect(job, unseen_bytes > true_bytes / 2);
+}
+
+TEST(the_program_that_held_the_peak_is_true_to_a_tenth)
+{
+    replay_all(usual, check_programs);
+    replay_all((struct replay_setup){.interval_ms = 3 * SECOND_MS}, check_programs_add_up);
+}
+
 TEST(rare_looks_find_the_peak_from_the_other_witnesses)
 {
     for (int64_t first_ms = 0; first_ms < 3 * SECOND_MS; first_ms += SECOND_MS)
@@ -202,4 +241,22 @@ TEST(a_step_has_its_own_peak_and_limit)
         ck_assert_int_le(llabs(worker->peak_needed_bytes - 100 * MIB), OVERHEAD_BYTES);
         record_free(&replay.record);
     }
+}
+
+/* On trixie two jobs took half a minute to fill two thirds of their limit at an even pace, which
+ * nothing tells from a leak. The jobs that are killed grow too fast for a forecast. */
+static void check_warning(const struct played *job)
+{
+    const struct workload *workload = job->workload;
+    bool loads_slowly = text_equal(job->guest, "trixie-v2") &&
+                        (text_equal(workload->name, "shm") || text_equal(workload->name, "hidden"));
+    enum warning_event event = loads_slowly ? WARNING_WITHIN : WARNING_NONE;
+    expect(job, job->warning->event == (workload->kill.command ? WARNING_ABOVE : event));
+    expect(job,
+           job->warning->bound == (workload->kill.scope == SCOPE_STEP ? BOUND_STEP : BOUND_JOB));
+}
+
+TEST(the_jobs_that_are_killed_are_warned_and_only_two_others)
+{
+    replay_all(usual, check_warning);
 }

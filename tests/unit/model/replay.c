@@ -37,6 +37,7 @@ struct player {
     struct source *source;
     struct node_view node;
     struct sampler *sampler;
+    struct warning warning;
     int64_t tick_ms;
     bool ended;
 };
@@ -192,6 +193,8 @@ static void play_frame(struct player *player, int64_t now_ms)
         look(player, LOOK_TICK, now_ms);
     else if (player->setup.quick_looks && sampler_wants_quick_looks(player->sampler, now_ms))
         look(player, LOOK_QUICK, now_ms);
+    sampler_take_first_warning(player->sampler, warning_default_rule(&ADVICE_RULES_DEFAULT),
+                               &player->warning);
     while (player->tick_ms <= now_ms)
         player->tick_ms += player->setup.interval_ms;
 }
@@ -232,6 +235,7 @@ void replay_run(struct replay *replay, const char *guest, const char *name,
         play_line(&player, replay, line);
     ck_assert_msg(player.source && player.ended, "%s does not hold a whole job", path);
 
+    replay->warning = player.warning;
     replay->record = *sampler_record(player.sampler);
     record_init(sampler_record(player.sampler));
     sampler_free(player.sampler);

@@ -13,7 +13,8 @@ struct replay_setup {
 
 struct replay {
     struct record record;
-    int64_t maxrss_bytes; /* as GNU time gave it; UNKNOWN if the job did not run under it */
+    int64_t maxrss_bytes;   /* as GNU time gave it; UNKNOWN if the job did not run under it */
+    struct warning warning; /* the first by the default rule; it has no event if there was none */
 };
 
 /* Free the record afterwards. */

@@ -11,13 +11,13 @@ static struct point point_at(int64_t time_ms, int64_t needed_kib)
 /* Returns the number of points so far. */
 static size_t tick(struct point point)
 {
-    trace_add_tick(&trace, &point);
+    trace_add_tick(&trace, &point, &(struct split){.count = 0});
     return trace.ring.count;
 }
 
 static void quick(struct point point)
 {
-    trace_add_quick(&trace, &point);
+    trace_add_quick(&trace, &point, &(struct split){.count = 0});
 }
 
 TEST(the_deadband_is_512_kib_or_half_a_percent)
@@ -38,7 +38,7 @@ TEST(within_the_deadband_only_a_new_peak_or_a_new_limit_takes_a_point)
     struct point limited = point_at(4000, 9001);
     limited.limit_bytes = 1;
     ck_assert_uint_eq(tick(limited), 3);
-    ring_free(&trace.ring);
+    trace_free(&trace);
 }
 
 TEST(a_crest_below_the_peak_is_kept_if_it_stands_out_from_both_sides)
@@ -52,7 +52,7 @@ TEST(a_crest_below_the_peak_is_kept_if_it_stands_out_from_both_sides)
     quick(point_at(3200, 9100));
     ck_assert_uint_eq(tick(point_at(4000, 9000)), 4);
     ck_assert_int_eq(ring_at(&trace.ring, 2)->time_ms, 3100);
-    ring_free(&trace.ring);
+    trace_free(&trace);
 }
 
 TEST(points_of_one_moment_get_rising_times)
@@ -61,5 +61,5 @@ TEST(points_of_one_moment_get_rising_times)
     tick(point_at(1000, 9000));
     ck_assert_uint_eq(tick(point_at(1000, 20000)), 2);
     ck_assert_int_eq(ring_at(&trace.ring, 1)->time_ms, 1001);
-    ring_free(&trace.ring);
+    trace_free(&trace);
 }

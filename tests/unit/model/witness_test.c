@@ -324,6 +324,19 @@ TEST(a_process_mark_is_cut_to_the_kernels_peak_less_the_cache_that_stayed)
     ck_assert_int_eq(process_spike_mib(v2(100, 300, 600), end, process(100, 50, 550)), 300);
 }
 
+/* The last 10 MiB of a file of 150 are written after a sample, and then all of it is mapped. */
+TEST(the_part_of_a_process_mark_that_was_cut_off_took_faults_too)
+{
+    struct process_status now = process(100, 50, 300);
+    struct reading start = v2(100, 140, 240), end = v2(100, 150, 250);
+    ck_assert_int_eq(process_spike_mib(start, with_faults(end, mapping_faults(150)), now), 0);
+    int64_t faults = mapping_faults(140) + pages(10);
+    ck_assert_int_eq(process_spike_mib(start, with_faults(end, faults), now), 110);
+
+    start = v1(100, 140, 240), end = with_charges(v1(100, 150, 250), pages(10));
+    ck_assert_int_eq(process_spike_mib(start, with_faults(end, mapping_faults(150)), now), 0);
+}
+
 TEST(a_process_that_maps_more_files_needs_faults_for_them_too)
 {
     struct reading start = v2(100, 0, 900), end = with_faults(start, pages(81));

@@ -1,5 +1,6 @@
 #include <string.h>
 
+#include "cli/render/job_stack.h"
 #include "cli/render/plot.h"
 #include "lib/base/cleanup.h"
 #include "tests/unit/records.h"
@@ -10,7 +11,8 @@ static char *print_ascii(const struct record *record, int rows, int columns)
     char *text = NULL;
     size_t length = 0;
     FILE *out = open_memstream(&text, &length);
-    struct plot plot = plot_draw(record, rows, columns, false);
+    AUTO_STACK struct stack stack = job_stack(record);
+    struct plot plot = plot_draw(&stack, rows, columns, false);
     plot_print(out, &plot, false);
     plot_free(&plot);
     fclose(out);
@@ -46,6 +48,17 @@ TEST(one_high_sample_in_a_week_reaches_the_top)
     sample_point(&record, 3 * DAY_MS + 100, GIB);
     AUTO_FREE char *text = print_ascii(&record, 10, 80);
     ck_assert_ptr_nonnull(text_after(text, "    8.0 GiB +                       #  "));
+}
+
+TEST(a_gap_of_a_minute_in_a_week_is_marked_on_the_axis)
+{
+    AUTO_RECORD struct record record = sample_record(GIB, UNKNOWN);
+    record.end_ms = record.start_ms + 7 * DAY_MS;
+    sample_point(&record, 0, GIB);
+    record_add_gap(&record, record.start_ms + DAY_MS, record.start_ms + DAY_MS + MINUTE_MS);
+    sample_point(&record, DAY_MS + MINUTE_MS, GIB);
+    AUTO_FREE char *text = print_ascii(&record, 10, 80);
+    ck_assert_ptr_nonnull(strstr(text, "0 +-------?---"));
 }
 
 TEST(any_curve_stays_inside_its_cells)

@@ -6,6 +6,7 @@
 
 #include "lib/base/text.h"
 #include "lib/record/record_json.h"
+#include "lib/record/series.h"
 #include "tests/unit/test.h"
 
 #define EPOCH_MS INT64_C(1700000000000)
@@ -305,6 +306,12 @@ static void search(void *context, const char *victim_path, int64_t since_ms)
     }
 }
 
+/* Every kill on this node is a job's, which the tests hold the records to. */
+static void take_stray(void *context, const struct stray_kill *kill)
+{
+    (void)context, (void)kill;
+}
+
 void rig_deliver_lines(struct rig *rig)
 {
     while (rig->state == RIG_UP && !rig->without_log && rig->read_kill_count < rig->kill_count) {
@@ -416,6 +423,7 @@ static bool add_row(void *context, const struct record *record, struct run_news 
         batch->rows[batch->count++] = (struct rig_row){
             record_to_json(record, FIELDS_LISTS | FIELDS_SPARSE), news->notes, record->run_id};
     list_free(&news->points);
+    series_list_free(&news->series);
     return true;
 }
 
@@ -537,7 +545,7 @@ void rig_start(struct rig *rig, bool locked)
                               .announce = announce};
     rig->daemon = runs_new(&world, &rig->config, &rig->node, "wn-16", rig->cgroup_version);
     rig->places = places_new(rig->daemon, &rig->node, NULL);
-    rig->router = kill_router_new(rig->daemon, rig->places, search, rig);
+    rig->router = kill_router_new(rig->daemon, rig->places, search, take_stray, rig);
     for (int i = 0; i < rig->cgroup_count; i++) {
         rig->cgroups[i].reported = true;
         if (rig->cgroups[i].exists)

@@ -248,3 +248,34 @@ TEST(flux_and_oar_have_ids_and_no_request)
     ck_assert_str_eq(record.name, "fit");
     ck_assert_int_eq(record_match_id(&record, "56"), ID_ARRAY);
 }
+
+TEST(each_scheduler_has_its_own_names_for_account_and_partition)
+{
+    static const struct {
+        const char *path, *text, *account, *partition;
+    } cases[] = {
+        {SLURM, "SLURM_JOB_NAME=n\nSLURM_JOB_ACCOUNT=a\nSLURM_JOB_PARTITION=p", "a", "p"},
+        {SLURM, "SLURM_JOB_NAME=n", "", ""},
+        {LSF, "LSB_JOBID=42\nLSB_PROJECT_NAME=a\nLSB_QUEUE=p", "a", "p"},
+        {"pbspro/356.srv", "PBS_JOBID=356.srv\nPBS_ACCOUNT=a\nPBS_QUEUE=p", "a", "p"},
+        {"torque/356.srv", "PBS_JOBID=356.srv\nPBS_QUEUE=p", "", "p"},
+        {"UGE/77.1", "JOB_ID=77\nSGE_ACCOUNT=a\nQUEUE=p", "a", "p"},
+        {"oar/alice_58", "OAR_JOB_ID=58\nOAR_PROJECT_NAME=a", "a", ""},
+        {SLOT, AD_ID "AcctGroup = \"a\"\n", "a", ""},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        ck_assert(describe(cases[i].path, UNKNOWN, cases[i].text));
+        ck_assert_str_eq(record.account, cases[i].account);
+        ck_assert_str_eq(record.partition, cases[i].partition);
+    }
+}
+
+TEST(a_late_description_leaves_the_hooks_account_and_partition)
+{
+    describe(SLURM, UNKNOWN, "SLURM_JOB_NAME=n\nSLURM_JOB_ACCOUNT=a\nSLURM_JOB_PARTITION=p");
+    AUTO_JSON json_t *fields = json_pack("{ss ss ss}", "SLURM_JOB_NAME", "n", "SLURM_JOB_ACCOUNT",
+                                         "forged", "SLURM_JOB_PARTITION", "forged");
+    ck_assert(scheduler_find("slurm")->describe(fields, &record));
+    ck_assert_str_eq(record.account, "a");
+    ck_assert_str_eq(record.partition, "p");
+}

@@ -1,3 +1,5 @@
+#include <limits.h>
+#include <sqlite3.h>
 #include <stdio.h>
 
 #include "daemon/store/store.h"
@@ -5,6 +7,7 @@
 #include "lib/base/text.h"
 #include "lib/model/curve.h"
 #include "lib/record/record_json.h"
+#include "lib/record/series.h"
 #include "tests/unit/test.h"
 
 #define EPOCH_MS INT64_C(1700000000000)
@@ -263,5 +266,110 @@ TEST(pages_of_a_time_window_hold_exactly_the_runs_alive_in_it)
         ck_assert_int_eq(found, expected);
         list_free(&filter.uids);
     }
+    store_close(store);
+}
+
+/* Each point is divided evenly among the programs. */
+static void add_programs(struct run_update *run, int count)
+{
+    LIST_EACH (point, &run->points)
+        for (int i = 0; i < count; i++)
+            series_add(&run->series, SERIES_PROGRAM, (char[]){(char)('a' + i), '\0'},
+                       (struct series_point){point->time_ms, point->needed_bytes / count});
+}
+
+/* Returns how many points the curve has. */
+static size_t check_programs(int64_t run_id, int count)
+{
+    struct store_found found = {0};
+    ck_assert_int_eq(store_read_run(store, run_id, UNKNOWN, 100000, &found), 0);
+    const struct record *record = found.records.items;
+    size_t point_count = record->curve.count;
+    ck_assert_uint_eq(record->series.count, (size_t)count);
+    LIST_EACH (series, &record->series) {
+        ck_assert_uint_eq(series->points.count, point_count);
+        LIST_EACH (point, &record->curve)
+            if (series_at(series, point->time_ms) != point->needed_bytes / count)
+                ck_abort_msg("'%s' has left the curve", series->key);
+    }
+    store_found_free(&found);
+    return point_count;
+}
+
+static int64_t count_series_rows(void)
+{
+    char path[PATH_MAX];
+    sqlite3 *db;
+    sqlite3_stmt *statement;
+    snprintf(path, sizeof path, "%s/jobmem.db", test_dir());
+    ck_assert_int_eq(sqlite3_open(path, &db), SQLITE_OK);
+    sqlite3_prepare_v2(db, "SELECT count(*) FROM series", -1, &statement, NULL);
+    ck_assert_int_eq(sqlite3_step(statement), SQLITE_ROW);
+    int64_t count = sqlite3_column_int64(statement, 0);
+    sqlite3_finalize(statement);
+    sqlite3_close(db);
+    return count;
+}
+
+TEST(series_move_thin_and_expire_with_their_curve)
+{
+    static const int counts[] = {1, 6};
+    open_store();
+    for (int i = 0; i < 2; i++) {
+        struct run_update *run = add_run(1 + i, 1000, EPOCH_MS, EPOCH_MS + 20 * MINUTE_MS, UNKNOWN);
+        add_points(run, EPOCH_MS, 1200);
+        add_programs(run, counts[i]);
+    }
+    commit(EPOCH_MS + 20 * MINUTE_MS);
+    *LIST_ADD(&batch.runs) = (struct run_update){.run_id = 2, .shift_ms = -3 * SECOND_MS};
+    commit(EPOCH_MS + 20 * MINUTE_MS);
+    ck_assert_uint_eq(check_programs(2, 6), 1200);
+
+    commit(EPOCH_MS + 2 * HOUR_MS);
+    ck_assert_uint_gt(check_programs(1, 1), 250);
+    ck_assert_uint_gt(check_programs(2, 6), 40);
+    ck_assert_int_le(count_series_rows(), 300 + 300);
+    commit(EPOCH_MS + 31 * DAY_MS);
+    ck_assert_int_eq(count_series_rows(), 0);
+    store_close(store);
+}
+
+TEST(a_run_that_may_go_on_comes_back_with_where_its_series_stand)
+{
+    open_store();
+    struct run_update *run = add_run(1, 1000, EPOCH_MS, UNKNOWN, UNKNOWN);
+    series_add(&run->series, SERIES_PROGRAM, "gone", (struct series_point){EPOCH_MS, GIB});
+    series_add(&run->series, SERIES_PROGRAM, "gone", (struct series_point){EPOCH_MS + 1, 0});
+    series_add(&run->series, SERIES_PROGRAM, "here", (struct series_point){EPOCH_MS, GIB});
+    series_add(&run->series, SERIES_PROGRAM, "here", (struct series_point){EPOCH_MS + 2, MIB});
+    commit(EPOCH_MS);
+    struct store_past past = {.runs = {0}};
+    ck_assert_int_eq(store_read_past(store, &past), 0);
+    const series_list *series = &past.runs.items->record.series;
+    ck_assert_uint_eq(series->count, 1);
+    ck_assert_int_eq(series_at(series_find(series, SERIES_PROGRAM, "here"), NUMBER_MAX), MIB);
+    store_past_free(&past);
+    store_close(store);
+}
+
+TEST(a_gpus_series_is_thinned_with_its_peak_and_its_gap)
+{
+    open_store();
+    struct run_update *run = add_run(1, 1000, EPOCH_MS, EPOCH_MS + 20 * MINUTE_MS, UNKNOWN);
+    add_points(run, EPOCH_MS, 1200);
+    for (int64_t i = 0; i < 1200; i++) {
+        int64_t bytes = i == 500 ? UNKNOWN : i == 700 ? 9 * GIB : test_random(&seed, 0, GIB);
+        series_add(&run->series, SERIES_GPU, "a",
+                   (struct series_point){EPOCH_MS + i * SECOND_MS, bytes});
+    }
+    commit(EPOCH_MS + 20 * MINUTE_MS);
+    commit(EPOCH_MS + 2 * HOUR_MS);
+    struct store_found found = {0};
+    ck_assert_int_eq(store_read_run(store, 1, UNKNOWN, 2000, &found), 0);
+    const struct series *series = series_find(&found.records.items->series, SERIES_GPU, "a");
+    ck_assert_uint_le(series->points.count, 300);
+    ck_assert_int_eq(series_at(series, EPOCH_MS + 500 * SECOND_MS), UNKNOWN);
+    ck_assert_int_eq(series_at(series, EPOCH_MS + 700 * SECOND_MS), 9 * GIB);
+    store_found_free(&found);
     store_close(store);
 }

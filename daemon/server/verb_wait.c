@@ -1,0 +1,45 @@
+/* "wait": how near a run is to its limit, now or once it meets a rule. It needs no store. */
+#include "daemon/inputs/discovery.h"
+#include "daemon/server/answer.h"
+
+static struct run *find_by_cgroup(const struct answer *answer)
+{
+    RUNS_EACH (run, answer->parts->runs)
+        if (run_is_sampled(run) && run_path_below(run, answer->request.cgroup))
+            return run;
+    return NULL;
+}
+
+static struct run *find_run(const struct answer *answer)
+{
+    const struct parts *parts = answer->parts;
+    if (known(answer->request.run_id))
+        return runs_find(parts->runs, answer->request.run_id);
+    /* A job that asks in its first moment can overtake the news of its cgroup and of its owner. */
+    if (!find_by_cgroup(answer))
+        discovery_search(parts->discovery, NULL, UNKNOWN);
+    struct run *run = find_by_cgroup(answer);
+    if (run && !known(run_record(run)->uid))
+        places_look_at(parts->places, run, LOOK_PROCESSES);
+    return find_by_cgroup(answer);
+}
+
+static json_t *start(struct answer *answer)
+{
+    const struct request *request = &answer->request;
+    struct run *run = find_run(answer);
+    if (!run || !caller_sees(&answer->caller, run_record(run)))
+        return reply_no_such_job(answer);
+    struct wish wish = {run_record(run)->run_id, request->rule, request->stay};
+    if (!known(wish.rule.above_percent) && !known(wish.rule.within_ms))
+        wish.rule = warning_default_rule(&answer->parts->settings->config.rules);
+    struct warning warning = waiters_judge(run, wish.rule);
+    if (warning.event != WARNING_NONE || !request->block ||
+        !waiters_have_room(answer->waiters, answer->caller.uid, wish.run_id))
+        return reply_ok(waiters_describe(run, &warning));
+    answer->waits = true;
+    answer->wish = wish;
+    return NULL;
+}
+
+const struct verb_handler wait_handler = {start, NULL, NULL};
