@@ -42,6 +42,16 @@ static void add_nodes(struct job_filter *filter, char *text)
         fail_usage("--nodelist names no node");
 }
 
+static void add_words(word_list *words, const char *option, char *text)
+{
+    size_t before = words->count;
+    char *rest = NULL;
+    for (char *word = strtok_r(text, ", ", &rest); word; word = strtok_r(NULL, ", ", &rest))
+        *(const char **)allocated(LIST_ADD(words)) = word;
+    if (words->count == before)
+        fail_usage("%s names none", option);
+}
+
 bool filter_take_option(struct job_filter *filter, int option)
 {
     if (option == 'a')
@@ -60,6 +70,12 @@ bool filter_take_option(struct job_filter *filter, int option)
         add_nodes(filter, optarg);
     else if (option == OPTION_NAME)
         filter->name_pattern = optarg;
+    else if (option == OPTION_COMMENT)
+        filter->comment_pattern = optarg;
+    else if (option == 'A')
+        add_words(&filter->accounts, "--account", optarg);
+    else if (option == 'r')
+        add_words(&filter->partitions, "--partition", optarg);
     else if (option == OPTION_LIMIT)
         filter->most = (size_t)command_number("--limit", optarg, 1, INT32_MAX);
     else if (option == OPTION_FAILED)
@@ -78,13 +94,23 @@ static bool asks_for_trouble(const struct job_filter *filter)
     return filter->failed || filter->killed || filter->starved;
 }
 
+static bool asks_for_labels(const struct job_filter *filter)
+{
+    return filter->comment_pattern || filter->accounts.count || filter->partitions.count;
+}
+
+bool filter_names_work(const struct job_filter *filter)
+{
+    return filter->name_pattern || filter->comment_pattern;
+}
+
 void filter_finish(struct job_filter *filter)
 {
     if (known(filter->until_ms) && filter->since_ms > filter->until_ms)
         fail_usage("--starttime is after --endtime");
     filter->ended_too |= filter->ids.count || known(filter->since_ms) || known(filter->until_ms) ||
                          filter->nodes.count || filter->states & ~(unsigned)IS_RUNNING ||
-                         asks_for_trouble(filter);
+                         asks_for_trouble(filter) || asks_for_labels(filter);
 }
 
 bool filter_needs_search(const struct job_filter *filter)
@@ -94,14 +120,14 @@ bool filter_needs_search(const struct job_filter *filter)
         if (slurm_id_parse(*id, &parts))
             return true;
     return filter->name_pattern || filter->nodes.count || filter->states ||
-           asks_for_trouble(filter);
+           asks_for_trouble(filter) || asks_for_labels(filter);
 }
 
 bool filter_has_only_ids(const struct job_filter *filter)
 {
     return !filter->uids.count && !filter->nodes.count && !filter->states &&
            !known(filter->since_ms) && !known(filter->until_ms) && !filter->name_pattern &&
-           !asks_for_trouble(filter) && !filter->most;
+           !asks_for_trouble(filter) && !asks_for_labels(filter) && !filter->most;
 }
 
 static bool has_trouble(const struct job_filter *filter, const struct execution *execution)
@@ -143,19 +169,42 @@ static bool ran_on_nodes(const struct job_filter *filter, const struct execution
     return false;
 }
 
+static bool fits_pattern(const char *pattern, const char *text)
+{
+    return !pattern || fnmatch(pattern, text, 0) == 0;
+}
+
+static bool is_among(const word_list *words, const char *text)
+{
+    LIST_EACH (word, words)
+        if (!strcasecmp(*word, text))
+            return true;
+    return !words->count;
+}
+
+/* A node on which no process could be read has learned none of these, so any node may tell. */
+static bool has_labels(const struct job_filter *filter, const struct execution *execution)
+{
+    bool name = false, comment = false, account = false, partition = false;
+    LIST_EACH (node, &execution->nodes) {
+        name = name || fits_pattern(filter->name_pattern, node->record.name);
+        comment = comment || fits_pattern(filter->comment_pattern, node->record.comment);
+        account = account || is_among(&filter->accounts, node->record.account);
+        partition = partition || is_among(&filter->partitions, node->record.partition);
+    }
+    return name && comment && account && partition;
+}
+
 bool filter_passes(const struct job_filter *filter, const struct execution *execution)
 {
     const struct record *record = execution_worst(execution);
     bool id_fits = !filter->ids.count, uid_fits = !filter->uids.count;
-    bool name_fits = !filter->name_pattern;
     LIST_EACH (id, &filter->ids)
         id_fits |=
             execution_match_id(execution, *id) != ID_NO_MATCH || slurm_id_covers(*id, execution);
     LIST_EACH (uid, &filter->uids)
         uid_fits |= *uid == record->uid;
-    LIST_EACH (node, &execution->nodes)
-        name_fits = name_fits || fnmatch(filter->name_pattern, node->record.name, 0) == 0;
-    return id_fits && uid_fits && name_fits &&
+    return id_fits && uid_fits && has_labels(filter, execution) &&
            (record->state == STATE_RUNNING || execution->end_ms >= filter->since_ms) &&
            (!known(filter->until_ms) || execution->start_ms <= filter->until_ms) &&
            (!filter->nodes.count || ran_on_nodes(filter, execution)) &&
@@ -189,4 +238,6 @@ void filter_free(struct job_filter *filter)
     list_free(&filter->ids);
     list_free(&filter->uids);
     list_free(&filter->nodes);
+    list_free(&filter->accounts);
+    list_free(&filter->partitions);
 }

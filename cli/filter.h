@@ -4,18 +4,21 @@
 #include "cli/command.h"
 #include "cli/dumps/merge.h"
 
+typedef LIST_OF(const char *) word_list;
+
 struct job_filter {
     LIST_OF(const char *) ids; /* ids, aliases or arrays' ids */
     LIST_OF(int64_t) uids;
     LIST_OF(const char *) nodes; /* patterns of ranges.h */
     unsigned states;             /* of states.h; 0 for any */
     int64_t since_ms, until_ms;
-    const char *name_pattern;     /* for fnmatch */
-    bool failed, killed, starved; /* with several, a job passes by any of them */
-    bool ended_too;               /* from the daemon; dumps are listed whatever their state */
-    bool for_advice;              /* with lists, and from dump_dir as well as the daemon */
-    size_t most;                  /* the newest that pass; 0 for all */
-    bool all_running;             /* `most` does not apply to the daemon's list of running jobs */
+    word_list accounts, partitions;
+    const char *name_pattern, *comment_pattern; /* for fnmatch */
+    bool failed, killed, starved;               /* with several, a job passes by any of them */
+    bool ended_too;   /* from the daemon; dumps are listed whatever their state */
+    bool for_advice;  /* with lists, and from dump_dir as well as the daemon */
+    size_t most;      /* the newest that pass; 0 for all */
+    bool all_running; /* `most` does not apply to the daemon's list of running jobs */
 };
 
 #define JOB_FILTER_NONE ((struct job_filter){.since_ms = UNKNOWN, .until_ms = UNKNOWN})
@@ -23,17 +26,22 @@ struct job_filter {
 enum {
     OPTION_LIMIT = FIRST_LONG_OPTION + 300,
     OPTION_NAME,
+    OPTION_COMMENT,
     OPTION_FAILED,
     OPTION_KILLED,
     OPTION_STARVED
 };
-#define FILTER_SHORT_OPTIONS "aj:u:S:E:s:N:"
+#define FILTER_SHORT_OPTIONS "aj:u:S:E:s:N:A:r:"
 // clang-format off
 #define FILTER_LONG_OPTIONS \
     {"all", no_argument, NULL, 'a'}, \
     {"limit", required_argument, NULL, OPTION_LIMIT}, \
     {"jobs", required_argument, NULL, 'j'}, \
     {"name", required_argument, NULL, OPTION_NAME}, \
+    {"comment", required_argument, NULL, OPTION_COMMENT}, \
+    {"account", required_argument, NULL, 'A'}, \
+    {"accounts", required_argument, NULL, 'A'}, \
+    {"partition", required_argument, NULL, 'r'}, \
     {"starttime", required_argument, NULL, 'S'}, \
     {"endtime", required_argument, NULL, 'E'}, \
     {"state", required_argument, NULL, 's'}, \
@@ -45,6 +53,9 @@ enum {
     "  -j, --jobs IDS      these jobs; an array's id means its tasks\n" \
     "  -u, --user USERS    these users' jobs\n" \
     "      --name PATTERN  jobs with such a name, as in 'align-*'\n" \
+    "      --comment PATTERN  jobs with such a comment\n" \
+    "  -A, --account LIST  jobs of these accounts\n" \
+    "  -r, --partition LIST  jobs in these partitions or queues\n" \
     "  -S, --starttime T   jobs that ran at or after T\n" \
     "  -E, --endtime T     jobs that ran at or before T\n" \
     "  -s, --state STATES  jobs in these states, as in running,completed,failed,oom\n" \
@@ -65,6 +76,9 @@ void filter_finish(struct job_filter *filter);
 
 /* Whether it asks for something that the daemon cannot select by. */
 bool filter_needs_search(const struct job_filter *filter);
+
+/* Whether it picks one piece of work, by name or by comment. */
+bool filter_names_work(const struct job_filter *filter);
 
 /* Whether nothing but its ids can leave a job out. */
 bool filter_has_only_ids(const struct job_filter *filter);

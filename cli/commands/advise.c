@@ -52,8 +52,9 @@ static bool gather_job(struct source *source, struct job_filter filter, const ch
     for (struct execution *run = tasks.count ? NULL : found; run;
          run = source->run_number ? NULL : run->earlier)
         *(struct execution **)allocated(LIST_ADD(runs)) = run;
-    /* --name and -j add runs to the jobs that are named; the other filters narrow an array. */
-    filter.name_pattern = NULL;
+    /* --name, --comment and -j add runs to the jobs that are named; the other filters narrow an
+     * array. */
+    filter.name_pattern = filter.comment_pattern = NULL;
     filter.ids.count = 0;
     LIST_EACH (task, &tasks)
         if (filter_passes(&filter, *task))
@@ -79,7 +80,7 @@ static void gather_list(struct source *source, struct job_filter filter, executi
     /* Under a name only the newest array is checked, or one that was cancelled would count for
      * ever. */
     const struct record *newest = found.count ? execution_worst(*found.items) : NULL;
-    if (filter.name_pattern && newest && newest->array_size > 0)
+    if (filter_names_work(&filter) && newest && newest->array_size > 0)
         execution_refs_check_array(&found, newest->array_job_id);
     LIST_EACH (run, &found)
         *(struct execution **)allocated(LIST_ADD(runs)) = *run;
@@ -130,7 +131,7 @@ static int run_advise(int argc, char **argv)
         source.uid = *filter.uids.items;
 
     AUTO_LIST execution_refs runs = {0};
-    bool listed = filter.name_pattern || filter.ids.count ||
+    bool listed = filter_names_work(&filter) || filter.ids.count ||
                   (optind == argc && (filtered || source.paths.count));
     const char *array_id = NULL;
     for (int i = optind; i < argc; i++)
@@ -140,9 +141,10 @@ static int run_advise(int argc, char **argv)
         gather_list(&source, filter, &runs);
     else if (optind == argc)
         gather_job(&source, filter, NULL, &runs);
-    if (!runs.count && filter.name_pattern)
-        fail(EXIT_NO_JOB, "no job that you may see has a name like '%s' and fits the options",
-             filter.name_pattern);
+    if (!runs.count && filter_names_work(&filter))
+        fail(EXIT_NO_JOB, "no job that you may see has a %s like '%s' and fits the options",
+             filter.name_pattern ? "name" : "comment",
+             filter.name_pattern ?: filter.comment_pattern);
     if (!runs.count)
         fail(EXIT_NO_JOB, "no job that you may see fits the options");
 

@@ -48,6 +48,21 @@ class FromFiles(Habits):
         self.assertEqual(self.jobs("-nP", "-o", "peak", "-N", "wn-02").stdout, "9.0 GiB\n")
         self.assertIn("not 'wn-[3-1]'", self.jobs("-N", "wn-[3-1]", status=2).stderr)
 
+    def test_accounts_partitions_and_comments(self):
+        self.given(dump(1, account="astro", partition="short", comment="rule_align_wildcards_a"),
+                   dump(2, [20 * GIB], account="bio", partition="long", comment="rule_align"),
+                   dump(3, [90 * GIB], node_count=2),
+                   dump(3, node_count=2, host="wn-2", account="bio", comment="rule_sort"), dump(4))
+        for options, ids in [(["-A", "BIO"], "2 3"), (["--accounts=astro, bio", "-r", "long"], "2"),
+                             (["--account", "ast"], ""), (["--partition", "short,long"], "1 2"),
+                             (["--comment", "rule_align*"], "1 2"), (["--comment", "rule_sort"], "3")]:
+            self.assertEqual(self.ids(*options), ids, options)
+        [advice] = self.jobmem_json("advise", "--json", *self.source, "--comment", "rule_align*", 4)
+        self.assertEqual(sorted(advice["job_ids"]), ["1", "2", "4"])
+        self.assertIn("has a comment like 'x'",
+                      self.jobmem("advise", *self.source, "--comment", "x", status=3).stderr)
+        self.assertIn("--account names none", self.jobs("-A", ",", status=2).stderr)
+
     def test_long_and_the_options_that_change_nothing(self):
         self.given(dump(1))
         self.assertEqual(self.jobs("-X", "--allusers").stdout, self.jobs().stdout)
