@@ -1,17 +1,15 @@
 /* jobmem epilog: the options, and which of the three jobs in cli/epilog/ to do. */
 #include <fcntl.h>
 #include <grp.h>
-#include <inttypes.h>
 #include <string.h>
 
 #include "cli/commands.h"
 #include "cli/epilog/hook.h"
+#include "cli/epilog/stamp.h"
 #include "cli/epilog/supervisor.h"
 #include "cli/epilog/upkeep.h"
-#include "cli/replace_file.h"
 #include "lib/base/clock.h"
 #include "lib/base/text.h"
-#include "lib/kernel/file.h"
 #include "lib/sched/scheduler.h"
 
 /* The timer is in no hurry, but must not wait on hung storage for ever. */
@@ -84,23 +82,6 @@ static int64_t find_admin_gid(const char *name)
     return group ? (int64_t)group->gr_gid : UNKNOWN;
 }
 
-/* A time kept from one run of the timer to the next; 0 if there is none or the clock has stepped
- * back past it. */
-static int64_t read_stamp(int state_fd, const char *name)
-{
-    int64_t time_ms = or_zero(file_read_number(state_fd, name));
-    return time_ms > clock_wall_ms() ? 0 : time_ms;
-}
-
-static void write_stamp(int state_fd, const char *name, int64_t time_ms)
-{
-    struct label line;
-    snprintf(line.text, sizeof line.text, "%" PRId64 "\n", time_ms);
-    int result = state_fd < 0 ? 0 : replace_file(state_fd, name, line.text, 0644, UNKNOWN);
-    if (result < 0)
-        complain("cannot write '%s' in the state directory: %s", name, strerror(-result));
-}
-
 static int run_upkeep(const struct epilog_options *options, const struct delivery *delivery)
 {
     int64_t now_ms = clock_wall_ms(), retention_ms = delivery->config->dump_retention_ms;
@@ -115,13 +96,13 @@ static int run_upkeep(const struct epilog_options *options, const struct deliver
 
     int status = EXIT_OK;
     if (options->catch_up) {
-        int64_t since_ms = max_of(read_stamp(state_fd, "caught-up"), oldest_ms);
+        int64_t since_ms = max_of(stamp_read_caught_up(state_fd, delivery->dir.path), oldest_ms);
         status = upkeep_catch_up(delivery, &since_ms);
-        write_stamp(state_fd, "caught-up", since_ms);
+        stamp_write_caught_up(state_fd, since_ms);
     }
-    if (options->prune || (oldest_ms && read_stamp(state_fd, "pruned") < now_ms - DAY_MS)) {
+    if (options->prune || (oldest_ms && stamp_read(state_fd, "pruned") < now_ms - DAY_MS)) {
         int pruned = upkeep_prune(delivery, oldest_ms);
-        write_stamp(state_fd, "pruned", now_ms);
+        stamp_write(state_fd, "pruned", now_ms);
         status = status == EXIT_OK ? pruned : status;
     }
     return status;
@@ -150,7 +131,9 @@ static int work(int argc, char **argv)
     umask(022);
     const char *dir = options.dir ?: config.dump_dir;
     struct delivery delivery = {
-        {*dir ? dir : NULL, find_admin_gid(config.admin_group)}, &config, options.verbose};
+        {*dir ? dir : NULL, find_admin_gid(config.admin_group), options.dir != NULL},
+        &config,
+        options.verbose};
     if (upkeep)
         return run_upkeep(&options, &delivery);
     if (!*dir && !config.epilog_summary)

@@ -122,6 +122,8 @@ int dump_dir_enter(const struct dump_dir *dir, int64_t uid, int64_t gid, bool cr
     struct label name;
     snprintf(name.text, sizeof name.text, "%" PRId64, uid);
     AUTO_CLOSE int dir_fd = dump_dir_open(dir->path, error);
+    if (dir_fd == -ENOENT && !dir->may_be_made)
+        return error_set(error, dir_fd, "%s does not exist: is its storage mounted?", dir->path);
     if (dir_fd == -ENOENT && create) {
         make_top(dir->path);
         dir_fd = dump_dir_open(dir->path, error);

@@ -14,6 +14,8 @@
 struct dump_dir {
     const char *path;
     int64_t admin_gid; /* may read the user directories that root makes; or UNKNOWN */
+    /* Not so for the site's dump_dir: where that is missing, its storage is not mounted. */
+    bool may_be_made;
 };
 
 /* Opens `path` with O_PATH. A symlink on the way must be root's or our own. Returns a descriptor
@@ -24,8 +26,8 @@ int dump_dir_open(const char *path, struct error *error);
 bool dump_dir_is_open_to_all(const struct stat *status);
 
 /* Takes on the user's identity and opens DIR/UID, which must be theirs. With `create` it makes that
- * directory, and DIR itself but not its parents. Returns a descriptor or a negative errno; either
- * way, follow it with identity_restore(). */
+ * directory, and a DIR that may be made, but not its parents. Returns a descriptor or a negative
+ * errno; either way, follow it with identity_restore(). */
 int dump_dir_enter(const struct dump_dir *dir, int64_t uid, int64_t gid, bool create,
                    struct error *error);
 

@@ -246,6 +246,42 @@ class Upkeep(HookCase):
         self.upkeep("--catch-up", "--state-dir", self.dir)
         self.assertEqual(self.dumped_ids(), ["2"])
 
+    def site_epilog(self, *options, status=0, **variables):
+        """With the configured dump_dir, not --dir."""
+        return self.jobmem("epilog", "--stderr", "--timeout", "1min", *options, status=status,
+                           env={"SLURM_JOB_UID": str(OWNER), **variables}).stderr
+
+    def test_dumps_wait_for_an_unmounted_share_and_then_arrive(self):
+        mount_point = self.dir / "shared"
+        mount_point.mkdir()
+        self.dumps = mount_point / "jobmem"
+        self.start(f"dump_dir = {self.dumps}\n")
+        self.ended_job(1)
+        catch_up = "--catch-up", "--state-dir", self.dir
+        self.assertIn("is its storage mounted?", self.site_epilog(SLURM_JOB_ID="1"))
+        self.assertIn("dumps still missing: 1", self.site_epilog(*catch_up, status=1))
+        self.assertEqual(list(mount_point.iterdir()), [])
+        self.dumps.mkdir(0o755)
+        self.site_epilog(*catch_up)
+        self.assertEqual(self.dumped_ids(), ["1"])
+
+    def test_dumps_that_went_under_the_mount_point_arrive_too(self):
+        """Here dump_dir is the mount point itself, so it exists either way."""
+        self.start(f"dump_dir = {self.dumps}\n")
+        catch_up = "--catch-up", "--state-dir", self.dir
+        self.site_epilog(*catch_up)
+        share = self.dumps.rename(self.dir / "share")
+        self.dumps.mkdir(0o755)
+        end_ms = self.ended_job(1)["end_ms"]
+        self.site_epilog(*catch_up)
+        self.assertEqual(self.dumped_ids(), ["1"])
+        self.ticks()
+        (self.dir / "caught-up").write_text(f"{end_ms + 1}\n")  # as after a long time
+        self.dumps.rename(self.dir / "hidden")
+        share.rename(self.dumps)
+        self.site_epilog(*catch_up)
+        self.assertEqual(self.dumped_ids(), ["1"])
+
     def test_pruning_removes_old_dumps_and_nothing_else(self):
         self.config.write_text(QUICK + "dump_retention = 7d\n")
         user_dir = self.dumps / str(OWNER)
