@@ -10,6 +10,7 @@
 #include "daemon/reader/helper.h"
 #include "daemon/service.h"
 #include "lib/base/standard_fds.h"
+#include "lib/config/group.h"
 #include "lib/gpu/helper.h"
 #include "lib/record/protocol.h"
 
@@ -31,6 +32,14 @@ static const char help[] =
     "  -V, --version         the version\n\n"
     "Example:\n"
     "  jobmemd --socket /tmp/jobmem.sock --state-dir /tmp/jobmem --interval 500ms\n";
+
+/* A group that is missing may only be late, so it must not stop a reload. */
+static int check_names(const struct config *config)
+{
+    if (*config->admin_group && !known(group_find_gid(config->admin_group)))
+        log_print(LOG_WARNING, "admin_group: there is no group '%s' now", config->admin_group);
+    return EXIT_SUCCESS;
+}
 
 int main(int argc, char **argv)
 {
@@ -81,7 +90,7 @@ int main(int argc, char **argv)
     if (settings_load(&settings, &options, &error) < 0)
         log_print(LOG_ERR, "%s", error.text);
     else
-        status = check_only ? EXIT_SUCCESS : service_run(&options, &settings);
+        status = check_only ? check_names(&settings.config) : service_run(&options, &settings);
     config_free(&settings.config);
     return status;
 }

@@ -11,6 +11,7 @@ struct parts {
     uv_loop_t *loop;
     const struct host *host;
     const struct settings *settings;
+    struct admin_group *admin_group;
 
     struct runs *runs;
     struct places *places;

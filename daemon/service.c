@@ -4,6 +4,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "daemon/admin_group.h"
 #include "daemon/flush.h"
 #include "daemon/inputs/discovery.h"
 #include "daemon/inputs/exits.h"
@@ -64,6 +65,7 @@ static void apply_settings(struct service *service, struct settings *settings)
     discovery_search(parts->discovery, NULL, UNKNOWN);
     config_free(old);
     *service->settings = *settings;
+    admin_group_set(parts->admin_group, new->admin_group);
     discovery_rescan(parts->discovery, true);
     discovery_handle_events(parts->discovery, false);
     places_set_interval(parts->places, new->interval_ms);
@@ -288,10 +290,12 @@ static void shut_down(struct service *service)
     exits_stop(parts->exits);
     gpus_stop(parts->gpus);
     reader_link_close(&service->reader);
+    admin_group_stop(parts->admin_group);
     uv_walk(parts->loop, close_handle, NULL);
     uv_run(parts->loop, UV_RUN_DEFAULT);
     uv_loop_close(parts->loop);
     server_free(service->server);
+    admin_group_free(parts->admin_group);
     ticker_free(parts->ticker);
     exits_free(parts->exits);
     gpus_free(parts->gpus);
@@ -324,6 +328,9 @@ static int start(struct service *service, struct error *error)
     if (host_open(&service->host, service->options->sysroot, error) < 0 || start_log(error) < 0 ||
         history_open(&parts->history, parts->loop, service->settings->config.state_dir, error) < 0)
         return -EIO;
+    if (!(parts->admin_group = admin_group_new(parts->loop)))
+        return -ENOMEM;
+    admin_group_set(parts->admin_group, service->settings->config.admin_group);
     return server_start(&service->server, parts, error);
 }
 

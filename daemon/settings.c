@@ -1,26 +1,6 @@
 #include "daemon/settings.h"
 
-#include <errno.h>
-#include <grp.h>
 #include <stdio.h>
-
-#include "lib/base/text.h"
-
-static int find_admin_group(struct settings *settings, struct error *error)
-{
-    const char *name = settings->config.admin_group;
-    settings->admin_gid = text_number(name);
-    if (!*name || known(settings->admin_gid))
-        return 0;
-    const struct group *group = getgrnam(name);
-    if (!group)
-        return error_set(error, -ENOENT,
-                         "admin_group: there is no group '%s'; for one that lives in a directory "
-                         "service, give its number",
-                         name);
-    settings->admin_gid = group->gr_gid;
-    return 0;
-}
 
 int settings_load(struct settings *settings, const struct options *options, struct error *error)
 {
@@ -42,5 +22,5 @@ int settings_load(struct settings *settings, const struct options *options, stru
     char passwd[PATH_MAX];
     snprintf(passwd, sizeof passwd, "%s/etc/passwd", options->sysroot ? options->sysroot : "");
     settings->delegation = walk_find_delegation(passwd);
-    return find_admin_group(settings, error);
+    return 0;
 }

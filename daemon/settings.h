@@ -1,5 +1,5 @@
-/* The configuration with the command line laid over it, and the names in it resolved. Loading can
- * wait on a disk or a name service, so a reload does it off the event loop. */
+/* The configuration with the command line laid over it. Loading can wait on a disk, so a reload
+ * does it off the event loop. */
 #pragma once
 
 #include "lib/sched/walk.h"
@@ -12,7 +12,6 @@ struct options {
 
 struct settings {
     struct config config;
-    int64_t admin_gid;
     struct delegation delegation;
 };
 

@@ -1,5 +1,6 @@
 #include "daemon/ticker.h"
 
+#include "daemon/admin_group.h"
 #include "daemon/flush.h"
 #include "daemon/inputs/discovery.h"
 #include "daemon/inputs/gpus.h"
@@ -107,6 +108,7 @@ static void rescan(struct ticker *ticker, int64_t steady_ms)
     discovery_handle_events(parts->discovery, true);
     reader_link_connect(parts->reader);
     gpus_rescan(parts->gpus);
+    admin_group_retry(parts->admin_group);
     if (runs_log(parts->runs) == LOG_AWAITED &&
         steady_ms - parts->host->started_steady_ms > LOG_WAIT_MS)
         runs_set_log(parts->runs, LOG_ABSENT);

@@ -1,5 +1,6 @@
 /* jobmem doctor: what works on this node, and how to mend the rest. cli/doctor/ has the checks. */
 #include <string.h>
+#include <unistd.h>
 
 #include "cli/client.h"
 #include "cli/commands.h"
@@ -11,6 +12,10 @@
 
 enum { OPTION_JSON = FIRST_LONG_OPTION, OPTION_SYSROOT };
 
+/* systemd calls the daemon started before its helper is, which a busy node can take seconds over.
+ */
+enum { LONGEST_START_MS = 15000, START_PAUSE_US = 100000 };
+
 static const char *const grade_names[] = {"ok", "note", "warning", "problem"};
 
 static const struct field finding_fields[] = {
@@ -20,6 +25,26 @@ static const struct field finding_fields[] = {
     TEXT_FIELD(struct finding, remedy),
 };
 static const struct shape finding_shape = SHAPE(struct finding, finding_fields);
+
+/* Whether an answer is still due, of those that a daemon asks for as it starts. */
+static bool is_starting(const struct daemon_status *daemon)
+{
+    int64_t age_ms = clock_wall_ms() - daemon->started_ms;
+    bool awaits_helper =
+        !*daemon->reader_error && !daemon->kernel_log && !*daemon->kernel_log_error;
+    return age_ms >= 0 && age_ms < LONGEST_START_MS &&
+           (awaits_helper || daemon->admin_group_state == ADMIN_GROUP_AWAITED);
+}
+
+static int get_settled_status(struct client *client, struct daemon_status *daemon)
+{
+    int status;
+    while ((status = client_get_status(client, daemon)) == EXIT_OK && is_starting(daemon)) {
+        fields_free(&daemon_status_shape, daemon);
+        usleep(START_PAUSE_US);
+    }
+    return status;
+}
 
 static void check_configuration(struct checkup *checkup)
 {
@@ -98,10 +123,11 @@ static int run(int argc, char **argv)
 
     AUTO_CLIENT struct client client = client_new(command_socket());
     struct daemon_status daemon;
-    int status = client_get_status(&client, &daemon);
+    int status = get_settled_status(&client, &daemon);
     checkup.daemon = status == EXIT_OK ? &daemon : NULL;
     check_configuration(&checkup);
     check_daemon(&checkup, &client);
+    check_admin_group(&checkup);
     check_cgroups(&checkup);
     check_service(&checkup);
     check_gpus(&checkup);

@@ -30,6 +30,9 @@ __attribute__((format(printf, 5, 6))) void checkup_add(struct checkup *checkup, 
                                                        enum grade grade, const char *remedy,
                                                        const char *format, ...);
 
+/* Runs `examine`, which adds exactly one finding, in a child process. False if that hangs. */
+bool checkup_examine_patiently(struct checkup *checkup, void (*examine)(struct checkup *checkup));
+
 static inline const char *plural_s(int64_t count)
 {
     return count == 1 ? "" : "s";
@@ -40,6 +43,9 @@ void check_cgroups(struct checkup *checkup);
 
 /* hidepid, the helper, the kernel log, the sampling and the store. */
 void check_service(struct checkup *checkup);
+
+/* Gives up on a name service that hangs. */
+void check_admin_group(struct checkup *checkup);
 
 void check_gpus(struct checkup *checkup);
 

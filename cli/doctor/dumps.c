@@ -1,20 +1,14 @@
 /* The dump directory is on shared storage, which can hang, so a child process looks at it. */
 #include <fcntl.h>
 #include <inttypes.h>
-#include <poll.h>
-#include <signal.h>
 #include <string.h>
 #include <sys/statvfs.h>
-#include <sys/wait.h>
 
-#include "cli/command.h"
 #include "cli/doctor/checks.h"
 #include "cli/epilog/dump_dir.h"
 #include "lib/base/cleanup.h"
 #include "lib/base/text.h"
 #include "lib/base/units.h"
-
-enum { PATIENCE_MS = 4000 };
 
 static const char check[] = "dump_dir";
 
@@ -34,8 +28,9 @@ static int64_t find_squatted(int dir_fd)
 }
 
 /* Adds exactly one finding: the worst. */
-static void examine(struct checkup *checkup, const char *path)
+static void examine(struct checkup *checkup)
 {
+    const char *path = checkup->config->dump_dir;
     struct error error;
     AUTO_CLOSE int fd = dump_dir_open(path, &error);
     struct stat status;
@@ -79,29 +74,8 @@ void check_dump_dir(struct checkup *checkup)
                     "None is set, so a job can be looked up only on its own node.");
         return;
     }
-    int ends[2];
-    pid_t child = pipe(ends) < 0 ? -1 : fork();
-    if (child < 0)
-        fail(EXIT_FAILED, "cannot start a process: %s", strerror(errno));
-    if (child == 0) {
-        /* If it hangs, whoever reads our output must not wait for it. */
-        close(STDOUT_FILENO);
-        close(STDERR_FILENO);
-        examine(checkup, path);
-        const struct finding *last = &checkup->findings.items[checkup->findings.count - 1];
-        _exit(write(ends[1], last, sizeof *last) < 0);
-    }
-    close(ends[1]);
-    struct finding finding;
-    if (poll(&(struct pollfd){ends[0], POLLIN, 0}, 1, PATIENCE_MS) > 0 &&
-        read(ends[0], &finding, sizeof finding) == sizeof finding) {
-        *(struct finding *)allocated(LIST_ADD(&checkup->findings)) = finding;
-        waitpid(child, NULL, 0);
-    } else {
-        kill(child, SIGKILL);
+    if (!checkup_examine_patiently(checkup, examine))
         checkup_add(checkup, check, GRADE_PROBLEM,
                     "Mend its storage; then run 'jobmem epilog --catch-up'.", "%s does not answer.",
                     path);
-    }
-    close(ends[0]);
 }

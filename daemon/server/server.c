@@ -6,6 +6,7 @@
 #include <systemd/sd-daemon.h>
 #include <utlist.h>
 
+#include "daemon/admin_group.h"
 #include "daemon/poll.h"
 #include "daemon/server/answer.h"
 #include "lib/base/cleanup.h"
@@ -221,7 +222,7 @@ static bool identify(const struct parts *parts, int fd, struct caller *caller)
     struct ucred peer;
     if (getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof peer}) < 0)
         return false;
-    int64_t admin_gid = parts->settings->admin_gid;
+    int64_t admin_gid = admin_group_gid(parts->admin_group);
     caller->uid = peer.uid;
     caller->is_admin = peer.uid == 0 || peer.uid == geteuid() ||
                        (known(admin_gid) && in_group(fd, peer.gid, admin_gid));

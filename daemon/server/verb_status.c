@@ -1,4 +1,5 @@
 /* "status": the daemon's health. It names no job and no user. */
+#include "daemon/admin_group.h"
 #include "daemon/inputs/discovery.h"
 #include "daemon/inputs/exits.h"
 #include "daemon/inputs/gpus.h"
@@ -68,6 +69,7 @@ static json_t *join(struct answer *answer)
     status.interval_ms = config->interval_ms;
     status.quick_interval_ms = config->quick_interval_ms;
     status.admin = answer->caller.sees_all;
+    status.admin_group_state = admin_group_state(parts->admin_group);
     status.cgroup_version = parts->host->mount.fd >= 0 ? parts->host->mount.version : UNKNOWN;
     TEXT_SET(status.cgroup_mount, parts->host->mount.path);
     status.reader_connected = parts->reader->answering;

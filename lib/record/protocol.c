@@ -54,6 +54,12 @@ static const char *const store_states[] = {
     [STORE_HUNG] = "hung", [STORE_FAILING] = "failing",
 };
 
+static const char *const admin_group_states[] = {
+    [ADMIN_GROUP_AWAITED] = "awaited",
+    [ADMIN_GROUP_MISSING] = "missing",
+    [ADMIN_GROUP_FOUND] = "found",
+};
+
 static const char *const gpu_states[] = {
     [GPU_OK] = "ok",     [GPU_IDLE] = "idle",       [GPU_NO_HELPER] = "no_helper",
     [GPU_HUNG] = "hung", [GPU_FAILING] = "failing",
@@ -75,6 +81,7 @@ static const struct field daemon_status_fields[] = {
     NUMBER_FIELD(struct daemon_status, interval_ms),
     NUMBER_FIELD(struct daemon_status, quick_interval_ms),
     FLAG_FIELD(struct daemon_status, admin),
+    CHOICE_FIELD(struct daemon_status, admin_group_state, admin_group_states),
     NUMBER_FIELD(struct daemon_status, cgroup_version),
     TEXT_FIELD(struct daemon_status, cgroup_mount),
     NUMBER_FIELD(struct daemon_status, kernel_peak_job_count),

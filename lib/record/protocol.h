@@ -83,6 +83,13 @@ enum gpu_state {
     GPU_FAILING,   /* for any other reason, such as a lost card or a library that does not match */
 };
 
+enum admin_group_state {
+    ADMIN_GROUP_UNSET,
+    ADMIN_GROUP_AWAITED, /* the name service has not answered yet */
+    ADMIN_GROUP_MISSING, /* it knows no such group, and will be asked again */
+    ADMIN_GROUP_FOUND,
+};
+
 /* The way in which one vendor's GPUs are read. */
 struct gpu_source_state {
     char vendor[WORD_SIZE]; /* "amd" or "nvidia" */
@@ -97,6 +104,7 @@ struct daemon_status {
     char version[WORD_SIZE], host[ID_SIZE];
     int64_t started_ms, interval_ms, quick_interval_ms;
     bool admin; /* the caller sees every job */
+    enum admin_group_state admin_group_state;
 
     int64_t cgroup_version; /* UNKNOWN without a memory controller */
     char cgroup_mount[NAME_SIZE];

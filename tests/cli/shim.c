@@ -3,6 +3,9 @@
  *
  *   clock       the wall clock is off by the number of seconds in it
  *   peer        every client has the uid and gid in it
+ *   hpcadmin    there is a group of that name, with the gid in it
+ *   no_names    the look-up of a group waits, as on a name service that hangs
+ *   no_reader   the reader helper is slow to start
  *   nfs         every file system is NFS
  *   no_watches  inotify has no watches left
  *   disk_full   the files in ../state can together grow to the number of bytes in it
@@ -14,12 +17,14 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <grp.h>
 #include <limits.h>
 #include <linux/magic.h>
 #include <signal.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/inotify.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
@@ -59,6 +64,12 @@ static bool lacks_space(int fd, off64_t end)
     if (state)
         closedir(state);
     return wanted > capacity;
+}
+
+__attribute__((constructor)) static void hold_up_the_reader(int argc, char **argv)
+{
+    while (argc > 1 && strcmp(argv[1], "--reader") == 0 && fault("no_reader", NULL))
+        usleep(10000);
 }
 
 /* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name) */
@@ -118,6 +129,19 @@ int getsockopt(int fd, int level, int name, void *value, socklen_t *length)
     if (result == 0 && level == SOL_SOCKET && name == SO_PEERCRED && fault("peer", &id))
         *(struct ucred *)value = (struct ucred){.uid = (uid_t)id, .gid = (gid_t)id};
     return result;
+}
+
+struct group *getgrnam(const char *name)
+{
+    static struct group group;
+    long id = 0;
+    while (fault("no_names", NULL))
+        usleep(10000);
+    if (strcmp(name, "hpcadmin") != 0)
+        return REAL(getgrnam)(name);
+    bool exists = fault(name, &id);
+    group.gr_gid = (gid_t)id;
+    return exists ? &group : NULL;
 }
 
 /* NOLINTEND(readability-inconsistent-declaration-parameter-name) */

@@ -1,7 +1,9 @@
 import os
 import tarfile
+import threading
 
 from tests.cli.exits import ExitRecords
+from tests.cli.faults import FaultCase
 from tests.cli.harness import QUICK, SOURCE
 from tests.cli.hooks import HookCase
 from tests.cli.tree import write
@@ -88,3 +90,15 @@ class Doctor(HookCase):
         self.start()
         self.config.write_text("interval = often\n")
         self.assertRegex(self.doctor(status=1)["config"], "^problem: .*jobmem.conf:1.*'often'")
+
+
+class JustStarted(FaultCase):
+    def test_it_waits_for_a_helper_that_is_on_its_way(self):
+        ExitRecords(self)
+        self.fault("no_reader")
+        self.start()
+        self.assertFalse(self.status()["reader_connected"])
+        threading.Timer(0.5, self.mend, ["no_reader"]).start()
+        found = self.jobmem_json("doctor", "--json", "--sysroot", self.tree.root)
+        grades = {f["check"]: f["grade"] for f in found}
+        self.assertEqual([grades[check] for check in ("helper", "kernel_log", "exits")], ["ok"] * 3)

@@ -1,0 +1,95 @@
+"""An admin_group that the name service knows late, or never answers about."""
+
+import signal
+import subprocess
+
+from tests.cli.faults import FaultCase
+from tests.cli.harness import BUILD, QUICK
+from tests.waiting import wait_for
+
+GID = 4242
+
+
+class AdminGroup(FaultCase):
+    def start_for_a_member(self):
+        """Every client is of that group, and job 7 is someone else's."""
+        self.fault("peer", GID)
+        self.tree.slurm_job(7)
+        self.start("admin_group = hpcadmin\n")
+
+    def await_state(self, state):
+        wait_for(lambda: self.status()["admin_group_state"] == state, f"the state {state}")
+
+    def sees_the_job(self):
+        return "job" in self.ask("job", job_id="7")
+
+    def reload(self, config):
+        count = self.log.read_text().count("reloaded")
+        self.config.write_text(QUICK + config)
+        self.daemon.send_signal(signal.SIGHUP)
+        wait_for(lambda: self.log.read_text().count("reloaded") > count, "the reload")
+
+    def finding(self, shimmed=False):
+        shim = self.shim_environment() if shimmed else {}
+        found = self.jobmem_json("doctor", "--json", "--sysroot", self.tree.root, env=shim)
+        return next(f"{f['grade']}: {f['message']}" for f in found if f["check"] == "admin_group")
+
+    def test_it_records_meanwhile_and_the_rights_follow(self):
+        self.start_for_a_member()
+        self.await_state("missing")
+        self.saved(7, ended=False)
+        self.assertFalse(self.sees_the_job())
+        self.assertRegex(self.finding(), "^warning: There is no group 'hpcadmin'")
+
+        self.fault("hpcadmin", GID)
+        wait_for(self.sees_the_job, "the group's rights")
+        self.assertEqual(self.finding(shimmed=True), f"ok: The group 'hpcadmin' has the id {GID}.")
+        self.stop()
+        self.assertEqual(self.log.read_text().count("no group 'hpcadmin'"), 1)
+        self.assertIn(f"'hpcadmin' is now known, as group {GID}", self.log.read_text())
+
+    def test_a_name_service_that_hangs_holds_up_no_start_reload_or_stop(self):
+        self.fault("no_names")
+        self.start_for_a_member()
+        self.saved(7, ended=False)
+        self.assertEqual(self.status()["admin_group_state"], "awaited")
+        self.assertFalse(self.sees_the_job())
+        self.reload(f"admin_group = {GID}\n")
+        self.assertTrue(self.sees_the_job())
+        self.reload("admin_group = hpcadmin\n")
+        self.assertRegex(self.finding(shimmed=True), "^warning: The name service does not answer")
+        self.stop()
+
+    def test_a_late_answer_about_the_old_name_gives_no_rights(self):
+        self.fault("no_names")
+        self.fault("hpcadmin", GID)
+        self.start_for_a_member()
+        self.reload("admin_group = no-such-group\n")
+        self.mend("no_names")
+        self.await_state("missing")
+        self.assertFalse(self.sees_the_job())
+
+    def test_a_reload_keeps_the_rights_until_the_group_is_known_to_be_gone(self):
+        self.fault("hpcadmin", GID)
+        self.start_for_a_member()
+        wait_for(self.sees_the_job, "the group's rights")
+        self.fault("no_names")
+        self.reload("admin_group = hpcadmin\n")
+        self.assertTrue(self.sees_the_job())
+        self.mend("hpcadmin")
+        self.mend("no_names")
+        self.await_state("missing")
+        self.assertFalse(self.sees_the_job())
+
+    def test_doctor_tells_when_only_the_daemon_lacks_the_group(self):
+        self.start_for_a_member()
+        self.await_state("missing")
+        self.config.write_text(QUICK + "admin_group = root\n")
+        self.assertRegex(self.finding(), "^warning: The daemon has not found the group")
+
+    def test_the_check_of_the_configuration_warns_and_passes(self):
+        self.config.write_text("admin_group = no-such-group\n")
+        done = subprocess.run([BUILD / "jobmemd", "--config", self.config, "--check-config"],
+                              capture_output=True, text=True)
+        self.assertEqual(done.returncode, 0)
+        self.assertIn("there is no group 'no-such-group'", done.stderr)
