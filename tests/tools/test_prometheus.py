@@ -1,44 +1,20 @@
 """Takes `jobmem metrics` through node_exporter into Prometheus, all on loopback."""
 
-import json
 import re
-import socket
 import subprocess
-import urllib.parse
-import urllib.request
 
 from tests.cli.harness import SOURCE
-from tests.cli.hooks import CLEANED, HOSTILE, HookCase
+from tests.cli.hooks import CLEANED, HOSTILE
 from tests.cli.tree import MIB
+from tests.tools.prometheus import RULES, PrometheusCase
 from tests.waiting import wait_for
 
-RULES = SOURCE / "contrib/prometheus/alerts.yml"
-DIRECT = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
-
-class Prometheus(HookCase):
-    def serve(self, *command):
-        """Starts a server on a free port, and returns its address."""
-        with socket.socket() as probe:
-            probe.bind(("127.0.0.1", 0))
-            address = "%s:%d" % probe.getsockname()
-        with open(self.log, "a") as log:
-            server = subprocess.Popen([*command, f"--web.listen-address={address}"], stderr=log)
-        self.addCleanup(server.wait)
-        self.addCleanup(server.kill)
-        return address
-
+class Prometheus(PrometheusCase):
     def query(self, expression):
         """Waits for the expression to have a result, and returns (labels, value) of the first."""
-        url = f"http://{self.address}/api/v1/query?query={urllib.parse.quote(expression)}"
-
-        def result():
-            try:
-                with DIRECT.open(url) as reply:
-                    return json.load(reply)["data"]["result"]
-            except OSError:
-                return None
-        first = wait_for(result, expression, pause=0.1)[0]
+        first = wait_for(lambda: self.api("query", query=expression)["result"], expression,
+                         pause=0.1)[0]
         return first["metric"], float(first["value"][1])
 
     def promtool(self, *arguments, input=""):
@@ -64,14 +40,7 @@ class Prometheus(HookCase):
         # As on a node, the collector's directory holds a link to the timer's file.
         (self.dumps / "jobmem.prom").symlink_to(self.dir / "metrics")
         self.jobmem("metrics", "--output", self.dir / "metrics")
-        exporter = self.serve("prometheus-node-exporter", "--collector.disable-defaults",
-                              "--collector.textfile", f"--collector.textfile.directory={self.dumps}")
-        (self.dir / "prometheus.yml").write_text(json.dumps({
-            "global": {"scrape_interval": "500ms", "evaluation_interval": "500ms"},
-            "rule_files": [str(RULES)],
-            "scrape_configs": [{"job_name": "node", "static_configs": [{"targets": [exporter]}]}]}))
-        self.address = self.serve("prometheus", f"--config.file={self.dir}/prometheus.yml",
-                                  f"--storage.tsdb.path={self.dir}/tsdb")
+        self.scrape(node=self.dumps)
         self.assertEqual(self.query("jobmem_job_info")[0]["name"], CLEANED)
         self.assertEqual(self.query("node_textfile_scrape_error")[1], 0)
 
