@@ -131,6 +131,7 @@ static int run(int argc, char **argv)
     check_cgroups(&checkup);
     check_service(&checkup);
     check_gpus(&checkup);
+    check_htcondor(&checkup);
     check_dump_dir(&checkup);
 
     int problems = print_findings(&checkup, json);
@@ -147,7 +148,7 @@ const struct command doctor_command = {
             "It changes nothing. It exits 1 on a problem, 4 if the daemon is away, and 0 if\n"
             "there are only notes and warnings.\n\n"
             "      --json          one JSON object for each finding\n"
-            "      --sysroot DIR   read sys/fs/cgroup, proc and dev below DIR\n\n"
+            "      --sysroot DIR   read sys/fs/cgroup, proc, dev and usr below DIR\n\n"
             "Example:\n"
             "  jobmem doctor --json | jq 'select(.grade != \"ok\")'\n",
     .long_options = (const struct option[]){{"json", no_argument, NULL, OPTION_JSON},

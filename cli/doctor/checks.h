@@ -49,5 +49,8 @@ void check_admin_group(struct checkup *checkup);
 
 void check_gpus(struct checkup *checkup);
 
+/* Whether the installed version can be given a starter hook. */
+void check_htcondor(struct checkup *checkup);
+
 /* Gives up on storage that hangs. */
 void check_dump_dir(struct checkup *checkup);
