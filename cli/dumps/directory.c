@@ -48,6 +48,8 @@ static int open_owned(int parent_fd, const char *path, mode_t type, int64_t uid,
     if (fd < 0 || fstat(fd, &status) < 0) {
         quiet |= errno == ENOENT || errno == EACCES;
         fault = errno == ELOOP ? "it is a symbolic link" : strerror(errno);
+        if (errno == EACCES)
+            dumps_complain_of_closed(path);
     } else if ((status.st_mode & S_IFMT) != type) {
         fault = type == S_IFDIR ? "it is not a directory" : "it is not a regular file";
     } else if (status.st_uid != uid && status.st_uid != 0) {

@@ -11,6 +11,7 @@
 #include "cli/dumps/peers.h"
 #include "lib/base/cleanup.h"
 #include "lib/base/text.h"
+#include "lib/config/group.h"
 #include "lib/kernel/file.h"
 
 enum { FIRST_WINDOW_BYTES = 1 << 20, MAX_DUMP_BYTES = 256 << 20, MAX_COMPLAINTS = 50 };
@@ -53,6 +54,28 @@ void dumps_complain(const char *path, const char *cause)
     else if (count == MAX_COMPLAINTS)
         complain("more is skipped, and not named");
     count += count <= MAX_COMPLAINTS;
+}
+
+static bool in_admin_group(void)
+{
+    int64_t gid = group_find_gid(command_config()->admin_group);
+    return known(gid) && (gid == getegid() || group_member((gid_t)gid));
+}
+
+void dumps_complain_of_closed(const char *path)
+{
+    static bool considered;
+    if (considered)
+        return;
+    considered = true;
+    if (geteuid() == 0)
+        complain("dumps are left out, since root may not read %s; where the storage squashes root, "
+                 "ask as the job's owner or a member of admin_group",
+                 path);
+    else if (in_admin_group())
+        complain("dumps are left out, since you may not read %s; it needs the group %s and mode "
+                 "2750, and the file server must know you as a member",
+                 path, command_config()->admin_group);
 }
 
 /* Drops what was scanned and reads on. Returns why it cannot, or NULL. */
@@ -192,8 +215,9 @@ static void read_tree(const char *path, dump_list *dumps)
                                    FTS_PHYSICAL | FTS_COMFOLLOW | FTS_NOCHDIR, compare_names));
     for (FTSENT *entry; (entry = fts_read(walk));) {
         bool is_dir = entry->fts_info == FTS_D || entry->fts_info == FTS_DP;
-        /* In a tree of all users' dumps, most directories are rightly closed to the caller. */
-        if (entry->fts_info == FTS_DNR && entry->fts_errno != EACCES)
+        if (entry->fts_info == FTS_DNR && entry->fts_errno == EACCES)
+            dumps_complain_of_closed(entry->fts_path);
+        else if (entry->fts_info == FTS_DNR)
             dumps_complain(entry->fts_path, strerror(entry->fts_errno));
         else if (is_dir && entry->fts_level > 0 && *entry->fts_name == '.')
             fts_set(walk, entry, FTS_SKIP);

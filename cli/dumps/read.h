@@ -33,5 +33,9 @@ bool dump_file_name(const char *name);
 /* Names what is left out, and why. After many it falls silent. */
 void dumps_complain(const char *path, const char *cause);
 
+/* For a directory that the caller may not read. Most are rightly closed to a user, so only root and
+ * the admin group are told, once. */
+void dumps_complain_of_closed(const char *path);
+
 /* Fills dump->record.curve. */
 int dump_load_curve(struct dump *dump, struct error *error);

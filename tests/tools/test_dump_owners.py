@@ -8,7 +8,7 @@ import subprocess
 from tests.cli.dumps import deliver, dump
 from tests.cli.harness import BUILD, Case
 
-ANN, BOB = 61001, 61002
+ANN, BOB, ADMIN = 61001, 61002, 61003
 
 
 class Owners(Case):
@@ -45,6 +45,17 @@ class Owners(Case):
         absent = self.run_as(BOB, "show", "987654321")
         self.assertEqual((done.returncode, done.stderr), (3, absent.stderr.replace("987654321", "1")))
         self.assertEqual(self.run_as(BOB, "jobs", "-n").stdout, "")
+
+    def test_those_who_should_see_all_are_told_of_closed_directories(self):
+        self.config.write_text(f"dump_dir = {self.dumps}\nadmin_group = {ADMIN}\n")
+        for uid in ANN, BOB:
+            self.give(dump(1, uid=uid))[2].chmod(0o700)
+        squashed = ["setpriv", "--bounding-set", "-all", self.program]
+        for command in ["show", "1"], ["jobs"], ["jobs", "--from", self.dumps], ["report", "--by", "user"]:
+            root = subprocess.run(squashed + command, env=self.environment(), capture_output=True, text=True)
+            self.assertEqual(root.stderr.count("dumps are left out, since root may not read"), 1, command)
+            self.assertIn("since you may not read", self.run_as(ADMIN, *command).stderr)
+            self.assertNotIn("left out", self.run_as(ANN, *command).stderr)
 
     def test_a_forged_id_or_name_does_not_hide_ones_own_job(self):
         self.give(dump(1, uid=ANN, aliases=["7_1"]))
