@@ -393,7 +393,8 @@ void run_finish(struct run *run, const struct run_hook *hook, bool processes_rem
         .exit_code = hook->exit_code, .outcome = hook->outcome, .end_cause = hook->end_cause};
     fate_take_hook(run->fate, word, processes_remain, run_time_ms(run, now_ms));
     run_decide_outcome(run);
-    take_number(&record->node_count, hook->node_count);
+    /* A job that lost a node, or gave one up, ends with fewer than it ran on. */
+    record->node_count = max_of(record->node_count, hook->node_count);
     settle_restart_count(run);
     if (!hook->trusted)
         return;

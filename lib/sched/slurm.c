@@ -14,6 +14,9 @@
 /* After an OOM kill Slurm reports this in place of whatever the script returned. */
 enum { OOM_STATUS = 253 };
 
+/* And this when it ended the job itself, as for a node that failed. It only looks like SIGHUP. */
+enum { ENDED_BY_SLURM_STATUS = 1 };
+
 static bool is_sluid(const char *name)
 {
     return name[0] == 's' && strlen(name) == 14 &&
@@ -190,6 +193,8 @@ static bool slurm_read_hook(const struct hook_input *input, struct hook_facts *f
     facts->gid = text_number(input->variable("SLURM_JOB_GID"));
     int64_t status = text_number(input->variable("SLURM_JOB_EXIT_CODE"));
     hook_set_status(facts, status == OOM_STATUS ? UNKNOWN : status);
+    if (status == ENDED_BY_SLURM_STATUS)
+        facts->exit_code = UNKNOWN;
     facts->restart_count = text_number(input->variable("SLURM_JOB_RESTART_COUNT"));
     facts->node_count = text_number(input->variable("SLURM_JOB_NUM_NODES"));
     return true;

@@ -133,6 +133,20 @@ class WithExitRecords(OutcomeCase):
         self.record(4, died_command="solver", died_exit_code=139)
         self.assertEqual(self.finish(good), ("completed", None, 0, True))
 
+    def test_a_failed_node_is_no_hangup(self):
+        job, term = self.begin(1), dict(signal=signal.SIGTERM)
+        self.report(job, term, term)
+        self.leave(job)
+        self.assertEqual(self.dump(job, status=1), ("interrupted", None, 143, False))
+
+    def test_a_job_that_outlived_one_of_its_nodes_keeps_its_request(self):
+        job = self.begin(1, environ={"SLURM_JOB_NUM_NODES": 2})
+        self.report(job)
+        self.leave(job)
+        self.epilog(1, SLURM_JOB_EXIT_CODE="0", SLURM_JOB_NUM_NODES="1")
+        record = self.record(1, state="ended", outcome="completed")
+        self.assertEqual((record["node_count"], record["suggested_request_bytes"]), (2, REQUEST))
+
     def test_a_stopped_helper_and_a_broken_pipe_spoil_nothing(self):
         job = self.begin(1)
         self.exits.send(50001, job.pid, "monitor", OWNER, signal=signal.SIGTERM, peak=8 * MIB)

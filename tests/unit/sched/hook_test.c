@@ -125,6 +125,8 @@ TEST(a_signal_is_told_from_a_status_that_looks_like_one)
 {
     hook("slurm", "SLURM_JOB_ID=7,SLURM_JOB_EXIT_CODE=9", NULL, NULL);
     assert_ending(137, OUTCOME_INTERRUPTED, END_CAUSE_UNKNOWN);
+    hook("slurm", "SLURM_JOB_ID=7,SLURM_JOB_EXIT_CODE=1", NULL, NULL);
+    assert_ending(UNKNOWN, OUTCOME_INTERRUPTED, END_CAUSE_UNKNOWN);
     hook("slurm", "SLURM_JOB_ID=7,SLURM_JOB_EXIT_CODE=35072", NULL, NULL);
     assert_ending(137, OUTCOME_NONE, END_CAUSE_UNKNOWN);
     hook("pbs", "", "12.srv,alice,,,,,,,,265", NULL);
