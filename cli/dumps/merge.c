@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "cli/command.h"
+#include "lib/advice/evidence.h"
 #include "lib/advice/gpus.h"
 #include "lib/base/text.h"
 #include "lib/record/record_json.h"
@@ -101,6 +102,22 @@ static json_t *merge_unfamiliar(const struct execution *execution)
     return merged;
 }
 
+/* A node that went down closes its record when it is back, which may be days after the job. Where
+ * the job's end was seen, such a node counts only as far as it was sampled. */
+static void settle_end(struct execution *execution)
+{
+    const struct record *ending = execution_ending(execution);
+    if (ending->state != STATE_ENDED || ending->sample_count == 0 || record_ended_unseen(ending))
+        return;
+    execution->end_ms = record_last_seen_ms(ending);
+    LIST_EACH (node, &execution->nodes) {
+        const struct record *record = &node->record;
+        bool late = record->sample_count == 0 || record_ended_unseen(record);
+        execution->end_ms =
+            max_of(execution->end_ms, late ? record->last_sample_ms : record_last_seen_ms(record));
+    }
+}
+
 /* Merges the dumps of one job, which are in order of start. */
 static void merge_job(struct dump *dumps, size_t count, execution_list *executions)
 {
@@ -119,8 +136,10 @@ static void merge_job(struct dump *dumps, size_t count, execution_list *executio
     for (size_t i = first; i < executions->count; i++) {
         struct execution *execution = &executions->items[i];
         LIST_SORT(&execution->nodes, compare_worst_first);
-        if (execution->nodes.count > 1)
+        if (execution->nodes.count > 1) {
             execution->unfamiliar = merge_unfamiliar(execution);
+            settle_end(execution);
+        }
     }
 }
 
@@ -260,8 +279,12 @@ struct record execution_record(const struct execution *execution)
     record.outcome = record_outcome(ending);
     record.exit_code = ending->exit_code;
     record.end_cause = ending->end_cause ? ending->end_cause : record.end_cause;
-    if (execution->nodes.count > 1)
+    if (execution->nodes.count > 1) {
         record.left_behind_bytes = execution_left_behind_bytes(execution);
+        /* The worst node may have run one short step of a long job. */
+        record.start_ms = execution->start_ms;
+        record.end_ms = known(record.end_ms) ? execution->end_ms : UNKNOWN;
+    }
     take_gpus(&record, execution);
     record.unfamiliar = execution->unfamiliar ? execution->unfamiliar : record.unfamiliar;
 
@@ -283,6 +306,8 @@ json_t *execution_to_json(const struct execution *execution, unsigned groups)
 {
     struct record whole = execution_record(execution);
     /* A reader takes this for the worst node's dump, and the series beside it are that node's. */
+    whole.start_ms = execution_worst(execution)->start_ms;
+    whole.end_ms = execution_worst(execution)->end_ms;
     whole.gpus = execution_worst(execution)->gpus;
     whole.gpu_unobserved_ms = execution_worst(execution)->gpu_unobserved_ms;
     json_t *json = allocated(record_to_json(&whole, groups));

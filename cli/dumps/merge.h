@@ -55,9 +55,10 @@ struct advice execution_advice(const struct execution *execution);
 /* What the job was seen to leave on all its nodes. It is 0 only if each was seen to have none. */
 int64_t execution_left_behind_bytes(const struct execution *execution);
 
-/* The worst node's record with the outcome, judgement and leftovers of the whole, and the GPUs of
- * the node that held most on one. It shares the lists of `execution`, and is not freed. */
+/* The worst node's record with the times, outcome, judgement and leftovers of the whole, and the
+ * GPUs of the node that held most on one. It shares the lists of `execution`, and is not freed. */
 struct record execution_record(const struct execution *execution);
 
-/* That record, with the worst node's own GPUs; with several nodes, also each one's in "nodes". */
+/* That record, with the worst node's own times and GPUs; with several nodes, also each one's in
+ * "nodes". */
 json_t *execution_to_json(const struct execution *execution, unsigned groups);

@@ -1,0 +1,48 @@
+"""What is said of a job whose nodes did not all run, or report, from its start to its end."""
+
+import json
+
+from tests.cli.dumps import MINUTE_MS, START_MS, dump, lines
+from tests.cli.harness import Case
+from tests.cli.tree import GIB
+
+DAY_MS = 1440 * MINUTE_MS
+
+
+def script_node(**fields):
+    """It ran the script, for an hour."""
+    return dump(**{"needed": [10 * GIB] * 60, "host": "wn-1", "node_count": 2, **fields})
+
+
+def step_node(**fields):
+    """It ran one step, from the tenth minute to the fifteenth."""
+    return dump(**{"needed": [30 * GIB] * 5, "host": "wn-2", "node_count": 2, "steps": [dict(name="0")],
+                   "start_ms": START_MS + 10 * MINUTE_MS, **fields})
+
+
+def idle_node(time_ms):
+    """Its hook ran for a job that its daemon never saw."""
+    return dict(schema=1, host="wn-2", cluster="lab", scheduler="slurm", job_id="4711", node_count=2,
+                restart_count=0, uid=dump()["uid"], state="ended", outcome="unknown", sample_count=0,
+                start_ms=time_ms, end_ms=time_ms)
+
+
+class ManyNodes(Case):
+    def ask(self, records, command, *options):
+        return " ".join(self.jobmem(command, "--from", "-", *options, input=lines(*records)).stdout.split())
+
+    def test_a_listing_has_the_times_of_the_job_and_json_those_of_the_curve(self):
+        nodes = script_node(), step_node()
+        self.assertEqual(self.ask(nodes, "jobs", "-n", "-o", "host,elapsed"), "wn-2 1h")
+        whole = json.loads(self.ask(nodes, "show", "--json"))
+        self.assertEqual((whole["start_ms"], whole["end_ms"]), (nodes[1]["start_ms"], nodes[1]["end_ms"]))
+
+    def test_a_node_that_comes_back_days_later_does_not_lengthen_the_job(self):
+        back_ms = START_MS + 2 * DAY_MS
+        with_its_disk = step_node(end_ms=back_ms, end_cause="node_down", outcome="interrupted")
+        for late in with_its_disk, idle_node(back_ms):
+            nodes = script_node(outcome="interrupted", exit_code=143), late
+            text = self.ask(nodes, "show")
+            self.assertIn("was cut short after 1h.", text)
+            self.assertIn("Ran 1h from", text)
+            self.assertEqual(self.ask(nodes, "jobs", "-n", "-o", "elapsed"), "1h")
