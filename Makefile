@@ -7,6 +7,7 @@ BINDIR ?= $(PREFIX)/bin
 SBINDIR ?= $(PREFIX)/sbin
 LIBEXECDIR ?= $(PREFIX)/libexec
 DATADIR ?= $(PREFIX)/share
+DOCDIR ?= $(DATADIR)/doc/jobmem
 MANDIR ?= $(DATADIR)/man
 UNITDIR ?= $(PREFIX)/lib/systemd/system
 SYSUSERSDIR ?= $(PREFIX)/lib/sysusers.d
@@ -73,10 +74,11 @@ demo: all $(BUILD)/memload
 clean:
 	rm -rf $(BUILD)
 
+include packaging/install.mk packaging/packages.mk tests/tests.mk
+
 # `make -j deps test` must not start to compile before the headers are installed.
 ifneq ($(filter deps,$(MAKECMDGOALS)),)
-$(BUILD)/flags: | deps
+$(BUILD)/flags $(DEB) rpm: | deps
 endif
 
-include packaging/install.mk packaging/packages.mk tests/tests.mk
 -include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)

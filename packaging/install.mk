@@ -2,13 +2,14 @@
 
 UNITS := $(wildcard systemd/*.service systemd/*.socket systemd/*.timer)
 MANUALS := $(wildcard man/*.[1-8])
+DOCS := $(wildcard *.md docs/*.md)
 CONTRIB := $(shell find contrib -type f 2>/dev/null)
 CONFIG := $(DESTDIR)/etc/jobmem/jobmem.conf
 COMPLETION := $(DESTDIR)$(DATADIR)/bash-completion/completions/jobmem
 
-# Units and hooks name the programs by their /usr paths, since hooks run with no PATH.
+# Units, hooks and manuals name the paths of the packages, since hooks run with no PATH.
 RELOCATE := sed -e 's|/usr/bin/jobmem|$(BINDIR)/jobmem|g' \
-	-e 's|/usr/libexec/jobmem|$(LIBEXECDIR)/jobmem|g' \
+	-e 's|/usr/libexec/jobmem|$(LIBEXECDIR)/jobmem|g' -e 's|/usr/share/doc/jobmem|$(DOCDIR)|g' \
 	-e 's|/usr/sbin/jobmemd|$(SBINDIR)/jobmemd|g' -e 's|/usr/share/jobmem|$(DATADIR)/jobmem|g'
 manual_path = $(DESTDIR)$(MANDIR)/man$(subst .,,$(suffix $(1)))/$(notdir $(1))
 
@@ -30,18 +31,27 @@ install: all
 	$(foreach f,$(UNITS),$(call install_relocated,$(f),$(DESTDIR)$(UNITDIR)/$(notdir $(f))))
 	$(foreach f,$(CONTRIB),$(call install_relocated,$(f),$(DESTDIR)$(DATADIR)/jobmem/$(f)))
 	$(foreach f,$(MANUALS),$(call install_relocated,$(f),$(call manual_path,$(f))))
+	$(foreach f,$(DOCS),$(call install_relocated,$(f),$(DESTDIR)$(DOCDIR)/$(notdir $(f))))
 # The configuration is optional, so only a system-wide install puts one in /etc.
 ifneq ($(filter /usr /usr/local,$(PREFIX)),)
 	test -e $(CONFIG) || install -D -m 644 systemd/jobmem.conf $(CONFIG)
 endif
 
-# Leaves the history, and a configuration that was edited.
+# True if systemd runs this very copy, and not a package or one under another PREFIX.
+IN_USE = test -z '$(DESTDIR)' -a -d /run/systemd/system && \
+	test "$$(systemctl show --value -p FragmentPath jobmemd.service)" -ef $(UNITDIR)/jobmemd.service
+
+# Leaves the history, the accounts, and a configuration that was edited.
 uninstall:
+	if $(IN_USE); then \
+		systemctl disable --now $(filter-out %@.service,$(notdir $(UNITS))) && \
+		rm -f $(addprefix $(UNITDIR)/,$(notdir $(UNITS))) && systemctl daemon-reload; \
+	fi
 	rm -f $(DESTDIR)$(BINDIR)/jobmem $(DESTDIR)$(SBINDIR)/jobmemd $(COMPLETION)
 	rm -f $(DESTDIR)$(LIBEXECDIR)/jobmem-reader $(DESTDIR)$(LIBEXECDIR)/jobmem-gpu
 	rm -f $(DESTDIR)$(SYSUSERSDIR)/jobmem.conf $(addprefix $(DESTDIR)$(UNITDIR)/,$(notdir $(UNITS)))
 	rm -f $(foreach f,$(MANUALS),$(call manual_path,$(f)))
-	rm -rf $(DESTDIR)$(DATADIR)/jobmem
+	rm -rf $(DESTDIR)$(DATADIR)/jobmem $(DESTDIR)$(DOCDIR)
 ifneq ($(filter /usr /usr/local,$(PREFIX)),)
 	if cmp -s systemd/jobmem.conf $(CONFIG); then rm $(CONFIG); fi
 	test ! -d $(dir $(CONFIG)) || rmdir --ignore-fail-on-non-empty $(dir $(CONFIG))

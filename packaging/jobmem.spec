@@ -1,6 +1,5 @@
-# For EL 8 and 9, with EPEL and CRB (PowerTools on 8) enabled:
-#   make dist && rpmbuild -tb build/jobmem-*.tar.gz
-# UNTESTED: this package has never been built or installed on EL.
+# For EL 8 and 9, with EPEL and CRB (PowerTools on 8) enabled: make deps rpm
+# It has been built only on Debian, and never installed on EL.
 
 # EL 9 dropped libcgroup. Without it the cgroups must be mounted at /sys/fs/cgroup.
 %if 0%{?rhel} >= 9
@@ -24,6 +23,8 @@ BuildRequires:  sqlite-devel systemd-devel uthash-devel
 BuildRequires:  libcgroup-devel
 %endif
 %{?systemd_requires}
+# A reload runs /bin/kill.
+Requires:       util-linux
 
 %description
 jobmem records how much memory each batch job needed, why it was killed, and
@@ -33,6 +34,10 @@ no configuration.
 
 %prep
 %autosetup
+%if 0%{?rhel} == 8
+# systemd 239 would log each of these as unknown.
+sed -i -E '/^Protect(Clock|Hostname|KernelLogs)=/d' systemd/*.service
+%endif
 
 %build
 %set_build_flags
@@ -55,7 +60,7 @@ systemd-sysusers jobmem.conf
 
 %files
 %license LICENSE
-%doc README.md docs/*.md
+%doc %{_docdir}/jobmem/
 %dir %{_sysconfdir}/jobmem
 %config(noreplace) %{_sysconfdir}/jobmem/jobmem.conf
 %{_bindir}/jobmem

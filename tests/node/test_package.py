@@ -1,7 +1,9 @@
-"""The Debian package's life on a node. It is built on bookworm, and one such node is enough."""
+"""The Debian package's life on a node, and `make uninstall`. One node is enough for them."""
 
 import base64
+import subprocess
 
+from tests.cli.harness import SOURCE
 from tests.node.guest import NodeCase, attempt, only_on, record, run, submit, wait_for_slurm
 from tests.packages import build_deb
 
@@ -10,7 +12,7 @@ load_tests = only_on("bookworm-v2")
 # The node has no network, and tests/node/run has copied this one library onto it.
 INSTALL = "dpkg --ignore-depends=libcgroup2 -i"
 FILES = ("/etc/jobmem /var/lib/jobmem* /usr/bin/jobmem /usr/sbin/jobmemd /usr/share/jobmem "
-         "/usr/libexec/jobmem-reader /usr/libexec/jobmem-gpu "
+         "/usr/libexec/jobmem-reader /usr/libexec/jobmem-gpu /usr/share/doc/jobmem "
          "/usr/lib/systemd/system/jobmem* /usr/lib/sysusers.d/jobmem.conf "
          "/usr/share/man/man?/jobmem* /usr/share/bash-completion/completions/jobmem")
 
@@ -64,3 +66,25 @@ class Package(NodeCase):
         run("dpkg --purge jobmem")
         self.assertEqual(attempt(f"ls -d {FILES}").stdout, "")
         self.assertEqual(run("find /etc/systemd -name 'jobmem*'"), "")
+
+
+class Uninstall(NodeCase):
+    def uninstall(self, prefix):
+        """The node has no make, so it gets the commands."""
+        commands = subprocess.check_output(
+            ["make", "-n", "--no-print-directory", "uninstall", f"PREFIX={prefix}"], cwd=SOURCE, text=True)
+        run("sh -e", input=commands)
+
+    def test_it_stops_its_own_daemons_and_leaves_no_link(self):
+        run(f"tar -cPf /root/installed.tar {FILES.replace('/var/lib/jobmem*', '')}")
+        self.addCleanup(run, PUT_BACK)
+        run("systemctl enable --now jobmem-catch-up.timer jobmem-metrics.timer")
+        pid = daemon_pid()
+        self.uninstall("/opt/another")
+        self.assertEqual(daemon_pid(), pid)
+
+        self.uninstall("/usr")
+        self.assertEqual(attempt("pgrep -l '^jobmem'").stdout, "")
+        self.assertEqual(run("systemctl list-units --no-legend --state=active 'jobmem*'"), "")
+        self.assertEqual(run("find /etc /usr -name 'jobmem*' ! -path '/etc/jobmem*'"), "")
+        run("test -s /var/lib/jobmem/jobmem.db")

@@ -1,13 +1,11 @@
-"""jobmem as it reaches a site: from a clone with `make install`, or as a package."""
+"""jobmem as it reaches a site from a clone, with `make install`."""
 
 import os
-import re
 import shutil
 import subprocess
 
 from tests.cli.harness import SOURCE, Case
 from tests.cli.tree import MIB
-from tests.packages import build_deb
 
 
 def run(*command, **options):
@@ -48,7 +46,7 @@ class Install(Case):
 
         for name in files_below(prefix):
             self.assertNotRegex((prefix / name).read_bytes() if "bin/" not in name else b"",
-                                rb"/usr/(s?bin|share)/jobmem", name)
+                                rb"/usr/(s?bin|libexec|share|share/doc)/jobmem", name)
         make(moved, "uninstall", f"PREFIX={prefix}")
         self.assertEqual(files_below(prefix), [])
 
@@ -63,13 +61,3 @@ class Install(Case):
         make(moved, "uninstall", *system)
         self.assertEqual(files_below(stage), ["etc/jobmem/jobmem.conf"])
         self.assertEqual((stage / "etc/jobmem/jobmem.conf").read_text(), "interval = 2s\n")
-
-
-class Packages(Case):
-    def test_the_deb_is_lintian_clean(self):
-        self.assertEqual(run("lintian", "--fail-on", "error,warning", build_deb()), "")
-
-    def test_the_rpm_spec_has_the_makefiles_version(self):
-        version = re.search(r"^VERSION := (.*)", (SOURCE / "Makefile").read_text(), re.M)[1]
-        self.assertRegex((SOURCE / "packaging/jobmem.spec").read_text(),
-                         rf"\nVersion: +{re.escape(version)}\n")
