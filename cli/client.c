@@ -176,6 +176,12 @@ int client_get_job(struct client *client, const char *verb, const json_t *argume
     return status;
 }
 
+int client_get_run(struct client *client, int64_t run_id, struct record *record)
+{
+    AUTO_JSON json_t *arguments = allocated(json_pack("{sI}", "run_id", (json_int_t)run_id));
+    return client_get_job(client, "job", arguments, record);
+}
+
 /* Points `arguments` at the next page, if there is one. */
 static bool turn_page(json_t *arguments, const json_t *reply)
 {
@@ -202,10 +208,17 @@ static int add_series(struct client *client, const json_t *page, series_list *li
 
 int client_get_curve(struct client *client, struct record *record)
 {
-    AUTO_JSON json_t *arguments =
-        allocated(json_pack("{sI}", "run_id", (json_int_t)record->run_id));
     list_free(&record->curve);
     series_list_free(&record->series);
+    return client_extend_curve(client, record, UNKNOWN);
+}
+
+int client_extend_curve(struct client *client, struct record *record, int64_t after_ms)
+{
+    AUTO_JSON json_t *arguments =
+        allocated(json_pack("{sI}", "run_id", (json_int_t)record->run_id));
+    if (known(after_ms))
+        json_object_set_new(arguments, "after", json_integer(after_ms));
     client->curve_incomplete = false;
     for (bool more = true; more;) {
         AUTO_JSON json_t *reply = NULL;

@@ -35,8 +35,14 @@ int client_call(struct client *client, const char *verb, const json_t *arguments
 int client_get_job(struct client *client, const char *verb, const json_t *arguments,
                    struct record *record);
 
+/* A "job" request for one run. */
+int client_get_run(struct client *client, int64_t run_id, struct record *record);
+
 /* Fills the curve of a record that this daemon gave. */
 int client_get_curve(struct client *client, struct record *record);
+
+/* Appends the points after `after_ms`, which is UNKNOWN for all, to those that the record has. */
+int client_extend_curve(struct client *client, struct record *record, int64_t after_ms);
 
 /* Appends up to `most` records of a "jobs" request, page after page. */
 int client_get_jobs(struct client *client, const json_t *arguments, size_t most,

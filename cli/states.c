@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "cli/command.h"
+#include "cli/dumps/snapshot.h"
 #include "lib/advice/traits.h"
 
 static const struct {
@@ -40,7 +41,7 @@ unsigned states_of(const struct record *whole)
 {
     unsigned killed = verdict_is_kill(whole->verdict) ? IS_OUT_OF_MEMORY : 0;
     if (whole->state == STATE_RUNNING)
-        return IS_RUNNING | killed;
+        return (record_is_overdue(whole) ? IS_UNKNOWN : IS_RUNNING) | killed;
     if (whole->end_cause == END_NODE_DOWN)
         return IS_ENDED | IS_NODE_FAIL | killed;
     if (whole->outcome == OUTCOME_TIMEOUT)

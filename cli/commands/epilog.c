@@ -1,4 +1,4 @@
-/* jobmem epilog: the options, and which of the three jobs in cli/epilog/ to do. */
+/* jobmem epilog: the options, and which of the jobs in cli/epilog/ to do. */
 #include <fcntl.h>
 #include <grp.h>
 #include <string.h>
@@ -24,13 +24,19 @@ enum {
     OPTION_STDERR,
     OPTION_CATCH_UP,
     OPTION_PRUNE,
+    OPTION_SNAPSHOT,
     OPTION_STATE_DIR,
 };
 
 struct epilog_options {
     const char *dir, *scheduler, *points, *timeout, *state_dir;
-    bool summary, catch_up, prune, verbose;
+    bool summary, catch_up, prune, snapshot, verbose;
 };
+
+static bool is_upkeep(const struct epilog_options *options)
+{
+    return options->catch_up || options->prune || options->snapshot;
+}
 
 static void override(struct config *config, const char *key, const char *value)
 {
@@ -56,15 +62,16 @@ static struct epilog_options read_options(int argc, char **argv)
         options.summary |= option == OPTION_SUMMARY;
         options.catch_up |= option == OPTION_CATCH_UP;
         options.prune |= option == OPTION_PRUNE;
+        options.snapshot |= option == OPTION_SNAPSHOT;
         options.verbose |= option == 'v';
-        if (option == OPTION_STDERR || options.catch_up || options.prune)
+        if (option == OPTION_STDERR || is_upkeep(&options))
             supervisor_skip_journal();
-        if (options.catch_up || options.prune)
+        if (is_upkeep(&options))
             supervisor_allow_failure();
     }
     if (options.scheduler && !scheduler_find(options.scheduler))
         fail_usage("unknown scheduler '%s'", options.scheduler);
-    if ((options.catch_up || options.prune) && optind < argc)
+    if (is_upkeep(&options) && optind < argc)
         fail_usage("unexpected argument '%s'", argv[optind]);
     return options;
 }
@@ -90,10 +97,17 @@ static int run_upkeep(const struct epilog_options *options, const struct deliver
         fail_usage("set dump_dir in the configuration, or give --dir");
     if (options->prune && !known(retention_ms))
         fail_usage("--prune needs dump_retention in the configuration");
+    if (options->snapshot && (options->catch_up || options->prune))
+        fail_usage("--snapshot does not go with --catch-up or --prune");
+    /* The timer may outlive the setting, and then takes back the snapshots that are out. */
+    if (options->snapshot && !options->state_dir && !known(delivery->config->snapshot_interval_ms))
+        fail_usage("--snapshot needs snapshot_interval in the configuration");
     AUTO_CLOSE int state_fd = -1;
     if (options->state_dir && (state_fd = open(options->state_dir, O_PATH | O_DIRECTORY)) < 0)
         fail(EXIT_FAILED, "cannot open %s: %s", options->state_dir, strerror(errno));
 
+    if (options->snapshot)
+        return upkeep_snapshots(delivery, state_fd);
     int status = EXIT_OK;
     if (options->catch_up) {
         int64_t since_ms = max_of(stamp_read_caught_up(state_fd, delivery->dir.path), oldest_ms);
@@ -111,7 +125,7 @@ static int run_upkeep(const struct epilog_options *options, const struct deliver
 static int work(int argc, char **argv)
 {
     struct epilog_options options = read_options(argc, argv);
-    bool upkeep = options.catch_up || options.prune;
+    bool upkeep = is_upkeep(&options);
     if (options.timeout) {
         struct config early = {0};
         override(&early, "epilog_timeout", options.timeout);
@@ -151,7 +165,7 @@ const struct command epilog_command = {
     .name = "epilog",
     .summary = "save a job's dump, from the scheduler's end-of-job hook",
     .help = "Usage: jobmem epilog [OPTION]... [-- HOOK_ARGUMENT...]\n"
-            "       jobmem epilog --catch-up | --prune [OPTION]...\n"
+            "       jobmem epilog --catch-up | --prune | --snapshot [OPTION]...\n"
             "Finishes the record of the job that the hook names, and saves it as\n"
             "DIR/UID/JOB_ID/HOST.START_MS.json. As a hook it always exits 0 within its\n"
             "time, and says in the journal what went wrong.\n\n"
@@ -164,7 +178,8 @@ const struct command epilog_command = {
             "  -v, --verbose         print each file that is written or removed\n"
             "      --catch-up        write the dumps that were missed, and prune\n"
             "      --prune           only remove dumps older than dump_retention\n"
-            "      --state-dir DIR   where --catch-up notes how far it has come\n\n"
+            "      --snapshot        save the running jobs and the node (see snapshot_interval)\n"
+            "      --state-dir DIR   where a timer notes how far it has come\n\n"
             "Example:\n"
             "  jobmem epilog --scheduler slurm --dir /shared/jobmem\n",
     .short_options = "v",
@@ -178,6 +193,7 @@ const struct command epilog_command = {
                                 {"verbose", no_argument, NULL, 'v'},
                                 {"catch-up", no_argument, NULL, OPTION_CATCH_UP},
                                 {"prune", no_argument, NULL, OPTION_PRUNE},
+                                {"snapshot", no_argument, NULL, OPTION_SNAPSHOT},
                                 {"state-dir", required_argument, NULL, OPTION_STATE_DIR},
                                 {0}},
     .run = run,

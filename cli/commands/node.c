@@ -3,9 +3,11 @@
 
 #include "cli/client.h"
 #include "cli/commands.h"
+#include "cli/dumps/snapshot.h"
 #include "cli/moment.h"
 #include "cli/node/gpus.h"
 #include "cli/node/leftovers.h"
+#include "cli/node/saved_file.h"
 #include "cli/node/stack.h"
 #include "cli/node/story.h"
 #include "cli/render/html.h"
@@ -17,7 +19,13 @@
 #include "lib/base/clock.h"
 #include "lib/base/text.h"
 
-enum { OPTION_AT = FIRST_LONG_OPTION, OPTION_HTML, PLOT_ROWS = 14, MOST_RECENT_KILLS = 3 };
+enum {
+    OPTION_AT = FIRST_LONG_OPTION,
+    OPTION_HTML,
+    OPTION_HOST,
+    PLOT_ROWS = 14,
+    MOST_RECENT_KILLS = 3
+};
 
 static void fill_user(const void *row, struct cell *cell)
 {
@@ -108,41 +116,45 @@ static void tell_trouble(struct story *story, struct client *client, const struc
     fields_free(&node_events_shape, &events);
 }
 
-static void print_overview(struct client *client, const struct node_state *node, bool past)
+static void tell_state(struct story *story, const struct node_state *node, bool past)
 {
-    AUTO_STORY struct story story = {0};
-    phrase_add(&story.headline, "%s %s %s available of %s installed",
+    phrase_add(&story->headline, "%s %s %s available of %s installed",
                *node->host ? node->host : "The node", past ? "had" : "has",
                size_phrase(node->available_bytes).text, size_phrase(node->total_bytes).text);
     if (past)
-        phrase_add(&story.headline, " at %s", moment_text(node->time_ms, MOMENT_FULL).text);
-    phrase_add(&story.headline, ".");
+        phrase_add(&story->headline, " at %s", moment_text(node->time_ms, MOMENT_FULL).text);
+    phrase_add(&story->headline, ".");
 
-    phrase_add(story_add_fact(&story, "Jobs"), "%" PRId64, or_zero(node->job_count));
+    phrase_add(story_add_fact(story, "Jobs"), "%" PRId64, or_zero(node->job_count));
     if (known(node->cap_bytes))
-        phrase_add(story_add_fact(&story, "Cap"), "%s, shared by all jobs",
+        phrase_add(story_add_fact(story, "Cap"), "%s, shared by all jobs",
                    size_phrase(node->cap_bytes).text);
     if (node->job_count > 0)
-        tell_sums(&story, node);
+        tell_sums(story, node);
     if (node->swap_total_bytes > 0)
-        phrase_add(story_add_fact(&story, "Swap"), "%s free of %s",
+        phrase_add(story_add_fact(story, "Swap"), "%s free of %s",
                    size_phrase(node->swap_free_bytes).text,
                    size_phrase(node->swap_total_bytes).text);
+}
+
+static void print_overview(struct client *client, const struct node_state *node, bool past)
+{
+    AUTO_STORY struct story story = {0};
+    tell_state(&story, node, past);
     if (!past)
         story_add_node_leftovers(&story, client, node);
     tell_trouble(&story, client, node, past);
     story_print_evidence(stdout, &story, terminal_colour(stdout));
 }
 
-static void print_past(const struct node_past *past, const struct node_cause *cause, bool html)
+static void print_past(const struct node_past *past, const struct story *story, bool html)
 {
-    AUTO_STORY struct story story = node_story_tell(past, cause);
     AUTO_STACK struct stack stack = node_past_stack(past);
     if (html) {
-        html_print_node_page(stdout, past->host, &story, &stack);
+        html_print_node_page(stdout, past->host, story, &stack);
         return;
     }
-    story_print_evidence(stdout, &story, terminal_colour(stdout));
+    story_print_evidence(stdout, story, terminal_colour(stdout));
     struct plot plot = plot_draw(&stack, PLOT_ROWS, page_columns(), terminal_unicode());
     if (plot.rows)
         putchar('\n');
@@ -178,17 +190,77 @@ static int run_past(int64_t since_ms, int64_t until_ms, bool json, bool html)
         print_json_line(stdout, node_past_to_json(&past));
     } else {
         node_cause_fetch(&client, past.events.admin ? node_past_worst_ms(&past) : UNKNOWN, &cause);
-        print_past(&past, &cause, html);
+        AUTO_STORY struct story story = node_story_tell(&past, &cause);
+        print_past(&past, &story, html);
     }
     node_cause_free(&cause);
     node_past_free(&past);
     return status;
 }
 
+static void tell_age(struct story *story, const struct node_saved *saved, int64_t earlier_ms)
+{
+    struct phrase *line = story_add_fact(story, "As of");
+    phrase_add(line, "%s, %s ago: ", moment_text(saved->snapshot_ms, MOMENT_FULL).text,
+               duration_text(snapshot_age_ms(saved->snapshot_ms)).text);
+    if (snapshot_is_overdue(saved->snapshot_ms, saved->snapshot_interval_ms))
+        phrase_add(line, "the last snapshot before the node went down, its daemon stopped or it "
+                         "could save no more");
+    else
+        phrase_add(line, "a snapshot, saved every %s",
+                   duration_text(saved->snapshot_interval_ms).text);
+    if (known(earlier_ms))
+        phrase_add(story_add_fact(story, "Earlier"),
+                   "the daemon started at %s; --at %s shows the last snapshot before that",
+                   moment_text(saved->started_ms, MOMENT_FULL).text,
+                   moment_text(earlier_ms + SECOND_MS, "%Y-%m-%dT%H:%M:%S").text);
+}
+
+static void print_saved(struct node_saved *saved, int64_t earlier_ms, struct table_options *options)
+{
+    const struct node_state *node = &saved->node;
+    AUTO_STORY struct story state = {0}, before = node_story_tell(&saved->past, &saved->cause);
+    tell_state(&state, node, true);
+    tell_age(&state, saved, earlier_ms);
+    story_print_evidence(stdout, &state, terminal_colour(stdout));
+    options->inset = !options->columns && !options->bytes;
+    if (node->jobs.count) {
+        putchar('\n');
+        table_print(stdout, &table, options, node->jobs.items, node->jobs.count);
+    }
+    node_print_gpus(stdout, node, options->bytes);
+    putchar('\n');
+    print_past(&saved->past, &before, false);
+}
+
+static int run_saved(const char *host, int64_t at_ms, struct table_options *options, bool html)
+{
+    if (options->json && html)
+        fail_usage("choose --json or --html");
+    struct node_saved saved;
+    int64_t earlier_ms = node_saved_load(host, at_ms, &saved);
+    if (html) {
+        AUTO_STORY struct story story = node_story_tell(&saved.past, &saved.cause);
+        tell_age(&story, &saved, earlier_ms);
+        print_past(&saved.past, &story, true);
+    } else if (options->json && !options->columns) {
+        print_json_line(stdout, node_saved_to_json(&saved));
+    } else if (options->json || options->parsable || options->no_headings) {
+        table_print(stdout, &table, options, saved.node.jobs.items, saved.node.jobs.count);
+        complain("this is a snapshot from %s ago",
+                 duration_text(snapshot_age_ms(saved.snapshot_ms)).text);
+    } else {
+        print_saved(&saved, earlier_ms, options);
+    }
+    node_saved_free(&saved);
+    return EXIT_OK;
+}
+
 static int run_node(int argc, char **argv)
 {
     struct table_options options = {0};
     int64_t at_ms = UNKNOWN, since_ms = UNKNOWN, until_ms = UNKNOWN;
+    const char *host = NULL;
     bool html = false;
     for (int option; (option = command_next_option(argc, argv)) != -1;)
         if (option == 'S')
@@ -197,13 +269,19 @@ static int run_node(int argc, char **argv)
             until_ms = moment_end_option("--endtime", optarg);
         else if (option == OPTION_HTML)
             html = true;
+        else if (option == OPTION_HOST)
+            host = optarg;
         else if (!table_take_option(&table, &options, option))
             at_ms = moment_option("--at", optarg);
     if (optind < argc)
-        fail_usage("node describes the node that it runs on, and takes no '%s'", argv[optind]);
+        fail_usage("node takes no '%s'; for another node than this one, give --host", argv[optind]);
     if (at_ms > clock_wall_ms() + SECOND_MS)
         fail_usage("%s is in the future; give the date too", moment_text(at_ms, MOMENT_FULL).text);
     sizes_set_exact(options.bytes);
+    if (host && (known(since_ms) || known(until_ms)))
+        fail_usage("a snapshot has a time of its own: with --host, give --at and not -S or -E");
+    if (host)
+        return run_saved(host, at_ms, &options, html);
     if (known(since_ms) || known(until_ms) || html) {
         if (known(at_ms))
             fail_usage("--at is one moment, and does not go with -S, -E or --html");
@@ -218,6 +296,8 @@ static int run_node(int argc, char **argv)
     bool table_only = options.json || options.parsable || options.no_headings;
     if (status != EXIT_OK) {
         complain("%s", client.error.text);
+        if (status == EXIT_NO_DAEMON && known(command_config()->snapshot_interval_ms))
+            complain("--host NAME reads a node's snapshot, and needs no daemon");
     } else if (known(at_ms) && !known(node.available_bytes) && node.job_count <= 0) {
         if (options.json && !options.columns)
             print_json_line(stdout, fields_to_json(&node_state_shape, &node, FIELDS_SUMMARY));
@@ -261,6 +341,7 @@ const struct command node_command = {
             "      --at T          at a past moment\n"
             "  -S, --starttime T   from T; by default a day before the end\n"
             "  -E, --endtime T     until T; by default now\n"
+            "      --host NAME     that node's snapshot in dump_dir; for admins\n"
             "      --html          one self-contained page\n" TABLE_OPTIONS_HELP
             "\nT is like " MOMENT_FORMS ".\n\n"
             "Examples:\n"
@@ -271,6 +352,7 @@ const struct command node_command = {
                                             {"starttime", required_argument, NULL, 'S'},
                                             {"endtime", required_argument, NULL, 'E'},
                                             {"html", no_argument, NULL, OPTION_HTML},
+                                            {"host", required_argument, NULL, OPTION_HOST},
                                             TABLE_LONG_OPTIONS,
                                             {0}},
     .print_more_help = print_columns,

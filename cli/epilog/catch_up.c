@@ -1,5 +1,6 @@
 #include <inttypes.h>
 
+#include "cli/epilog/settle.h"
 #include "cli/epilog/supervisor.h"
 #include "cli/epilog/upkeep.h"
 #include "lib/base/clock.h"
@@ -27,35 +28,22 @@ static bool user_keeps_failing(const struct pass *pass, int64_t uid)
     return failures >= MOST_FAILURES_PER_USER;
 }
 
-static int fetch_and_deliver(struct pass *pass, const struct record *listed)
-{
-    supervisor_stage("fetching job %s from the daemon", listed->job_id);
-    AUTO_JSON json_t *arguments =
-        allocated(json_pack("{sI}", "run_id", (json_int_t)listed->run_id));
-    AUTO_RECORD struct record record;
-    int status = client_get_job(pass->client, "job", arguments, &record);
-    if (status == EXIT_OK)
-        return deliver(pass->delivery, pass->client, &record, UNKNOWN);
-    if (status == EXIT_NO_JOB) /* past the daemon's retention since it was listed */
-        return EXIT_OK;
-    complain("no dump of job %s: %s", listed->job_id, pass->client->error.text);
-    return status;
-}
-
 static int consider(struct pass *pass, const struct record *record)
 {
     if (record->state == STATE_RUNNING) {
         pass->next_since_ms = min_known(pass->next_since_ms, record->last_sample_ms);
         return EXIT_OK;
     }
-    if (!known(record->uid) || !deliver_wanted(pass->delivery->config, record) ||
-        deliver_done(pass->delivery, record))
+    if (!known(record->uid))
         return EXIT_OK;
     int status = EXIT_FAILED;
     if (!user_keeps_failing(pass, record->uid)) {
-        status = fetch_and_deliver(pass, record);
+        status = settle_listed(pass->delivery, pass->client, record);
         if (status != EXIT_OK)
             *(int64_t *)allocated(LIST_ADD(&pass->failed_uids)) = record->uid;
+    } else if (!deliver_wanted(pass->delivery->config, record) ||
+               deliver_done(pass->delivery, record)) {
+        status = EXIT_OK;
     }
     if (status != EXIT_OK) {
         pass->missing_count++;

@@ -20,3 +20,21 @@ bool deliver_done(const struct delivery *delivery, const struct record *record);
  * and returns an enum exit_status. */
 int deliver(const struct delivery *delivery, struct client *client, struct record *record,
             int64_t gid);
+
+/* The same for a record that has its curve. */
+int deliver_whole(const struct delivery *delivery, const struct record *record, int64_t gid,
+                  int64_t modified_ms);
+
+/* DIR/UID/FOLDER/NAME. */
+struct user_file {
+    int64_t uid, gid;
+    const char *folder, *name;
+};
+
+/* Writes it as its user, and makes its directories. Returns 0 or a negative errno. */
+int deliver_file(const struct delivery *delivery, const struct user_file *file, const char *text,
+                 int64_t modified_ms, struct error *error);
+
+/* One line, for the caller to free: of a dump, or of any JSON. */
+char *deliver_text(const struct record *record);
+char *deliver_json_line(const json_t *json);

@@ -116,18 +116,23 @@ int dump_dir_open_owned(int parent_fd, const char *parent, const char *name, int
     return take_fd(&fd);
 }
 
+int dump_dir_open_top(const struct dump_dir *dir, bool create, struct error *error)
+{
+    int fd = dump_dir_open(dir->path, error);
+    if (fd == -ENOENT && !dir->may_be_made)
+        return error_set(error, -ENODEV, "%s does not exist: is its storage mounted?", dir->path);
+    if (fd != -ENOENT || !create)
+        return fd;
+    make_top(dir->path);
+    return dump_dir_open(dir->path, error);
+}
+
 int dump_dir_enter(const struct dump_dir *dir, int64_t uid, int64_t gid, bool create,
                    struct error *error)
 {
     struct label name;
     snprintf(name.text, sizeof name.text, "%" PRId64, uid);
-    AUTO_CLOSE int dir_fd = dump_dir_open(dir->path, error);
-    if (dir_fd == -ENOENT && !dir->may_be_made)
-        return error_set(error, dir_fd, "%s does not exist: is its storage mounted?", dir->path);
-    if (dir_fd == -ENOENT && create) {
-        make_top(dir->path);
-        dir_fd = dump_dir_open(dir->path, error);
-    }
+    AUTO_CLOSE int dir_fd = dump_dir_open_top(dir, create, error);
     AUTO_CLOSE int user_fd = -1;
     if (dir_fd >= 0 && geteuid() == 0 && uid < UINT32_MAX) {
         if (create && may_make_directories(dir_fd))
@@ -147,4 +152,13 @@ int dump_dir_enter(const struct dump_dir *dir, int64_t uid, int64_t gid, bool cr
         return error_set(error, -refusal, "cannot make %s/%s: %s", dir->path, name.text,
                          strerror(refusal));
     return result;
+}
+
+int dump_dir_enter_folder(const struct dump_dir *dir, int64_t uid, int64_t gid, const char *folder,
+                          struct error *error)
+{
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s/%" PRId64, dir->path, uid);
+    AUTO_CLOSE int user_fd = dump_dir_enter(dir, uid, gid, false, error);
+    return user_fd < 0 ? user_fd : dump_dir_open_owned(user_fd, path, folder, uid, error);
 }

@@ -22,14 +22,22 @@ struct dump_dir {
  * or a negative errno. */
 int dump_dir_open(const char *path, struct error *error);
 
+/* The same for DIR. With `create` it makes one that may be made, but not its parents. A dump_dir
+ * that is missing gives -ENODEV. */
+int dump_dir_open_top(const struct dump_dir *dir, bool create, struct error *error);
+
 /* Whether users could rename each other's directories in this one. */
 bool dump_dir_is_open_to_all(const struct stat *status);
 
 /* Takes on the user's identity and opens DIR/UID, which must be theirs. With `create` it makes that
- * directory, and a DIR that may be made, but not its parents. Returns a descriptor or a negative
- * errno; either way, follow it with identity_restore(). */
+ * directory. Returns a descriptor or a negative errno; either way, follow it with
+ * identity_restore(). */
 int dump_dir_enter(const struct dump_dir *dir, int64_t uid, int64_t gid, bool create,
                    struct error *error);
+
+/* The same for DIR/UID/FOLDER, and nothing is made. */
+int dump_dir_enter_folder(const struct dump_dir *dir, int64_t uid, int64_t gid, const char *folder,
+                          struct error *error);
 
 /* Opens a directory that must be no symlink and belong to `uid`. `parent` is for messages. */
 int dump_dir_open_owned(int parent_fd, const char *parent, const char *name, int64_t uid,

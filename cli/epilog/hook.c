@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "cli/epilog/job_output.h"
+#include "cli/epilog/settle.h"
 #include "cli/epilog/supervisor.h"
 #include "lib/kernel/file.h"
 #include "lib/sched/variables.h"
@@ -116,12 +117,11 @@ void hook_run(const struct delivery *delivery, const char *scheduler_name, char 
                  facts.job_id);
         return;
     }
+    if (delivery->dir.path)
+        settle(delivery, &client, &record, facts.gid);
     if (record.sample_count <= 0)
         complain("the daemon never saw job %s run here, so its record has no samples",
                  facts.job_id);
-
-    if (delivery->dir.path && deliver_wanted(delivery->config, &record))
-        deliver(delivery, &client, &record, facts.gid);
     if (delivery->config->epilog_summary && job_output_wanted(&record))
         job_output_append(&input, &facts, &record);
 }

@@ -1,10 +1,11 @@
 /* Removes only what the epilog could have written: regular files two levels below DIR/UID, with a
- * dump's name or a temporary one. Whatever else a user keeps there stays. */
+ * dump's name, a snapshot's or a temporary one. Whatever else a user keeps there stays. */
 #include <fcntl.h>
 #include <fnmatch.h>
 #include <inttypes.h>
 #include <string.h>
 
+#include "cli/dumps/snapshot.h"
 #include "cli/epilog/identity.h"
 #include "cli/epilog/supervisor.h"
 #include "cli/epilog/upkeep.h"
@@ -30,7 +31,8 @@ static DIR *list(struct pruning *pruning, int path_fd, const char *path)
 static bool has_expired(const struct pruning *pruning, int dir_fd, const char *name)
 {
     struct stat status;
-    return (fnmatch("*.[0-9]*.json", name, 0) == 0 || fnmatch(".*.tmp", name, 0) == 0) &&
+    return (fnmatch("*.[0-9]*.json", name, 0) == 0 || fnmatch(".*.tmp", name, 0) == 0 ||
+            text_ends_with(name, SNAPSHOT_SUFFIX)) &&
            fstatat(dir_fd, name, &status, AT_SYMLINK_NOFOLLOW) == 0 && S_ISREG(status.st_mode) &&
            status.st_mtime < pruning->before_ms / SECOND_MS;
 }
@@ -71,7 +73,7 @@ static void prune_user(struct pruning *pruning, int64_t uid)
     }
     AUTO_CLOSEDIR DIR *jobs = list(pruning, user_fd, path);
     for (struct dirent *job; jobs && (job = readdir(jobs));) {
-        if (*job->d_name == '.')
+        if (*job->d_name == '.' && !text_equal(job->d_name, SNAPSHOT_JOBS_DIR))
             continue;
         snprintf(job_path, sizeof job_path, "%s/%s", path, job->d_name);
         TEXT_SET(job_path, job_path);

@@ -2,9 +2,11 @@
 
 #include "lib/base/text.h"
 #include "lib/model/curve.h"
+#include "lib/record/series.h"
 
 enum {
     SPAN_COUNT = 240,
+    LEAD_GROWTH = 4,
     /* A job's fall is seen as it happens, and the node's only at the next tick. */
     NODE_LAG_MS = 2000,
 };
@@ -79,14 +81,27 @@ int64_t node_jobs_bytes_fetch(struct client *client, const struct node_window *w
     return bytes;
 }
 
-/* A job whose record has gone or is damaged stays in the sum of the others. */
-static int fetch_job(struct client *client, int64_t run_id, record_list *jobs)
+/* The point that holds at `since_ms` may be old, and a week's whole curve is dear. */
+static int fetch_curve_since(struct client *client, int64_t since_ms, struct record *job)
 {
-    AUTO_JSON json_t *arguments = allocated(json_pack("{sI}", "run_id", (json_int_t)run_id));
+    for (int64_t lead_ms = HOUR_MS;; lead_ms *= LEAD_GROWTH) {
+        if (since_ms - lead_ms <= job->start_ms)
+            return client_get_curve(client, job);
+        list_free(&job->curve);
+        series_list_free(&job->series);
+        int status = client_extend_curve(client, job, since_ms - lead_ms);
+        if (status != EXIT_OK || curve_at(&job->curve, since_ms - NODE_LAG_MS))
+            return status;
+    }
+}
+
+/* A job whose record has gone or is damaged stays in the sum of the others. */
+static int fetch_job(struct client *client, int64_t run_id, int64_t since_ms, record_list *jobs)
+{
     struct record record;
-    int status = client_get_job(client, "job", arguments, &record);
+    int status = client_get_run(client, run_id, &record);
     if (status == EXIT_OK)
-        status = client_get_curve(client, &record);
+        status = fetch_curve_since(client, since_ms, &record);
     if (status == EXIT_OK && !client->curve_incomplete)
         *(struct record *)allocated(LIST_ADD(jobs)) = record;
     else
@@ -97,16 +112,20 @@ static int fetch_job(struct client *client, int64_t run_id, record_list *jobs)
 int node_past_fetch(struct client *client, int64_t since_ms, int64_t until_ms,
                     struct node_past *past)
 {
-    *past = (struct node_past){
-        .window = {since_ms, until_ms, min_of(until_ms - since_ms, SPAN_COUNT)},
-        .memory.thinned_until_ms = UNKNOWN,
-    };
+    struct node_window window = {since_ms, until_ms, min_of(until_ms - since_ms, SPAN_COUNT)};
+    return node_past_fetch_window(client, &window, past);
+}
+
+int node_past_fetch_window(struct client *client, const struct node_window *window,
+                           struct node_past *past)
+{
+    *past = (struct node_past){.window = *window, .memory.thinned_until_ms = UNKNOWN};
     int status = fetch_spans(client, past);
     if (status == EXIT_OK)
         status = node_events_fetch(client, &past->window, &past->events);
     LIST_EACH (run, &past->memory.largest)
         if (status == EXIT_OK && past->jobs.count < PAST_MAX_JOBS)
-            status = fetch_job(client, run->run_id, &past->jobs);
+            status = fetch_job(client, run->run_id, window->since_ms, &past->jobs);
     return status;
 }
 
@@ -225,4 +244,59 @@ json_t *node_past_to_json(const struct node_past *past)
     json_object_del(events, "span_kill_counts");
     json_object_update(json, events);
     return json;
+}
+
+static const struct field head_fields[] = {
+    TEXT_FIELD(struct node_past, host),
+    {.name = "start_ms", .offset = offsetof(struct node_past, window.since_ms)},
+    {.name = "end_ms", .offset = offsetof(struct node_past, window.until_ms)},
+};
+static const struct shape head_shape = SHAPE(struct node_past, head_fields);
+
+static int64_t json_amount(const json_t *json)
+{
+    int64_t number = json_integer_value(json);
+    return json_is_integer(json) && number >= 0 && number <= NUMBER_MAX ? number : UNKNOWN;
+}
+
+/* Each job gets a curve with its share at the moment of each span. */
+static void read_shares(struct node_past *past, const json_t *spans)
+{
+    for (size_t i = 0; i < past->memory.spans.count; i++) {
+        const json_t *span = json_array_get(spans, i);
+        int64_t time_ms = past->memory.spans.items[i].time_ms;
+        *(int64_t *)allocated(LIST_ADD(&past->events.span_kill_counts)) =
+            json_amount(json_object_get(span, "oom_kill_count"));
+        for (size_t job = 0; known(time_ms) && job < past->jobs.count; job++) {
+            struct point *point = allocated(LIST_ADD(&past->jobs.items[job].curve));
+            point_init(point);
+            point->time_ms = time_ms;
+            point->needed_bytes =
+                json_amount(json_array_get(json_object_get(span, "job_bytes"), job));
+        }
+    }
+}
+
+int node_past_from_json(struct node_past *past, const json_t *json, struct error *error)
+{
+    *past = (struct node_past){.memory.thinned_until_ms = UNKNOWN};
+    fields_init(&node_events_shape, &past->events);
+    int result = fields_from_json(&head_shape, past, json, error);
+    if (result == 0)
+        result = fields_from_json(&node_spans_shape, &past->memory, json, error);
+    if (result == 0)
+        result = fields_from_json(&node_events_shape, &past->events, json, error);
+    past->window.span_count = (int64_t)past->memory.spans.count;
+    if (result == 0 &&
+        (!known(past->window.since_ms) || past->window.until_ms <= past->window.since_ms))
+        result = error_set(error, -EINVAL, "it ends before it starts");
+    const json_t *jobs = json_object_get(json, "jobs");
+    for (size_t i = 0; result == 0 && i < json_array_size(jobs) && i < PAST_MAX_JOBS; i++) {
+        struct record *job = allocated(LIST_ADD(&past->jobs));
+        record_init(job);
+        result = fields_from_json(&record_shape, job, json_array_get(jobs, i), error);
+    }
+    if (result == 0)
+        read_shares(past, json_object_get(json, "spans"));
+    return result;
 }

@@ -24,6 +24,8 @@ struct node_past {
 
 int node_past_fetch(struct client *client, int64_t since_ms, int64_t until_ms,
                     struct node_past *past);
+int node_past_fetch_window(struct client *client, const struct node_window *window,
+                           struct node_past *past);
 void node_past_free(struct node_past *past);
 
 /* The span with the least memory available; NULL if none was observed. */
@@ -32,6 +34,9 @@ int64_t node_past_unobserved_ms(const struct node_past *past);
 struct span_shares node_past_shares(const struct node_past *past, const struct node_span *span);
 
 json_t *node_past_to_json(const struct node_past *past);
+
+/* Reads that back. Returns 0 or a negative errno. */
+int node_past_from_json(struct node_past *past, const json_t *json, struct error *error);
 
 /* What all jobs held at the window's lowest moment; UNKNOWN if that cannot be had. */
 int64_t node_jobs_bytes_fetch(struct client *client, const struct node_window *window);

@@ -1,5 +1,6 @@
 #include "cli/render/job_table.h"
 
+#include "cli/dumps/snapshot.h"
 #include "cli/render/gpu_columns.h"
 #include "cli/user.h"
 #include "lib/advice/gpus.h"
@@ -27,7 +28,15 @@ static void fill_alias(const void *row, struct cell *cell)
 
 static void fill_state(const void *row, struct cell *cell)
 {
-    TEXT_SET(cell->text, job_state_name(((const struct record *)row)->state));
+    const struct record *record = row;
+    TEXT_SET(cell->text, record_is_overdue(record) ? "unknown" : job_state_name(record->state));
+}
+
+static void fill_snapshot_age(const void *row, struct cell *cell)
+{
+    const struct record *record = row;
+    if (known(record->snapshot_ms))
+        cell->number = snapshot_age_ms(record->snapshot_ms);
 }
 
 /* A value from a later release is shown as it is. */
@@ -96,7 +105,8 @@ static const struct column columns[] = {
     {MEMBER(host, "HOST", COLUMN_LONG_TEXT, "the node; of several, the worst"),
      .alias = "NodeList"},
     {MEMBER(node_count, "NODES", COLUMN_NUMBER, "how many nodes the job had"), .alias = "NNodes"},
-    {DERIVED("state", "STATE", COLUMN_TEXT, fill_state, "running or ended")},
+    {DERIVED("state", "STATE", COLUMN_TEXT, fill_state,
+             "running, ended, or unknown if a snapshot is overdue")},
     {MEMBER(start_ms, "START", COLUMN_MOMENT, "when it started")},
     {MEMBER(end_ms, "END", COLUMN_MOMENT, "when it ended")},
     {DERIVED("elapsed_ms", "ELAPSED", COLUMN_DURATION, fill_elapsed, "how long it has run")},
@@ -152,6 +162,8 @@ static const struct column columns[] = {
     {MEMBER(account, "ACCOUNT", COLUMN_TEXT, "the account or project that it is charged to")},
     {MEMBER(partition, "PARTITION", COLUMN_TEXT, "its partition or queue")},
     {MEMBER(comment, "COMMENT", COLUMN_LONG_TEXT, "its comment, once Slurm's epilog has run")},
+    {DERIVED("snapshot_age_ms", "AGE", COLUMN_DURATION, fill_snapshot_age,
+             "how old the row is, if it is from a snapshot")},
 };
 
 static json_t *row_to_json(const void *row)

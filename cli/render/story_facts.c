@@ -1,6 +1,7 @@
 /* The evidence: what the job needed, how sure that is, and how much of the job was seen. */
 #include <inttypes.h>
 
+#include "cli/dumps/snapshot.h"
 #include "cli/moment.h"
 #include "cli/render/story.h"
 #include "cli/spread.h"
@@ -166,7 +167,7 @@ static void tell_cache(struct story *story, const struct record *record)
 
 static void tell_now(struct story *story, const struct record *record)
 {
-    struct phrase *line = story_add_fact(story, "Now");
+    struct phrase *line = story_add_fact(story, known(record->snapshot_ms) ? "Latest" : "Now");
     phrase_add(line, "%s", size_phrase(record->needed_bytes).text);
     add_growth(line, record);
     /* The headline has the time left to a limit of the job's own, unless it tells of worse. */
@@ -347,17 +348,23 @@ static void add_ending(struct phrase *line, const struct record *ending, bool ki
 static void tell_run(struct story *story, const struct execution *execution)
 {
     const struct record *record = execution_worst(execution);
-    struct phrase *line = story_add_fact(story, record->state == STATE_RUNNING ? "Running" : "Ran");
+    bool running = record->state == STATE_RUNNING && !record_is_overdue(record);
+    struct phrase *line = story_add_fact(story, running ? "Running" : "Ran");
     const struct record *ending = execution_ending(execution);
     /* The end of such a run is the next boot, which says nothing of how long it ran. */
     bool cut_off = went_down(ending) && ending->last_sample_ms >= execution->start_ms;
     int64_t end_ms = cut_off ? ending->last_sample_ms : execution->end_ms;
-    phrase_add(line, "%s%s from %s",
-               cut_off                       ? "at least "
-               : record_ended_unseen(ending) ? "at most "
-                                             : "",
-               duration_text(end_ms - execution->start_ms).text,
-               moment_text(execution->start_ms, MOMENT_FULL).text);
+    /* All that is known of such a job is when its hook came. */
+    if (record->sample_count == 0 && end_ms - execution->start_ms < SECOND_MS && !running)
+        phrase_add(line, "for an unknown time, until %s at the latest",
+                   moment_text(end_ms, MOMENT_FULL).text);
+    else
+        phrase_add(line, "%s%s from %s",
+                   cut_off || known(ending->snapshot_ms) ? "at least "
+                   : record_ended_unseen(ending)         ? "at most "
+                                                         : "",
+                   duration_text(end_ms - execution->start_ms).text,
+                   moment_text(execution->start_ms, MOMENT_FULL).text);
     if (known(record->uid))
         phrase_add(line, " as %s", user_text(record->uid).text);
     add_ending(line, ending, record->oom_kill_count > 0);
@@ -373,9 +380,31 @@ static void tell_run(struct story *story, const struct execution *execution)
         phrase_add(story_add_fact(story, "Command"), "%s", record->command_line);
 }
 
+/* Of several nodes, the one that was heard of longest ago. */
+static void tell_snapshot(struct story *story, const struct execution *execution)
+{
+    const struct record *oldest = NULL;
+    LIST_EACH (node, &execution->nodes)
+        if (known(node->record.snapshot_ms) &&
+            (!oldest || node->record.snapshot_ms < oldest->snapshot_ms))
+            oldest = &node->record;
+    if (!oldest)
+        return;
+    struct phrase *line = story_add_fact(story, "As of");
+    phrase_add(line, "%s, %s ago: a snapshot", moment_text(oldest->snapshot_ms, MOMENT_FULL).text,
+               duration_text(snapshot_age_ms(oldest->snapshot_ms)).text);
+    if (execution->nodes.count > 1)
+        phrase_add(line, " of %s", oldest->host);
+    if (record_is_overdue(oldest))
+        phrase_add(line, "; the next is overdue, so that node went down or cannot save one");
+    else if (known(oldest->snapshot_interval_ms))
+        phrase_add(line, ", saved every %s", duration_text(oldest->snapshot_interval_ms).text);
+}
+
 void story_add_facts(struct story *story, const struct execution *execution)
 {
     const struct record *record = execution_worst(execution);
+    tell_snapshot(story, execution);
     if (record->state == STATE_RUNNING && known(record->needed_bytes))
         tell_now(story, record);
     if (record_heads_for_limit(record) && !record->oom_kills.count)

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <signal.h>
 
+#include "cli/dumps/snapshot.h"
 #include "cli/render/story.h"
 
 enum { SIGNAL_BASE = 128 };
@@ -77,7 +78,8 @@ static void tell_kill(struct phrase *line, const struct execution *execution,
         phrase_add(line, "; whose limit it was is unknown");
     phrase_add(line, ".");
     if (ending->state == STATE_RUNNING)
-        phrase_add(line, " It is still running.");
+        phrase_add(line, known(ending->snapshot_ms) ? " It was still running when last heard of."
+                                                    : " It is still running.");
     else if (record_outcome(ending) == OUTCOME_COMPLETED)
         phrase_add(line, " It still exited with status 0, so check its results.");
     else if (ending->outcome == OUTCOME_NONE && ending->exit_code == 0)
@@ -89,6 +91,11 @@ static bool tell_early_end(struct phrase *line, const struct execution *executio
                            const struct record *ending)
 {
     enum outcome outcome = record_outcome(ending);
+    if (record_is_overdue(ending)) {
+        phrase_add(line, " was running when last heard of, %s ago",
+                   duration_text(snapshot_age_ms(ending->snapshot_ms)).text);
+        return true;
+    }
     if (ending->end_cause == END_NODE_DOWN) {
         phrase_add(line, " was running when its node went down");
         if (ending->last_sample_ms > execution->start_ms)
@@ -193,7 +200,7 @@ void phrase_headline(struct phrase *line, const struct execution *execution,
         tell_kill(line, execution, advice);
     else if (advice->sizing == SIZING_STARVED)
         tell_starving(line, execution, advice);
-    else if (advice->growing)
+    else if (advice->growing && !record_is_overdue(advice->record))
         tell_growing(line, execution, advice->record);
     else
         tell_need(line, execution, tell_early_end(line, execution, advice->ending));

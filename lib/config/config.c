@@ -49,6 +49,8 @@ static const struct key keys[] = {
     {"dump_min_duration", DURATION, AT(dump_min_duration_ms), .most = 365 * DAY_MS, .none = "off"},
     {"dump_retention", DURATION, AT(dump_retention_ms), .least = MINUTE_MS, .most = 3650 * DAY_MS,
      .none = "off"},
+    {"snapshot_interval", DURATION, AT(snapshot_interval_ms), .least = SECOND_MS, .most = DAY_MS,
+     .none = "off"},
     {"epilog_timeout", DURATION, AT(epilog_timeout_ms), .least = 100, .most = 10 * MINUTE_MS},
     {"epilog_summary", SWITCH, AT(epilog_summary)},
     {"metrics_jobs", SWITCH, AT(metrics_jobs)},
@@ -69,6 +71,7 @@ void config_init(struct config *config)
         .dump_points = 2000,
         .dump_min_duration_ms = UNKNOWN,
         .dump_retention_ms = UNKNOWN,
+        .snapshot_interval_ms = UNKNOWN,
         .epilog_timeout_ms = 5 * SECOND_MS,
     };
 }

@@ -40,6 +40,7 @@ struct config {
     enum dump_keep dump_keep;
     int64_t dump_min_duration_ms; /* UNKNOWN: off. Longer jobs and kills are kept. */
     int64_t dump_retention_ms;    /* UNKNOWN: off */
+    int64_t snapshot_interval_ms; /* UNKNOWN: off */
     int64_t epilog_timeout_ms;
     bool epilog_summary;
     bool metrics_jobs;

@@ -202,6 +202,9 @@ struct record {
     int64_t start_ms, end_ms, last_sample_ms, interval_ms, sample_count;
     int64_t planned_end_ms; /* the scheduler's time limit */
 
+    /* Only in a snapshot: when it was saved, and how often the site saves one. */
+    int64_t snapshot_ms, snapshot_interval_ms;
+
     int64_t limit_bytes, requested_bytes;
     int64_t address_limit_bytes; /* RLIMIT_AS of its largest process */
     enum request_form request_form;

@@ -248,6 +248,8 @@ static const struct field record_fields[] = {
     NUMBER(start_ms, FIRST),
     NUMBER(end_ms, DERIVED),
     NUMBER(planned_end_ms, LAST),
+    FIELD_OF(struct record, snapshot_ms, .kind = FIELD_NUMBER, .optional = true, LAST),
+    FIELD_OF(struct record, snapshot_interval_ms, .kind = FIELD_NUMBER, .optional = true, LAST),
     NUMBER(last_sample_ms, LAST),
     NUMBER(interval_ms, LAST),
     NUMBER(sample_count, SUM),

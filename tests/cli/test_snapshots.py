@@ -1,0 +1,276 @@
+"""Snapshots of running jobs and of the node: saved on a worker, and read where no daemon runs."""
+
+import json
+import os
+import shutil
+import signal
+import time
+import unittest
+
+from tests.cli.harness import QUICK
+from tests.cli.hooks import CLEANED, HOSTILE, OWNER, HookCase
+from tests.cli.tree import GIB, MIB
+
+DAY_MS = 24 * 3600 * 1000
+TIMES = "start_ms", "last_sample_ms", "peak_time_ms", "snapshot_ms"
+
+
+class SnapshotCase(HookCase):
+    def setUp(self):
+        super().setUp()
+        self.copies = self.dir / "copies"
+        self.copies.mkdir()
+        self.settings = f"dump_dir = {self.dumps}\nsnapshot_interval = 1s\n"
+
+    def old_job(self, job_id, **details):
+        job = self.running_job(job_id, **details)
+        self.record(job_id, lambda record: record["last_sample_ms"] - record["start_ms"] > 1000)
+        return job
+
+    def save(self, status=0):
+        """A pass of the timer, for which the interval has passed."""
+        (self.copies / "saved").write_text("0\n")
+        return self.upkeep("--snapshot", "--state-dir", self.copies, status=status)
+
+    def snapshots(self):
+        return sorted(self.dumps.glob("*/.running/*"))
+
+    def job_dumps(self):
+        return [json.loads(path.read_text()) for path in sorted(self.dumps.rglob("*.json"))]
+
+    def login(self, *arguments, **options):
+        return self.jobmem(*arguments, env={"JOBMEM_SOCKET": str(self.dir / "none")}, **options)
+
+    def words(self, *arguments):
+        return " ".join(self.login(*arguments).stdout.split())
+
+    def backdate(self, by_ms):
+        for path in self.snapshots():
+            record = json.loads(path.read_text())
+            record.update({key: record[key] - by_ms for key in TIMES})
+            for point in record["curve"] + [p for s in record["series"] for p in s["points"]]:
+                point["time_ms"] -= by_ms
+            path.write_text(json.dumps(record))
+            path.rename(path.with_name(f"{record['job_id']}@wn-16.{record['start_ms']}.snapshot"))
+
+    def crash(self, *jobs):
+        """The node comes back with no job and no history."""
+        self.stop(signal.SIGKILL)
+        for job in jobs:
+            job.task.exit(job.pid)
+            job.remove()
+        shutil.rmtree(self.state)
+        shutil.rmtree(self.copies)
+        self.copies.mkdir()
+        self.start()
+
+
+class Saving(SnapshotCase):
+    def test_it_is_private_and_is_no_dump(self):
+        self.start(self.settings)
+        self.old_job(7, name=HOSTILE)
+        self.save()
+        [path] = self.snapshots()
+        record = json.loads(path.read_text())
+        self.assertEqual(path, self.dumps / f"{OWNER}/.running/7@wn-16.{record['start_ms']}.snapshot")
+        self.assertEqual([record[key] for key in ("state", "name", "snapshot_interval_ms")],
+                         ["running", CLEANED, 1000])
+        self.assertEqual((path.stat().st_uid, path.stat().st_mode & 0o777), (OWNER, 0o600))
+        self.assertEqual(self.job_dumps(), [])
+
+    def test_nothing_is_saved_of_a_young_job_or_before_the_interval_has_passed(self):
+        self.start(self.settings + "snapshot_interval = 1h\n")
+        self.running_job(7)
+        self.assertIn("/.nodes/wn-16/", self.save().stdout)
+        self.assertEqual(self.snapshots(), [])
+        self.assertEqual(self.upkeep("--snapshot", "--state-dir", self.copies).stdout, "")
+
+    def test_the_curve_grows_from_pass_to_pass_and_keeps_its_peak(self):
+        self.start(self.settings + "dump_points = 6\n")
+        job = self.old_job(7)
+        for mib in 150, 250, 120, 170, 110, 160, 130:
+            job.set(anon=mib * MIB)
+            self.record(7, needed_bytes=mib * MIB)
+            self.save()
+        curve = [point["needed_bytes"] for point in json.loads(self.snapshots()[0].read_text())["curve"]]
+        self.assertLessEqual(len(curve), 6)
+        self.assertEqual((max(curve), curve[-1]), (250 * MIB, 130 * MIB))
+
+    def test_it_goes_when_the_job_ends_whoever_notices_and_whatever_is_kept(self):
+        self.start(self.settings)
+        ways = [self.epilog, lambda _: self.upkeep("--catch-up"), lambda _: self.save()]
+        cases = [(keep, way) for keep in ("all", "kills") for way in ways]
+        jobs = [self.running_job(job_id) for job_id in range(1, len(cases) + 1)]
+        self.old_job(99)
+        for job_id, (job, (keep, way)) in enumerate(zip(jobs, cases), 1):
+            self.config.write_text(QUICK + self.settings + f"dump_keep = {keep}\n")
+            self.save()
+            before = len(self.snapshots())
+            self.end(job_id, job)
+            way(job_id)
+            self.assertEqual((before, len(self.snapshots())), (8 - job_id, 7 - job_id))
+        self.assertEqual([dump["job_id"] for dump in self.job_dumps()], ["1", "2", "3"])
+
+    def test_it_stays_until_the_dump_can_be_written(self):
+        self.start(self.settings)
+        job = self.old_job(7)
+        self.save()
+        obstacle = self.dumps / f"{OWNER}/7"
+        obstacle.touch()
+        self.end(7, job)
+        self.assertIn("no dump of job 7", self.epilog(7) + self.save(status=1).stderr)
+        self.assertEqual(len(self.snapshots()), 1)
+        obstacle.unlink()
+        self.save()
+        self.assertEqual((len(self.job_dumps()), self.snapshots()), (1, []))
+
+    def test_turning_the_setting_off_takes_them_back(self):
+        self.start(self.settings)
+        self.old_job(7)
+        self.save()
+        self.config.write_text("")
+        self.assertIn("needs snapshot_interval", self.upkeep("--snapshot", status=2).stderr)
+        self.assertIn("removed", self.save().stdout)
+        self.assertEqual(self.snapshots(), [])
+
+    def test_an_unmounted_share_is_named_and_not_made(self):
+        self.start(self.settings)
+        self.old_job(7)
+        self.dumps.rmdir()
+        complaints = self.jobmem("epilog", "--snapshot", status=1).stderr
+        self.assertEqual(complaints.count("is its storage mounted?"), 2)
+        self.assertFalse(self.dumps.exists())
+
+    def test_pruning_takes_those_that_were_left(self):
+        self.start(self.settings + "dump_retention = 7d\n")
+        self.running_job(7)
+        self.old_job(8)
+        self.save()
+        old, new = self.snapshots()
+        os.utime(old, (1000, 1000))
+        self.upkeep("--prune")
+        self.assertEqual(self.snapshots(), [new])
+
+
+class Crash(SnapshotCase):
+    def crashed_job(self, settings=""):
+        """It was last heard of before this machine started."""
+        self.start(self.settings + settings)
+        job = self.old_job(7, limit=8 * GIB)
+        self.save()
+        self.crash(job)
+        self.backdate(int(time.monotonic() * 1000) + 60000)
+
+    def check_recovered(self):
+        [dump] = self.job_dumps()
+        self.assertEqual([dump[key] for key in ("state", "end_cause", "exit_code", "peak_needed_bytes")],
+                         ["ended", "node_down", None, 100 * MIB])
+        self.assertIn(dump["suggested_request_bytes"], (None, 8 * GIB))
+        self.assertEqual(self.snapshots(), [])
+        self.assertRegex(self.words("show", 7),
+                         r"was running when its node went down.* 100\.0 MiB.* Ran at least \d")
+
+    def test_the_hook_makes_the_dump_from_the_snapshot_and_nothing_undoes_that(self):
+        self.crashed_job("dump_keep = kills\n")
+        self.assertEqual(self.epilog(7, SLURM_JOB_EXIT_CODE="0"), "")
+        self.check_recovered()
+        self.config.write_text(self.settings)
+        self.epilog(7, SLURM_JOB_EXIT_CODE="0")
+        self.upkeep("--catch-up")
+        self.check_recovered()
+
+    def test_so_does_the_catch_up_if_the_share_came_back_after_the_hook(self):
+        self.crashed_job()
+        away = self.dumps.rename(self.dir / "away")
+        self.jobmem("epilog", "--stderr", env={"SLURM_JOB_ID": "7", "SLURM_JOB_UID": str(OWNER)})
+        away.rename(self.dumps)
+        self.upkeep("--catch-up")
+        self.check_recovered()
+
+    def test_a_lost_history_is_no_crash(self):
+        self.start(self.settings)
+        job = self.old_job(7)
+        self.save()
+        self.crash(job)
+        self.epilog(7, SLURM_JOB_EXIT_CODE="0")
+        [dump] = self.job_dumps()
+        self.assertEqual([dump[key] for key in ("outcome", "end_cause", "oom_kill_count")],
+                         ["unknown", None, None])
+        self.assertEqual(dump["gaps"][-1], dict(start_ms=dump["last_sample_ms"], end_ms=dump["end_ms"]))
+
+    def test_without_a_snapshot_no_length_is_made_up(self):
+        self.start(f"dump_dir = {self.dumps}\n")
+        self.assertIn("never saw job 7", self.epilog(7, SLURM_JOB_EXIT_CODE="0"))
+        told = self.words("show", 7)
+        self.assertIn("Ran for an unknown time", told)
+        self.assertNotIn("status 0", told)
+
+
+class Node(SnapshotCase):
+    def node_files(self):
+        return sorted(self.dumps.glob(".nodes/wn-16/*"))
+
+    def test_a_login_node_tells_what_the_node_itself_would(self):
+        self.start(self.settings)
+        job = self.old_job(7, name=HOSTILE)
+        self.kill_in(7, job, at_limit=False)
+        self.save()
+        told = self.words("node", "--host", "wn-16")
+        self.assertRegex(told, r"^wn-16 had .* available .* As of .* ago: a snapshot, saved every 1s")
+        self.assertRegex(told, r"ran out of memory .* was killed in job 7")
+        self.assertNotIn("\x1b", told)
+        saved = json.loads(self.login("node", "--host", "wn-16", "--json").stdout)
+        self.assertEqual(saved, json.loads(self.node_files()[0].read_text()))
+        self.assertEqual([job["needed_bytes"] for job in saved["node"]["jobs"]], [100 * MIB])
+        self.assertEqual(self.login("node", "--host", "wn-16", "-nP", "-o", "jobid").stdout, "7\n")
+        self.assertIn("a snapshot", self.login("node", "--host", "wn-16", "--html").stdout)
+
+    def test_a_node_that_comes_back_leaves_its_last_minutes_alone(self):
+        self.start(self.settings)
+        job = self.old_job(7)
+        self.save()
+        self.record(7, lambda record: record["last_sample_ms"] - record["start_ms"] > 2000)
+        self.crash(job)
+        self.save()
+        told = self.words("node", "--host", "wn-16")
+        self.assertIn("Jobs 0", told)
+        moment = told.split("--at ")[1].split()[0]
+        self.assertIn("Jobs 1", self.words("node", "--host", "wn-16", "--at", moment))
+
+    def test_only_the_latest_starts_are_kept(self):
+        self.start(self.settings)
+        (self.dumps / ".nodes/wn-16").mkdir(0o700, parents=True)
+        for started_ms in range(10, 20):
+            (self.dumps / f".nodes/wn-16/{started_ms}.snapshot").touch()
+        self.save()
+        self.assertEqual(sorted(int(path.stem) for path in self.node_files()),
+                         [*range(13, 20), self.status()["started_ms"]])
+
+    @unittest.skipUnless(os.geteuid() == 0, "only root acts for a group or another user")
+    def test_it_is_for_root_and_the_admin_group(self):
+        self.start(self.settings)
+        for setting, gid, mode in ("", 0, 0o600), ("admin_group = 54321\n", 54321, 0o640):
+            self.config.write_text(self.settings + setting)
+            self.save()
+            status = self.node_files()[0].stat()
+            self.assertEqual((status.st_uid, status.st_gid, status.st_mode & 0o777), (0, gid, mode))
+        self.dumps.chmod(0o1777)
+        self.own(self.dumps / ".nodes")
+        self.assertIn("is a user's", self.save(status=1).stderr)
+        self.assertIn("is a user's", self.login("node", "--host", "wn-16", status=1).stderr)
+
+    def test_each_failure_to_read_is_named(self):
+        def complaint(*options, status=1):
+            return self.login("node", "--host", *options, status=status).stderr
+        self.assertIn("no dump_dir is set", complaint("wn-16"))
+        self.start(self.settings)
+        self.assertIn("no node has saved a snapshot", complaint("wn-16"))
+        self.assertIn("--host NAME", self.login("node", status=4).stderr)
+        self.save()
+        self.assertIn("has saved no snapshot", complaint("../wn-17"))
+        self.assertIn("no snapshot from 2020", complaint("wn-16", "--at", "2020-01-01"))
+        self.assertIn("give --at", complaint("wn-16", "-S", "now-1h", status=2))
+        whole = self.node_files()[0].read_text()
+        for text in "", "[]", whole[:2000], whole.replace('"past"', '"gone"'), '{"schema": 2}':
+            self.node_files()[0].write_text(text)
+            self.assertIn(f"cannot read {self.node_files()[0]}", complaint("wn-16"))
