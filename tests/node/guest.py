@@ -20,17 +20,19 @@ def only_on(*guests):
     return lambda loader, tests, pattern: tests if f"{SUITE}-{CGROUP}" in guests else unittest.TestSuite()
 
 
-def attempt(script, user=None, input=""):
-    """Runs a shell script on the node, as root or `user`, and returns the CompletedProcess."""
+def attempt(script, user=None, input="", env=None):
+    """Runs a shell script on the node, as root or `user`, and returns the CompletedProcess.
+
+    `env` can name another guest by its LAB_PORT."""
     if user:
         script = f"cd /tmp && runuser -u {user} -- bash -c {shlex.quote(script)}"
     return subprocess.run([NODE, "ssh", script], input=input, capture_output=True, timeout=600,
-                          encoding="utf-8", errors="surrogateescape")
+                          encoding="utf-8", errors="surrogateescape", env=env)
 
 
-def run(script, user=None, input=""):
+def run(script, user=None, input="", env=None):
     """The same for a script that must succeed; returns its output."""
-    done = attempt(script, user, input)
+    done = attempt(script, user, input, env)
     assert done.returncode == 0, f"{script}\nexit {done.returncode}\n{done.stdout}{done.stderr}"
     return done.stdout
 
