@@ -122,7 +122,7 @@ static void tell_hold(struct phrase *line, const struct advice *advice)
         [HOLD_ADDRESSES] = "The request also limits its address space, which can be far larger",
         [HOLD_REFAULTS] = "It kept rereading files that its cache had lost; less would slow it",
         [HOLD_STALLED] = "It often waited for memory; less would slow it",
-        [HOLD_OTHER_NODES] = "Not all of the job's nodes are in view, and another may need more",
+        [HOLD_OTHER_NODES] = "Not all of the job's nodes have figures, and another may need more",
         [HOLD_OTHER_TASKS] = "Not all of the array's tasks are in view, and another may need more",
         [HOLD_UNOBSERVED] = "Part of the job was not observed, and it may have needed more then",
         [HOLD_BARELY_SEEN] = "Too little of the job was seen to size it",

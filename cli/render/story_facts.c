@@ -265,10 +265,13 @@ static void tell_imbalance(struct phrase *line, const struct execution *executio
             highest = &node->record;
     }
     int64_t median_bytes = spread_at(&spread, 50);
-    if (spread.count > 1 && median_bytes > 0)
-        phrase_add(line, "; peaks from %s to %s, an imbalance of %.1f times the median on %s",
-                   size_phrase(spread_at(&spread, 0)).text,
-                   size_phrase(highest->peak_needed_bytes).text,
+    if (spread.count > 1)
+        phrase_add(line, "; peaks from %s to %s", size_phrase(spread_at(&spread, 0)).text,
+                   size_phrase(highest->peak_needed_bytes).text);
+    /* Two nodes have no middle one, and a launcher or a first rank always holds a little more. */
+    if (spread.count > 2 && median_bytes > 0 &&
+        highest->peak_needed_bytes >= percent_of(median_bytes, 125))
+        phrase_add(line, ", an imbalance of %.1f times the median on %s",
                    (double)highest->peak_needed_bytes / (double)median_bytes, highest->host);
     list_free(&spread);
 }
@@ -302,6 +305,11 @@ static bool has_gaps_while_up(const struct record *record)
     return record->gaps.count && !went_down(record);
 }
 
+static bool has_no_samples(const struct record *record)
+{
+    return record->sample_count == 0 && record->state == STATE_ENDED && !went_down(record);
+}
+
 static void tell_nodes(struct story *story, const struct execution *execution)
 {
     struct phrase *line = story_add_fact(story, "Nodes");
@@ -316,6 +324,7 @@ static void tell_nodes(struct story *story, const struct execution *execution)
         phrase_add(line, "; %s went down", execution_worst(execution)->host);
     tell_other_nodes(line, execution, went_down, "went down");
     tell_other_nodes(line, execution, has_gaps_while_up, "had time that was not observed");
+    tell_other_nodes(line, execution, has_no_samples, "took no sample of it");
     tell_imbalance(line, execution);
 }
 

@@ -46,3 +46,18 @@ class ManyNodes(Case):
             self.assertIn("was cut short after 1h.", text)
             self.assertIn("Ran 1h from", text)
             self.assertEqual(self.ask(nodes, "jobs", "-n", "-o", "elapsed"), "1h")
+
+    def test_a_node_without_samples_is_named(self):
+        text = self.ask([script_node(), idle_node(START_MS + 60 * MINUTE_MS)], "show")
+        self.assertIn("2 of 2 nodes reported; wn-2 took no sample of it Ran", text)
+        self.assertIn("Keep asking for --mem=100G. Not all of the job's nodes have figures", text)
+
+    def test_an_imbalance_takes_three_nodes_and_a_clear_difference(self):
+        def nodes_line(*peaks_gib):
+            nodes = [script_node(host=f"wn-{i}", node_count=len(peaks_gib), needed=[gib * GIB])
+                     for i, gib in enumerate(peaks_gib)]
+            return self.ask(nodes, "show").split("nodes reported; ")[1].split(" Ran")[0]
+        self.assertEqual(nodes_line(10, 30), "peaks from 10.0 GiB to 30.0 GiB")
+        self.assertEqual(nodes_line(10, 10, 11), "peaks from 10.0 GiB to 11.0 GiB")
+        self.assertEqual(nodes_line(10, 10, 30),
+                         "peaks from 10.0 GiB to 30.0 GiB, an imbalance of 3.0 times the median on wn-2")
