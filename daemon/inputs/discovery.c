@@ -251,7 +251,7 @@ static void scan_all(struct discovery *discovery, enum place_past past, bool eve
     discovery->untracked_count = scan.untracked_count;
     HASH_ITER (hh, discovery->dirs, dir, next) {
         bool sampled = place_is_sampled(dir->place), silent = !dir->source->reports_changes;
-        discovery->unwatched_count += sampled && silent;
+        discovery->unwatched_count += sampled && dir->source->lacks_watches;
         if (events_lost || (!sampled && silent))
             dir->event = EVENT_LAYOUT;
         /* After a walk that failed, a directory that it did not find may still be there. */

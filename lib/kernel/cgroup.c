@@ -179,6 +179,12 @@ int cgroup_read_oom(struct cgroup *cgroup, struct oom_counters *counters)
     return parse_oom(text, read_often(cgroup, CGROUP_OOM, text, sizeof text), counters);
 }
 
+/* The kernel sends a file's events only while its inode is cached, as that of an open file is. */
+bool cgroup_notifies_of_counters(const struct cgroup *cgroup)
+{
+    return cgroup->mount->version == 2 && cgroup->fds[CGROUP_OOM] >= 0;
+}
+
 int cgroup_read_local_oom(const struct cgroup *cgroup, const char *path,
                           struct oom_counters *counters)
 {

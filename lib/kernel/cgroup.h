@@ -86,6 +86,9 @@ int cgroup_read_parts(struct cgroup *cgroup, struct memory_parts *parts);
 /* v2 counts the subtree, v1 this directory alone. */
 int cgroup_read_oom(struct cgroup *cgroup, struct oom_counters *counters);
 
+/* Whether inotify is sure to tell of each rise of these counters and of the hits of a limit. */
+bool cgroup_notifies_of_counters(const struct cgroup *cgroup);
+
 /* The counters of the directory `path` alone, on both versions. With -ENOTSUP, the kernel counts no
  * kills and the other counters are good. */
 int cgroup_read_local_oom(const struct cgroup *cgroup, const char *path,

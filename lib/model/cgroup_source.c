@@ -1,5 +1,6 @@
 #include "lib/model/cgroup_source.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -14,21 +15,31 @@
 enum {
     MAX_DIRS = 1024,           /* a directory for each task of the widest node, and room to spare */
     MAX_DEPTH = 6,             /* Slurm's tasks are three deep, and a container adds two or three */
-    MAX_WATCHES = 128,         /* all jobs share the daemon's quota of inotify watches */
+    MAX_WATCHES = 128,         /* besides its tasks': all jobs share one quota of inotify watches */
     MAX_PROCS_BYTES = 4 << 20, /* half a million pids, far more than are followed */
 };
+
+/* The kernel gives about a page at a time, so one read that brings less than this has brought all.
+ */
+enum { SHORT_PROCS_BYTES = 2048 };
 
 struct inner_dir {
     char *path;
     ino_t inode;
     struct job_part part;
     int32_t step_key;
-    bool starts_step, present, empty;
+    bool starts_step, starts_task, present, empty;
     bool count_is_final; /* `kills` was read while it was empty, or has been given up for lost */
     int watch;
     int64_t limit_bytes;
     int64_t kills, limit_hits; /* its own counters, as last read */
     int64_t inner_hits;        /* of a limit that the job set here, as of the latest kill */
+};
+
+/* What a directory takes from the one above it. */
+struct parent {
+    int32_t step_key;
+    bool in_task;
 };
 
 struct cgroup_source {
@@ -40,6 +51,7 @@ struct cgroup_source {
     struct dir_observer observer;
     LIST_OF(struct inner_dir) dirs;
     int32_t last_step_key;
+    int watch_count;       /* of those that MAX_WATCHES bounds */
     int64_t v1_limit_hits; /* in all directories, also those that are gone */
     struct source_kills kills;
     int64_t raw_kills; /* v2's counter for the whole job, as last read */
@@ -60,7 +72,7 @@ static struct source_step *find_step(struct cgroup_source *self, int32_t key)
 }
 
 static struct inner_dir *add_dir(struct cgroup_source *self, const char *path, ino_t inode,
-                                 int32_t parent_step_key)
+                                 const struct parent *parent)
 {
     char *copy = self->dirs.count < MAX_DIRS ? strdup(path) : NULL;
     struct inner_dir *dir = copy ? LIST_ADD(&self->dirs) : NULL;
@@ -69,10 +81,11 @@ static struct inner_dir *add_dir(struct cgroup_source *self, const char *path, i
         return NULL;
     }
     *dir =
-        (struct inner_dir){.path = copy, .inode = inode, .step_key = parent_step_key, .watch = -1};
+        (struct inner_dir){.path = copy, .inode = inode, .step_key = parent->step_key, .watch = -1};
     scheduler_classify(text_equal(path, ".") ? NULL : self->scheduler, path, &dir->part);
+    dir->starts_task = known(dir->part.task) && !parent->in_task;
     struct source_step *step =
-        *dir->part.step && parent_step_key == NO_STEP ? LIST_ADD(&self->source.steps) : NULL;
+        *dir->part.step && parent->step_key == NO_STEP ? LIST_ADD(&self->source.steps) : NULL;
     if (step) {
         dir->starts_step = true;
         dir->step_key = step->key = ++self->last_step_key;
@@ -97,30 +110,51 @@ static void drop_dir(struct cgroup_source *self, size_t index)
         self->source.removed_step_count++;
     }
     lose_count(self, dir);
-    if (dir->watch >= 0)
+    if (dir->watch >= 0) {
         self->observer.unwatch(self->observer.context, dir->watch);
+        self->watch_count -= !dir->starts_task;
+    }
     free(dir->path);
     LIST_REMOVE(&self->dirs, index);
 }
 
+static void watch_dir(struct cgroup_source *self, struct inner_dir *dir)
+{
+    if (dir->watch >= 0 || !self->observer.watch ||
+        (!dir->starts_task && self->watch_count >= MAX_WATCHES))
+        return;
+    dir->watch = self->observer.watch(self->observer.context, dir->path);
+    self->watch_count += dir->watch >= 0 && !dir->starts_task;
+    self->source.lacks_watches |= dir->watch == -ENOSPC;
+}
+
+/* The cgroup file system counts a directory's children in its links, which saves reading it. */
+static bool is_leaf(const struct cgroup_source *self, const char *path)
+{
+    enum { LINKS_OF_A_LEAF = 2 };
+    struct stat status;
+    return self->cgroup.mount->live && fstatat(self->cgroup.dir_fd, path, &status, 0) == 0 &&
+           status.st_nlink == LINKS_OF_A_LEAF;
+}
+
 /* Watches a directory before reading it, so that no child slips in between. */
-static void scan_dir(struct cgroup_source *self, const char *path, ino_t inode, int32_t step_key,
-                     int depth)
+static void scan_dir(struct cgroup_source *self, const char *path, ino_t inode,
+                     const struct parent *parent, int depth)
 {
     struct inner_dir *dir = NULL;
     LIST_EACH (each, &self->dirs)
         if (each->inode == inode && text_equal(each->path, path))
             dir = each;
-    dir = dir ? dir : add_dir(self, path, inode, step_key);
+    dir = dir ? dir : add_dir(self, path, inode, parent);
     if (!dir)
         return;
     dir->present = true;
-    step_key = dir->step_key;
-    if (dir->watch < 0 && self->observer.watch && dir - self->dirs.items < MAX_WATCHES)
-        dir->watch = self->observer.watch(self->observer.context, path);
+    struct parent as_parent = {dir->step_key, known(dir->part.task)};
+    watch_dir(self, dir);
+    if (depth == MAX_DEPTH || (dir->starts_task && is_leaf(self, path)))
+        return;
 
-    AUTO_CLOSEDIR DIR *entries =
-        depth == MAX_DEPTH ? NULL : file_open_dir(self->cgroup.dir_fd, path);
+    AUTO_CLOSEDIR DIR *entries = file_open_dir(self->cgroup.dir_fd, path);
     if (!entries)
         return;
     for (struct dirent *entry; (entry = readdir(entries));) {
@@ -129,7 +163,7 @@ static void scan_dir(struct cgroup_source *self, const char *path, ino_t inode, 
             continue;
         char child[MAX_DEPTH * (NAME_MAX + 1)];
         snprintf(child, sizeof child, "%s%s%s", depth ? path : "", depth ? "/" : "", entry->d_name);
-        scan_dir(self, child, entry->d_ino, step_key, depth + 1);
+        scan_dir(self, child, entry->d_ino, &as_parent, depth + 1);
     }
 }
 
@@ -138,7 +172,8 @@ static void refresh(struct source *source)
     struct cgroup_source *self = self_of(source);
     LIST_EACH (dir, &self->dirs)
         dir->present = false;
-    scan_dir(self, ".", 0, NO_STEP, 0);
+    source->lacks_watches = false;
+    scan_dir(self, ".", 0, &(struct parent){.step_key = NO_STEP}, 0);
     for (size_t i = self->dirs.count; i-- > 0;)
         if (!self->dirs.items[i].present)
             drop_dir(self, i);
@@ -165,6 +200,27 @@ static void refresh(struct source *source)
     }
 }
 
+/* Opened anew each time: v1 serves a stale list to a descriptor that stays open. Returns the length
+ * of the list, or a negative errno. */
+static ssize_t list_dir(struct cgroup_source *self, const struct inner_dir *dir,
+                        source_process_list *processes)
+{
+    char path[PATH_MAX], short_text[SHORT_PROCS_BYTES];
+    AUTO_FREE char *long_text = NULL;
+    snprintf(path, sizeof path, "%s/cgroup.procs", dir->path);
+    ssize_t length = file_read(self->cgroup.dir_fd, path, short_text, sizeof short_text);
+    if (length == (ssize_t)sizeof short_text - 1)
+        length = file_read_all(self->cgroup.dir_fd, path, MAX_PROCS_BYTES, &long_text);
+    const char *cursor = length <= 0 ? "" : long_text ? long_text : short_text;
+    for (; *cursor && processes->count < SOURCE_MAX_PROCESSES; cursor += *cursor != '\0') {
+        int64_t pid = text_take_number(&cursor);
+        struct source_process *added = pid > 0 && pid <= INT32_MAX ? LIST_ADD(processes) : NULL;
+        if (added)
+            *added = (struct source_process){(int32_t)pid, dir->step_key, dir->part.scheduler_only};
+    }
+    return length;
+}
+
 static int list_processes(struct source *source, source_process_list *processes)
 {
     struct cgroup_source *self = self_of(source);
@@ -172,22 +228,10 @@ static int list_processes(struct source *source, source_process_list *processes)
         /* Forking never fills an empty directory, and moving a process into one is reported. */
         if (dir->empty && source->reports_changes && !source->relist_all)
             continue;
-        /* Opened anew each time: v1 serves a stale list to a descriptor that stays open. */
-        char path[PATH_MAX];
-        AUTO_FREE char *text = NULL;
-        snprintf(path, sizeof path, "%s/cgroup.procs", dir->path);
-        ssize_t length = file_read_all(self->cgroup.dir_fd, path, MAX_PROCS_BYTES, &text);
+        ssize_t length = list_dir(self, dir, processes);
         if (length == -EMFILE || length == -ENFILE || length == -ENOMEM)
             return (int)length;
         dir->empty = length == 0;
-        for (const char *cursor = length > 0 ? text : "";
-             *cursor && processes->count < SOURCE_MAX_PROCESSES; cursor += *cursor != '\0') {
-            int64_t pid = text_take_number(&cursor);
-            struct source_process *added = pid > 0 && pid <= INT32_MAX ? LIST_ADD(processes) : NULL;
-            if (added)
-                *added =
-                    (struct source_process){(int32_t)pid, dir->step_key, dir->part.scheduler_only};
-        }
     }
     source->relist_all = false;
     status_cache_expire(&self->statuses);
@@ -272,6 +316,7 @@ static int read_v2_kills(struct cgroup_source *self)
 {
     struct oom_counters all, own;
     int result = cgroup_read_oom(&self->cgroup, &all);
+    self->source.reports_counters = cgroup_notifies_of_counters(&self->cgroup);
     if (result < 0 || all.kills == self->raw_kills)
         return result;
     self->raw_kills = all.kills;
@@ -385,9 +430,7 @@ static void free_source(struct source *source)
     list_free(&self->dirs);
     list_free(&source->steps);
     list_free(&source->kill_sites);
-    /* The first call marks every kept file as unused, and the second closes them. */
-    status_cache_expire(&self->statuses);
-    status_cache_expire(&self->statuses);
+    status_cache_free(&self->statuses);
     cgroup_close(&self->cgroup);
     free(self);
 }

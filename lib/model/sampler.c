@@ -18,6 +18,8 @@ enum {
     MOVING_MS = 2000,
     /* Quick looks read the processes no more often than this, since a job may have thousands. */
     SWEEP_PAUSE_MS = 250,
+    /* The pause of a job with hundreds is longer still, so that its cost stops growing. */
+    SWEEP_PAUSE_MS_PER_PROCESS = 4,
     /* A kill frees memory before we hear of it, so it is explained by the highest sample of this
      * time. */
     CREST_MS = 2000,
@@ -126,11 +128,26 @@ bool sampler_is_overdue(const struct sampler *sampler, int64_t now_ms)
            2 * record->interval_ms + GAP_SLACK_MS;
 }
 
-static bool is_near_limit(const struct sampler *sampler)
+void sampler_note_report(struct sampler *sampler, int64_t now_ms)
 {
-    int64_t limit_bytes = sampler->record.limit_bytes;
-    return known(limit_bytes) &&
-           sampler->now.total_bytes >= percent_of(limit_bytes, NEAR_LIMIT_PERCENT);
+    sampler->pressed_ms = now_ms;
+}
+
+/* Near its limit a job can trade cache for heap with no change in the total. But it must hit the
+ * limit to do so. Where that is reported, a cache that merely lies there needs no watching. */
+static bool is_pressed(const struct sampler *sampler, int64_t now_ms)
+{
+    const struct record *record = &sampler->record;
+    if (!known(record->limit_bytes))
+        return false;
+    int64_t near_bytes = percent_of(record->limit_bytes, NEAR_LIMIT_PERCENT);
+    if (sampler->now.total_bytes < near_bytes)
+        return false;
+    /* The hits of a cap above the job are counted up there. */
+    bool would_hear = sampler->source && source_reports_all(sampler->source) &&
+                      sampler->own_limit_bytes == record->limit_bytes;
+    return !would_hear || record->needed_bytes >= near_bytes ||
+           now_ms - sampler->pressed_ms < record->interval_ms + MOVING_MS;
 }
 
 static bool is_new(const struct sampler *sampler, int64_t now_ms)
@@ -145,7 +162,7 @@ static bool is_moving(const struct sampler *sampler, int64_t now_ms)
 
 bool sampler_wants_quick_looks(const struct sampler *sampler, int64_t now_ms)
 {
-    return is_new(sampler, now_ms) || is_moving(sampler, now_ms) || is_near_limit(sampler);
+    return is_new(sampler, now_ms) || is_moving(sampler, now_ms) || is_pressed(sampler, now_ms);
 }
 
 struct point sampler_point(const struct sampler *sampler, int64_t time_ms)
@@ -282,11 +299,11 @@ static int read_memory(struct sampler *sampler, enum look look, bool full, int64
         return result;
     bool moved = trace_differs(reading.total_bytes, sampler->parts_total_bytes);
 
-    /* At its limit a job can trade cache for heap with no change in the total. */
+    bool pressed = is_pressed(sampler, now_ms);
     bool due = full || moved || residue_is_due(&sampler->residue, now_ms) ||
-               (look == LOOK_TICK && (sampler->parts_retries > 0 || is_near_limit(sampler) ||
-                                      may_lock(sampler, now_ms))) ||
-               (is_near_limit(sampler) && is_moving(sampler, now_ms));
+               (look == LOOK_TICK &&
+                (sampler->parts_retries > 0 || pressed || may_lock(sampler, now_ms))) ||
+               (pressed && is_moving(sampler, now_ms));
     if (due || look == LOOK_TICK) {
         reading.kernel_peak_bytes = max_of(source->read_peak(source), reading.kernel_peak_bytes);
         moved |= known(reading.kernel_peak_bytes) &&
@@ -305,6 +322,8 @@ static int read_memory(struct sampler *sampler, enum look look, bool full, int64
         if (sampler->record.sample_count &&
             (moved || parts_differ(&reading.parts, &sampler->now.parts)))
             sampler->moved_ms = now_ms;
+        if (reading.parts.reclaimed_pages > sampler->now.parts.reclaimed_pages)
+            sampler->pressed_ms = now_ms;
         /* memory.stat can lag by two seconds: after a move, read it until it adds up. */
         int64_t listed =
             parts_resident_bytes(&reading.parts) + parts_droppable_bytes(&reading.parts);
@@ -405,7 +424,9 @@ static bool cannot_wait(const struct sampler *sampler)
 static bool sweep_is_due(const struct sampler *sampler, enum look look, int64_t now_ms)
 {
     const struct reading *now = &sampler->now, *then = &sampler->swept;
-    if (look == LOOK_QUICK && now_ms - sampler->swept_ms < SWEEP_PAUSE_MS)
+    int64_t pause_ms =
+        max_of(SWEEP_PAUSE_MS, SWEEP_PAUSE_MS_PER_PROCESS * (int64_t)sampler->members.list.count);
+    if (look == LOOK_QUICK && now_ms - sampler->swept_ms < pause_ms)
         return cannot_wait(sampler);
     return is_new(sampler, now_ms) || !sampler->members.list.count ||
            stands_apart(reading_needed_bytes(now), reading_needed_bytes(then)) ||
@@ -435,6 +456,7 @@ int sampler_look(struct sampler *sampler, enum look look, int64_t now_ms)
      */
     if (first)
         refresh_source(sampler);
+    int64_t former_total_bytes = sampler->now.total_bytes;
     int fresh = read_memory(sampler, look, full, now_ms);
     if (fresh < 0) {
         /* A cgroup whose memory cannot be read is still over once it has no processes. */
@@ -472,11 +494,15 @@ int sampler_look(struct sampler *sampler, enum look look, int64_t now_ms)
     if (!relist && sampler_may_be_halted(sampler, look))
         sampler_count_kills(sampler, now_ms);
 
-    sampler_tally_sample(sampler, now_ms);
-    if (look == LOOK_TICK || first || after_gap || is_new(sampler, now_ms))
+    /* Most quick looks find the very same total, and have nothing for the curve. */
+    bool repeats = !fresh && !relist && sampler->now.total_bytes == former_total_bytes;
+    if (look == LOOK_TICK || first || after_gap || is_new(sampler, now_ms)) {
+        sampler_tally_sample(sampler, now_ms);
         sampler_trace_latest(sampler, trace_add_tick, now_ms);
-    else
+    } else if (!repeats) {
+        sampler_tally_sample(sampler, now_ms);
         sampler_trace_latest(sampler, trace_add_quick, now_ms);
+    }
     if (look == LOOK_TICK)
         growth_add(&sampler->growth, now_ms, record->needed_bytes, record->interval_ms);
     sampler_forecast(sampler, look, now_ms);

@@ -50,7 +50,10 @@ void sampler_disown_past(struct sampler *sampler);
 /* Returns 0, -ENODEV once the source is gone, or another negative errno for a lost sample. */
 int sampler_look(struct sampler *sampler, enum look look, int64_t now_ms);
 
-/* Whether the job is new, moving or near its limit. */
+/* The source has reported an event, which may have been a hit of a limit. */
+void sampler_note_report(struct sampler *sampler, int64_t now_ms);
+
+/* Whether the job is new, moving or pressed for room. */
 bool sampler_wants_quick_looks(const struct sampler *sampler, int64_t now_ms);
 
 /* Takes a new interval without mistaking the wait under the old one for a gap. */

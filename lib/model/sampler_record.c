@@ -399,6 +399,7 @@ void sampler_shift(struct sampler *sampler, int64_t shift_ms)
         &sampler->trace.crest.time_ms,
         &sampler->began_ms,
         &sampler->moved_ms,
+        &sampler->pressed_ms,
         &sampler->swept_ms,
         &sampler->faulted_ms,
         &sampler->crest_ms,

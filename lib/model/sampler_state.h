@@ -59,6 +59,7 @@ struct sampler {
     int64_t own_limit_bytes;
     int64_t peak_with_swap_bytes;
     int64_t ticks, began_ms, moved_ms;
+    int64_t pressed_ms; /* when it may last have hit a limit */
     double needed_byte_ms;
 
     /* Processes: see sampler_sweep.c. */

@@ -133,6 +133,13 @@ void sampler_sweep(struct sampler *sampler, enum sweep sweep, int64_t now_ms)
     struct members *members = &sampler->members;
     if (sweep != SWEEP_ON) {
         bool still = sweep == SWEEP_ROUTINE && stood_still(sampler);
+        /* One listing has borne that out, and the kernel will say if the job empties. */
+        if (still && sampler->skipped_sweeps && source_reports_all(sampler->source) &&
+            !sampler->source->relist_all) {
+            sampler->skipped_sweeps++;
+            sampler_count_kills(sampler, now_ms);
+            return;
+        }
         size_t former_count = members->list.count;
         if (!members_sweeping(members)) {
             sampler->window = sampler->next_window;

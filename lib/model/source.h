@@ -78,8 +78,15 @@ struct source {
     int64_t cgroup_version; /* UNKNOWN for a process tree */
     bool relist_all; /* processes may have entered places that were empty; listing clears it */
     bool node_has_no_swap;
-    bool reports_changes; /* its owner learns of new steps and limits, and has it refreshed */
+    bool reports_changes;  /* its owner learns of new steps and limits, and has it refreshed */
+    bool lacks_watches;    /* it does not because the kernel had none left to give */
+    bool reports_counters; /* with its changes come each hit of a limit, and its emptying */
 };
+
+static inline bool source_reports_all(const struct source *source)
+{
+    return source->reports_changes && source->reports_counters;
+}
 
 /* What cannot be dropped and is in memory. memory.stat can lag behind the total. */
 static inline int64_t reading_resident_bytes(const struct reading *reading)

@@ -161,6 +161,12 @@ static bool is_restless(const struct place *place, int64_t now_ms)
                                                  !identity_is_described(run_identity(place->run))));
 }
 
+static void note_if_restless(struct places *places, struct place *place, int64_t now_ms)
+{
+    if (!place->restless && is_restless(place, now_ms))
+        place->restless = add_to(&places->restless, place);
+}
+
 static void look(struct places *places, struct place *place, enum look kind)
 {
     struct runs *runs = places->runs;
@@ -171,8 +177,7 @@ static void look(struct places *places, struct place *place, enum look kind)
         vanish(places, place);
         return;
     }
-    if (!place->restless && is_restless(place, now_ms))
-        place->restless = add_to(&places->restless, place);
+    note_if_restless(places, place, now_ms);
     if (!sampler_has_just_listed(sampler))
         return;
     if (runs_log(runs) == LOG_ABSENT)
@@ -262,14 +267,21 @@ void places_notice(struct places *places, struct place *place, enum place_event 
 {
     if (!place->source || event == EVENT_NONE)
         return;
+    int64_t now_ms = runs_now_ms(places->runs);
     if (event >= EVENT_PROCESSES)
-        place->changed_ms = runs_now_ms(places->runs);
-    if (!place_is_sampled(place))
+        place->changed_ms = now_ms;
+    if (!place_is_sampled(place)) {
         probe(places, place, EXPECTANT_MS);
-    else if (event == EVENT_LAYOUT)
+        return;
+    }
+    struct sampler *sampler = run_sampler(place->run);
+    sampler_note_report(sampler, run_time_ms(place->run, now_ms));
+    if (event == EVENT_LAYOUT)
         look(places, place, LOOK_THOROUGH);
-    else if (event == EVENT_PROCESSES || sampler_kill_is_waiting(run_sampler(place->run)))
+    else if (event == EVENT_PROCESSES || sampler_kill_is_waiting(sampler))
         look(places, place, LOOK_PROCESSES);
+    else
+        note_if_restless(places, place, now_ms);
 }
 
 void places_expect_no_more(struct places *places, const struct run_hook *hook)

@@ -1,5 +1,6 @@
 """Clocks, reboots, shortages and stuck processes."""
 
+import contextlib
 import os
 import resource
 import shutil
@@ -15,6 +16,13 @@ YEAR_SECONDS = 365 * 86400
 
 
 class NodeFaults(FaultCase):
+    def watch_count(self):
+        count = 0
+        for path in Path(f"/proc/{self.daemon.pid}/fdinfo").iterdir():
+            with contextlib.suppress(FileNotFoundError):
+                count += path.read_text().count("inotify wd:")
+        return count
+
     def test_the_clock_stepping_either_way(self):
         self.start()
         self.ask("finish", scheduler="slurm", job_id="9", uid=1001)
@@ -86,6 +94,26 @@ class NodeFaults(FaultCase):
         self.assertGreater(self.status()["unwatched_dir_count"], 0)
         self.mend("no_watches")
         wait_for(lambda: not self.status()["unwatched_dir_count"])
+
+    def test_a_wide_job_is_watched_whole_and_raises_no_alarm(self):
+        job = self.tree.slurm_job(1)
+        for rank in range(384):
+            job.child(f"step_0/user/task_{rank}", anon=MIB).spawn()
+        self.start()
+        self.record(1, name="solver")
+        self.ticks(25)
+        self.assertEqual(self.status()["unwatched_dir_count"], 0)
+        self.assertGreater(self.watch_count(), 384)
+
+    def test_a_job_that_makes_many_cgroups_gets_few_watches_and_raises_no_alarm(self):
+        job = self.tree.slurm_job(1)
+        for number in range(300):
+            job.child(f"step_batch/user/task_0/own_{number}")
+        self.start()
+        self.record(1, name="solver")
+        self.ticks(25)
+        self.assertEqual(self.status()["unwatched_dir_count"], 0)
+        self.assertLess(self.watch_count(), 150)
 
     def test_fifos_in_place_of_cmdline_environ_and_an_ad(self):
         stuck = [self.tree.slurm_job(job_id) for job_id in (1, 2)]

@@ -54,6 +54,8 @@ static int read_kills(struct source *source, struct source_kills *kills)
 
 static int list_processes(struct source *source, source_process_list *processes)
 {
+    self_of(source)->listings++;
+    source->relist_all = false;
     if (!self_of(source)->exited)
         LIST_ADD(processes)->pid = FAKE_PID;
     return 0;
@@ -107,7 +109,9 @@ void fake_start(struct fake_job *job, struct fake_kernel kernel)
                    .read_peak_with_swap = read_peak_with_swap,
                    .limits = {kernel.limit_bytes, UNKNOWN, UNKNOWN},
                    .cap_bytes = UNKNOWN,
-                   .cgroup_version = kernel.cgroup_version},
+                   .cgroup_version = kernel.cgroup_version,
+                   .reports_changes = kernel.reports,
+                   .reports_counters = kernel.reports},
         .kernel = kernel,
         .kills = {.job_ooms = ooms, .step_ooms = ooms},
         .now_ms = START_MS,
@@ -131,6 +135,8 @@ static void settle(struct fake_job *job)
     int64_t excess =
         known(job->kernel.limit_bytes) ? max_of(total_of(job) - job->kernel.limit_bytes, 0) : 0;
     int64_t dropped = min_of(excess, parts->cache_bytes);
+    if (excess && job->kernel.reports)
+        sampler_note_report(job->sampler, job->now_ms);
     parts->cache_bytes -= dropped;
     parts->anon_bytes -= excess - dropped;
     parts->swap_bytes += excess - dropped;

@@ -11,6 +11,7 @@ struct fake_kernel {
     bool has_peak, has_swap_peak, huge_pages;
     int64_t limit_bytes, swap_bytes; /* UNKNOWN is no limit; 0 is no swap */
     bool quick_looks;
+    bool reports; /* each hit of the limit, as inotify does on v2 */
 };
 
 struct fake_job {
@@ -21,7 +22,7 @@ struct fake_job {
     int64_t peak_bytes, peak_with_swap_bytes, peak_rss_bytes;
     bool exited, mapped;
     struct source_kills kills;
-    int64_t stat_reads;
+    int64_t stat_reads, listings;
 
     int64_t true_peak_bytes;
     int64_t now_ms;
