@@ -15,6 +15,7 @@
     /* for admins */ \
     X(node) \
     X(epilog) \
+    X(index) \
     X(metrics) \
     X(doctor) \
     \

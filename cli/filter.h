@@ -19,6 +19,7 @@ struct job_filter {
     bool for_advice;  /* with lists, and from dump_dir as well as the daemon */
     size_t most;      /* the newest that pass; 0 for all */
     bool all_running; /* `most` does not apply to the daemon's list of running jobs */
+    bool by_index;    /* of its one id, what dump_search_quickly() finds will do */
 };
 
 #define JOB_FILTER_NONE ((struct job_filter){.since_ms = UNKNOWN, .until_ms = UNKNOWN})

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "cli/dumps/search.h"
+#include "cli/stall.h"
 #include "cli/user.h"
 #include "lib/base/text.h"
 #include "lib/sched/scheduler.h"
@@ -57,6 +59,19 @@ const char *source_dump_dir(void)
     return *dir ? dir : NULL;
 }
 
+int source_dump_dir_problem(void)
+{
+    STALL_WATCH(source_dump_dir());
+    return source_dump_dir() && access(source_dump_dir(), X_OK) < 0 ? errno : 0;
+}
+
+void source_check_dump_dir(const struct source *source, int result)
+{
+    if (result < 0 && source->daemon_gone)
+        fail(EXIT_NO_DAEMON, "no daemon answers at %s, and the dumps in %s cannot be read: %s",
+             command_socket(), source_dump_dir(), strerror(-result));
+}
+
 static bool fits(const char *wanted, const char *text)
 {
     return !wanted || text_equal(wanted, text);
@@ -68,7 +83,7 @@ bool source_admits(const struct source *source, const struct record *record)
            fits(source->host, record->host) && (!known(source->uid) || source->uid == record->uid);
 }
 
-execution_list source_keep(struct source *source, dump_list *dumps)
+execution_list source_merge(const struct source *source, dump_list *dumps)
 {
     size_t count = 0;
     LIST_EACH (dump, dumps)
@@ -77,9 +92,22 @@ execution_list source_keep(struct source *source, dump_list *dumps)
         else
             dump_free(dump);
     dumps->count = count;
+    execution_list executions = {0};
+    executions_merge(dumps, &executions);
+    return executions;
+}
 
+void source_adopt(struct source *source, execution_list executions, execution_refs *found)
+{
+    *(execution_list *)allocated(LIST_ADD(&source->fetched)) = executions;
+    LIST_EACH (execution, &executions)
+        *(struct execution **)allocated(LIST_ADD(found)) = execution;
+}
+
+execution_list source_keep(struct source *source, dump_list *dumps)
+{
     execution_list *executions = allocated(LIST_ADD(&source->fetched));
-    executions_merge(dumps, executions);
+    *executions = source_merge(source, dumps);
     executions_sort_newest_first(executions);
     return *executions;
 }
@@ -109,6 +137,19 @@ execution_list *source_given(struct source *source)
     return &source->given;
 }
 
+const struct dump_tree *source_given_tree(struct source *source)
+{
+    if (!source->tree_sought && source->paths.count == 1 &&
+        !text_equal(*source->paths.items, "-")) {
+        struct dump_tree tree = {*source->paths.items, .trusted = true};
+        STALL_WATCH(tree.path);
+        if (dump_search_finds_layout(&tree))
+            source->tree = tree;
+    }
+    source->tree_sought = true;
+    return source->tree.path ? &source->tree : NULL;
+}
+
 void source_fall_back(struct source *source, int status)
 {
     if (status == EXIT_NO_DAEMON && !source_dump_dir() && command_config_error())
@@ -128,6 +169,9 @@ int source_load_curve(struct source *source, struct execution *execution)
 {
     struct dump *dump = execution->nodes.items;
     struct error error;
+    STALL_WATCH(!dump->path || dump->spooled ? NULL
+                : source->paths.count        ? *source->paths.items
+                                             : source_dump_dir());
     if (dump->path && dump_load_curve(dump, &error) < 0) {
         complain("skipping the curve in %s: %s", dump->path, error.text);
         return EXIT_FAILED;

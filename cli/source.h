@@ -4,6 +4,7 @@
 #pragma once
 
 #include "cli/client.h"
+#include "cli/dumps/directory.h"
 #include "cli/dumps/merge.h"
 #include "cli/filter.h"
 
@@ -16,7 +17,10 @@ struct source {
 
     struct client client;
     bool daemon_gone, daemon_broken; /* broken: it has a socket, and does not answer */
-    bool given_read;
+    bool relied_on_index;            /* a search by id did, so a slower one may find more */
+    const char *absent_id;           /* no dump in dump_dir has it, in any sense */
+    bool given_read, tree_sought;
+    struct dump_tree tree;           /* the one of `paths`, if it is laid out as dump_dir is */
     execution_list given;            /* a view of the executions from `paths` */
     LIST_OF(execution_list) fetched; /* all that was handed out */
 };
@@ -80,6 +84,17 @@ execution_list *source_given(struct source *source);
 /* Appends the newest executions that pass, newest first. They stay the source's. */
 void source_list(struct source *source, const struct job_filter *filter, execution_refs *found);
 
+/* Visits those that pass, in no order but that the runs of one job follow each other. Unless the
+ * filter has ids or a limit, memory does not grow with the dumps of a tree. */
+void source_each(struct source *source, const struct job_filter *filter, execution_visitor *visit,
+                 void *context);
+
+/* Takes over executions that were taken from source_each(), and appends them to `found`. */
+void source_adopt(struct source *source, execution_list executions, execution_refs *found);
+
+/* Why dump_dir cannot be entered, as an errno; 0 if it can. */
+int source_dump_dir_problem(void);
+
 /* Loads the worst node's curve. If it cannot, it complains and returns the status to exit with. */
 int source_load_curve(struct source *source, struct execution *execution);
 
@@ -88,12 +103,24 @@ struct client *source_client(struct source *source);
 const char *source_dump_dir(void);
 bool source_admits(const struct source *source, const struct record *record);
 
+/* What --from names, if that can be read folder by folder; else NULL. */
+const struct dump_tree *source_given_tree(struct source *source);
+
+/* The list of source_list(), as a view. It is not for what source_given() holds. */
+execution_list source_gather(struct source *source, const struct job_filter *filter);
+
+/* Empties `dumps`, and returns the executions of those that the options admit. */
+execution_list source_merge(const struct source *source, dump_list *dumps);
+
 /* Merges the dumps that the options admit into a list that the source keeps, newest first. The
  * executions stay where they are, but the returned list is only a view. */
 execution_list source_keep(struct source *source, dump_list *dumps);
 
 /* Reads `path` as --from does. */
 void source_read_path(struct source *source, const char *path, dump_list *dumps);
+
+/* Exits if there is no daemon to stand in for dump_dir, which gave this negative errno. */
+void source_check_dump_dir(const struct source *source, int result);
 
 /* Notes a failed request. Returns if dump_dir can stand in for the daemon; else exits. */
 void source_fall_back(struct source *source, int status);

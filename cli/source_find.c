@@ -4,10 +4,11 @@
 #include <limits.h>
 #include <string.h>
 
-#include "cli/dumps/directory.h"
+#include "cli/dumps/search.h"
 #include "cli/moment.h"
 #include "cli/slurm_id.h"
 #include "cli/source.h"
+#include "cli/stall.h"
 #include "cli/user.h"
 #include "lib/base/text.h"
 #include "lib/kernel/proc.h"
@@ -126,21 +127,91 @@ static struct execution *pick(const struct source *source, const execution_list 
     return picked;
 }
 
-static struct execution *find_in_dump_dir(struct source *source, const char *id, int64_t uid,
-                                          bool required)
+static void read_folder(const struct dump_user *user, const char *folder, int64_t last_start_ms,
+                        void *dumps)
 {
-    dump_list dumps = {0};
-    /* Another user could write a dump with any id, and must not hide the caller's own. */
-    if (!known(uid) && geteuid() != 0) {
-        struct execution *own = find_in_dump_dir(source, id, geteuid(), required);
-        if (own)
-            return own;
+    (void)last_start_ms;
+    dump_folder_read(user, folder, dumps);
+}
+
+static bool has_id(const dump_list *dumps, const char *id)
+{
+    LIST_EACH (dump, dumps)
+        if (record_match_id(&dump->record, id) != ID_NO_MATCH)
+            return true;
+    return false;
+}
+
+/* Looks in the folder of that name, then by the index, and last in every folder, until some dump
+ * has the id. Says whether one has. */
+static bool read_by_id(const struct dump_tree *tree, const uid_list *uids, const char *id,
+                       bool exact_only, dump_list *dumps)
+{
+    struct dump_name key;
+    TEXT_SET(key.text, id);
+    struct dump_query query = DUMP_QUERY_ALL;
+    query.ids.items = &key;
+    query.ids.count = 1;
+    /* Where "10.0" is a job's alias, it is so by the name of its folder. */
+    struct slurm_id parts;
+    bool may_have_moved = !slurm_id_parse(id, &parts);
+
+    enum { BY_NAME, BY_INDEX, IN_ALL };
+    for (int way = BY_NAME, last = exact_only ? BY_NAME : BY_INDEX; way <= last; way++) {
+        dump_list_free(dumps);
+        LIST_EACH (uid, uids) {
+            AUTO_DUMP_USER struct dump_user user = dump_user_open(tree, *uid);
+            if (way == BY_NAME)
+                dump_folder_read(&user, dump_name_of(id).text, dumps);
+            else if (way == IN_ALL)
+                dump_search(&user, &query, false, read_folder, dumps);
+            else if (dump_search_quickly(&user, id, read_folder, dumps) && may_have_moved)
+                last = IN_ALL;
+        }
+        if (has_id(dumps, id))
+            return true;
     }
-    int result = source_dump_dir() ? dump_dir_find(source_dump_dir(), uid, id, &dumps) : 0;
-    if (result < 0 && required)
-        fail(EXIT_NO_DAEMON, "no daemon answers at %s, and the dumps in %s cannot be read: %s",
-             command_socket(), source_dump_dir(), strerror(-result));
-    execution_list executions = source_keep(source, &dumps);
+    return false;
+}
+
+static struct execution *find_in_dump_dir(struct source *source, const char *id, int64_t uid,
+                                          bool exact_only)
+{
+    struct dump_tree tree = {source_dump_dir(), .trusted = false};
+    if (!tree.path)
+        return NULL;
+    STALL_WATCH(tree.path);
+    AUTO_LIST uid_list others = {0}, own = {0};
+    source_check_dump_dir(source, dump_tree_list_users(&tree, uid, &others, NULL));
+    /* Another user could write a dump with any id, and must not hide the caller's own. */
+    for (size_t i = others.count; geteuid() != 0 && i--;) {
+        if (others.items[i] == geteuid()) {
+            *(int64_t *)allocated(LIST_ADD(&own)) = others.items[i];
+            LIST_REMOVE(&others, i);
+        }
+    }
+    const uid_list *const in_turn[] = {&own, &others};
+    bool is_anywhere = false;
+    for (size_t i = 0; i < COUNT_OF(in_turn); i++) {
+        dump_list dumps = {0};
+        is_anywhere |= read_by_id(&tree, in_turn[i], id, exact_only, &dumps);
+        execution_list executions = source_keep(source, &dumps);
+        struct execution *found = pick(source, &executions, id);
+        if (found)
+            return found;
+    }
+    source->absent_id = is_anywhere || exact_only ? source->absent_id : id;
+    return NULL;
+}
+
+/* NULL if --from has no such job. */
+static struct execution *find_in_given(struct source *source, const char *id)
+{
+    if (!source_given_tree(source))
+        return pick(source, source_given(source), id);
+    AUTO_FILTER struct job_filter filter = JOB_FILTER_NONE;
+    *(const char **)allocated(LIST_ADD(&filter.ids)) = id;
+    execution_list executions = source_gather(source, &filter);
     return pick(source, &executions, id);
 }
 
@@ -175,7 +246,7 @@ static struct execution *widen(struct source *source, struct execution *local)
     if (record->node_count <= 1 || record->state != STATE_ENDED || !known(record->uid))
         return local;
     source->scheduler = source->scheduler ? source->scheduler : record->scheduler;
-    struct execution *whole = find_in_dump_dir(source, record->job_id, record->uid, false);
+    struct execution *whole = find_in_dump_dir(source, record->job_id, record->uid, true);
     source->scheduler = source->scheduler == record->scheduler ? NULL : source->scheduler;
     for (size_t i = 0; whole && whole->nodes.count > 1 && i < whole->nodes.count; i++) {
         const struct record *node = &whole->nodes.items[i].record;
@@ -235,10 +306,9 @@ static const char *id_from_environment(struct source *source)
 static struct execution *find_own_job(struct source *source)
 {
     if (source->paths.count) {
-        const execution_list *given = source_given(source);
         const char *id = id_from_environment(&(struct source){.scheduler = source->scheduler});
-        struct execution *own = id ? pick(source, given, id) : NULL;
-        own = own ? own : pick(source, given, NULL);
+        struct execution *own = id ? find_in_given(source, id) : NULL;
+        own = own ? own : pick(source, source_given(source), NULL);
         if (!own)
             fail(EXIT_NO_JOB, "none of the dumps fits the options");
         return own;
@@ -269,9 +339,9 @@ static struct execution *find_in_file(struct source *source, const char *path)
 static struct execution *find_by_id(struct source *source, const char *id)
 {
     if (source->paths.count)
-        return pick(source, source_given(source), id);
+        return find_in_given(source, id);
     struct execution *found = strlen(id) < ID_SIZE ? ask_daemon(source, "job_id", id) : NULL;
-    return found ? found : find_in_dump_dir(source, id, source->uid, source->daemon_gone);
+    return found ? found : find_in_dump_dir(source, id, source->uid, false);
 }
 
 struct execution *source_try_find(struct source *source, const char *id)
@@ -287,6 +357,7 @@ struct execution *source_try_find(struct source *source, const char *id)
     if (found || !slurm_id_parse(id, &parts) || parts.has_range)
         return found;
     found = find_by_id(source, parts.job);
+    source->absent_id = NULL;
     if (!found || !slurm_id_covers(id, found))
         return NULL;
     slurm_id_tell_of_step(id);
@@ -325,15 +396,13 @@ static const struct record *choose_array(const execution_refs *runs, const char 
     return arrays.count ? execution_worst(*arrays.items) : NULL;
 }
 
-void source_find_tasks(struct source *source, const char *id, const struct execution *found,
-                       execution_refs *tasks)
+/* `known_task` may be NULL. */
+static void gather_tasks(struct source *source, const char *id, const struct record *known_task,
+                         bool by_index, execution_refs *tasks)
 {
-    const struct record *known_task = found ? execution_worst(found) : NULL;
-    if (!id || strlen(id) >= ID_SIZE || source->run_number ||
-        (known_task && !text_equal(known_task->array_job_id, id)))
-        return;
     AUTO_FILTER struct job_filter filter = JOB_FILTER_NONE;
     filter.ended_too = filter.for_advice = true;
+    filter.by_index = by_index;
     *(const char **)allocated(LIST_ADD(&filter.ids)) = id;
     if (known_task && known(known_task->uid))
         *(int64_t *)allocated(LIST_ADD(&filter.uids)) = known_task->uid;
@@ -353,7 +422,24 @@ void source_find_tasks(struct source *source, const char *id, const struct execu
             *latest = *run;
     }
     drop_heirs(tasks);
-    execution_refs_check_array(tasks, id);
+}
+
+void source_find_tasks(struct source *source, const char *id, const struct execution *found,
+                       execution_refs *tasks)
+{
+    const struct record *known_task = found ? execution_worst(found) : NULL;
+    if (!id || strlen(id) >= ID_SIZE || source->run_number ||
+        (known_task && !text_equal(known_task->array_job_id, id)))
+        return;
+    source->relied_on_index = false;
+    gather_tasks(source, id, known_task, true, tasks);
+    /* The index cannot know of a task that has since gone into an older job's folder. */
+    if (source->relied_on_index &&
+        (!tasks->count || (int64_t)tasks->count < execution_worst(*tasks->items)->array_size)) {
+        tasks->count = 0;
+        gather_tasks(source, id, known_task, false, tasks);
+    }
+    execution_refs_check_array(tasks, id, UNKNOWN);
 }
 
 struct execution *source_find(struct source *source, const char *id)

@@ -1,9 +1,8 @@
 /* The executions that pass a filter. */
 #include <string.h>
 
-#include "cli/dumps/directory.h"
 #include "cli/slurm_id.h"
-#include "cli/source.h"
+#include "cli/source_stream.h"
 #include "lib/base/text.h"
 #include "lib/record/protocol.h"
 
@@ -91,80 +90,77 @@ static void gather_from_daemon(struct source *source, const struct job_filter *f
         source_fall_back(source, status);
 }
 
-static bool may_hold_id(const struct dump_folder *folder, const char *id)
+static bool is_in_memory(struct source *source)
 {
-    struct slurm_id parts;
-    return dump_folder_mentions(source_dump_dir(), folder,
-                                slurm_id_parse(id, &parts) ? parts.stem : id);
+    return source->paths.count && !source_given_tree(source);
 }
 
-/* Whether the folder may hold a job that passes, judged without reading its dumps whole. */
-static bool is_promising(const struct job_filter *filter, const struct dump_folder *folder)
+/* `newest` is as for source_stream(). Its size is set here, once it is known who answers. */
+static void stream(struct source *source, const struct job_filter *filter, struct shortlist *newest,
+                   execution_visitor *visit, void *context)
 {
-    bool uid_fits = !filter->uids.count, id_fits = !filter->ids.count;
-    LIST_EACH (uid, &filter->uids)
-        uid_fits |= *uid == folder->uid;
-    LIST_EACH (id, &filter->ids)
-        id_fits = id_fits || (uid_fits && may_hold_id(folder, *id));
-    if (!uid_fits || !id_fits || !filter->name_pattern)
-        return uid_fits && id_fits;
+    dump_list loose = {0};
+    if (!source->paths.count && !source->daemon_gone)
+        gather_from_daemon(source, filter, &loose);
+    if (newest)
+        newest->most = most_wanted(source, filter);
 
-    char literal[NAME_SIZE];
-    const char *start = filter->name_pattern + strspn(filter->name_pattern, "*?");
-    text_clean(literal, sizeof literal, start, strcspn(start, "*?[\\"));
-    return !*literal || dump_folder_mentions(source_dump_dir(), folder, literal);
+    struct dump_tree site = {source_dump_dir(), .trusted = false};
+    bool in_vain = source->absent_id && filter->ids.count == 1 &&
+                   text_equal(source->absent_id, *filter->ids.items);
+    bool reads_site = site.path && (source->daemon_gone || filter->for_advice) && !in_vain;
+    const struct dump_tree *tree = source->paths.count ? source_given_tree(source)
+                                   : reads_site        ? &site
+                                                       : NULL;
+    int result =
+        source_stream(source, tree, filter, &loose, filter->most ? newest : NULL, visit, context);
+    if (result < 0 && source->paths.count)
+        fail(EXIT_FAILED, "cannot read %s: %s", *source->paths.items, strerror(-result));
+    source_check_dump_dir(source, result);
 }
 
-/* Reads folders, newest first, until enough executions are newer than all that the rest hold. */
-static void gather_from_dump_dir(struct source *source, const struct job_filter *filter,
-                                 dump_list *dumps)
+execution_list source_gather(struct source *source, const struct job_filter *filter)
 {
-    folder_list folders = {0};
-    int result = dump_dir_list(source_dump_dir(), source->uid, &folders);
-    if (result < 0 && source->daemon_gone)
-        fail(EXIT_NO_DAEMON, "no daemon answers at %s, and the dumps in %s cannot be read: %s",
-             command_socket(), source_dump_dir(), strerror(-result));
-    size_t count = 0;
-    for (size_t i = 0; i < folders.count && (!filter->most || count < filter->most); i++) {
-        if (!is_promising(filter, &folders.items[i]))
-            continue;
-        dump_list read = {0};
-        dump_folder_read(source_dump_dir(), &folders.items[i], &read);
-        execution_list executions = {0};
-        executions_merge(&read, &executions);
-        LIST_EACH (execution, &executions) {
-            if (!filter_passes(filter, execution))
-                continue;
-            bool admitted = false;
-            LIST_EACH (node, &execution->nodes) {
-                admitted |= source_admits(source, &node->record);
-                *(struct dump *)allocated(LIST_ADD(dumps)) = *node;
-            }
-            count += admitted && i + 1 < folders.count &&
-                     execution->start_ms >= folders.items[i + 1].newest_start_ms;
-            list_free(&execution->nodes);
-        }
-        execution_list_free(&executions);
-    }
-    list_free(&folders);
+    struct shortlist newest = {0};
+    stream(source, filter, &newest, shortlist_offer, &newest);
+    return *(execution_list *)allocated(LIST_ADD(&source->fetched)) = shortlist_finish(&newest);
 }
 
 void source_list(struct source *source, const struct job_filter *filter, execution_refs *found)
 {
-    execution_list executions;
-    if (source->paths.count) {
-        executions = *source_given(source);
-    } else {
-        dump_list dumps = {0};
-        if (!source->daemon_gone)
-            gather_from_daemon(source, filter, &dumps);
-        if (source_dump_dir() && (source->daemon_gone || filter->for_advice))
-            gather_from_dump_dir(source, filter, &dumps);
-        executions = source_keep(source, &dumps);
-    }
-    size_t count = 0;
+    /* What an id means shows only among all that it may mean, so the limit comes after that. */
+    struct job_filter wide = *filter;
+    wide.most = filter->ids.count ? 0 : filter->most;
+    execution_list executions =
+        is_in_memory(source) ? *source_given(source) : source_gather(source, &wide);
     LIST_EACH (execution, &executions)
-        if (filter_passes(filter, execution) && count++ < most_wanted(source, filter))
+        if (filter_passes(filter, execution))
             *(struct execution **)allocated(LIST_ADD(found)) = execution;
     filter_prefer_whole_ids(filter, found);
+    if (found->count > most_wanted(source, filter))
+        found->count = most_wanted(source, filter);
+}
+
+static int compare_jobs(const void *left, const void *right)
+{
+    const struct execution *a = *(struct execution *const *)left;
+    const struct execution *b = *(struct execution *const *)right;
+    return records_compare_jobs(execution_worst(a), execution_worst(b));
+}
+
+void source_each(struct source *source, const struct job_filter *filter, execution_visitor *visit,
+                 void *context)
+{
+    if (!filter->most && !filter->ids.count && !is_in_memory(source)) {
+        stream(source, filter, NULL, visit, context);
+        return;
+    }
+    AUTO_LIST execution_refs found = {0};
+    source_list(source, filter, &found);
+    LIST_SORT(&found, compare_jobs);
+    LIST_EACH (execution, &found) {
+        struct execution lent = **execution;
+        lent.borrowed = true;
+        visit(&lent, context);
+    }
 }

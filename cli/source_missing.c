@@ -1,5 +1,4 @@
 /* What to say of a job that was not found: where it was looked for, and what to try. */
-#include <errno.h>
 #include <string.h>
 
 #include "cli/source.h"
@@ -29,7 +28,7 @@ static void tell_of_dump_dir(const struct source *source, const char *id)
 static void tell_of_daemon(const char *id, bool read_dumps)
 {
     const char *dir = source_dump_dir();
-    int problem = dir && access(dir, X_OK) < 0 ? errno : 0;
+    int problem = source_dump_dir_problem();
     if (dir && read_dumps && !problem)
         complain("no job %s on this node or in %s", id, dir);
     else

@@ -4,6 +4,7 @@
 #include "cli/commands.h"
 #include "cli/moment.h"
 #include "cli/render/terminal.h"
+#include "cli/run_sample.h"
 #include "cli/source.h"
 #include "cli/survey.h"
 
@@ -67,21 +68,27 @@ static void gather_list(struct source *source, struct job_filter filter, executi
     size_t most = filter.most;
     filter.most += most != 0;
     AUTO_LIST execution_refs found = {0};
-    source_list(source, &filter, &found);
+    bool prefers_own = !source->paths.count && !filter.uids.count, is_sample = false;
+    if (most || filter.ids.count)
+        source_list(source, &filter, &found);
+    else
+        is_sample = run_sample_gather(source, &filter, prefers_own, &found);
     if (most && found.count > most) {
         complain("only the newest %zu run%s counted; older ones may have needed more", most,
                  most == 1 ? " is" : "s are");
         found.count = most;
     }
-    if (!source->paths.count && !filter.uids.count)
+    if (prefers_own)
         execution_refs_prefer_own(&found);
     LIST_EACH (id, &filter.ids)
-        execution_refs_check_array(&found, *id);
+        execution_refs_check_array(&found, *id, UNKNOWN);
     /* Under a name only the newest array is checked, or one that was cancelled would count for
      * ever. */
     const struct record *newest = found.count ? execution_worst(*found.items) : NULL;
     if (filter_names_work(&filter) && newest && newest->array_size > 0)
-        execution_refs_check_array(&found, newest->array_job_id);
+        execution_refs_check_array(&found, newest->array_job_id,
+                                   is_sample ? run_sample_count_tasks(source, &filter, newest)
+                                             : UNKNOWN);
     LIST_EACH (run, &found)
         *(struct execution **)allocated(LIST_ADD(runs)) = *run;
 }

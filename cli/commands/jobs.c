@@ -5,6 +5,7 @@
 #include "cli/moment.h"
 #include "cli/render/gpu_columns.h"
 #include "cli/render/job_table.h"
+#include "cli/shortlist.h"
 #include "cli/slurm_id.h"
 #include "cli/source.h"
 
@@ -14,12 +15,52 @@ enum { OPTION_ALL_USERS = FIRST_LONG_OPTION };
 static const char long_columns[] = "JOBID,USER,HOST,NODES,STATE,OUTCOME,EXIT,START,END,ELAPSED,"
                                    "MEAN,PEAK,REQUESTED,LIMIT,KILLS,VERDICT,SIZING,SUGGESTED,NAME";
 
+/* Scripts get the columns and ids that they always have. */
+static bool is_for_people(const struct table_options *options)
+{
+    return !options->parsable && !options->json;
+}
+
+static struct record row_of(const struct execution *execution, const struct table_options *options)
+{
+    struct record row = execution_record(execution);
+    if (is_for_people(options) && (!options->columns || *options->columns == '+'))
+        job_table_use_label(&row);
+    return row;
+}
+
+static void rank_by_columns(execution_list *executions, const void *context)
+{
+    const struct table_options *options = context;
+    struct ranked {
+        struct record row;
+        struct execution execution;
+    };
+    AUTO_LIST LIST_OF(struct ranked) rows = {0};
+    LIST_EACH (execution, executions)
+        *(struct ranked *)allocated(LIST_ADD(&rows)) =
+            (struct ranked){row_of(execution, options), *execution};
+    struct table table = job_table;
+    table.row_bytes = sizeof(struct ranked);
+    table_sort(&table, options->sort, rows.items, rows.count);
+    for (size_t i = 0; i < rows.count; i++)
+        executions->items[i] = rows.items[i].execution;
+}
+
+/* Ranks all the jobs that pass, and keeps the first. Returns how many there were. */
+static size_t gather_first(struct source *source, const struct job_filter *filter,
+                           const struct table_options *options, execution_refs *found)
+{
+    struct shortlist first = {.most = DEFAULT_LIMIT, .rank = rank_by_columns, .context = options};
+    source_each(source, filter, shortlist_offer, &first);
+    source_adopt(source, shortlist_finish(&first), found);
+    return first.offered_count;
+}
+
 static void print_rows(const execution_refs *found, struct table_options *options, bool is_long,
                        size_t most)
 {
-    /* Scripts get the columns and ids that they always have. */
-    bool for_people = !options->parsable && !options->json;
-    bool usual_columns = !options->columns || *options->columns == '+';
+    bool for_people = is_for_people(options);
     struct table table = job_table;
     if (is_long)
         table.default_columns = long_columns;
@@ -27,12 +68,8 @@ static void print_rows(const execution_refs *found, struct table_options *option
         table.default_columns = "JOBID,USER,STATE,OUTCOME,ELAPSED,PEAK,LIMIT,VERDICT,NAME";
 
     AUTO_LIST record_list rows = {0};
-    LIST_EACH (execution, found) {
-        struct record *row = allocated(LIST_ADD(&rows));
-        *row = execution_record(*execution);
-        if (for_people && usual_columns)
-            job_table_use_label(row);
-    }
+    LIST_EACH (execution, found)
+        *(struct record *)allocated(LIST_ADD(&rows)) = row_of(*execution, options);
     if (options->sort)
         table_sort(&table, options->sort, rows.items, rows.count);
     options->sort = NULL;
@@ -93,17 +130,24 @@ static int run_jobs(int argc, char **argv)
     else if (limit && sorted)
         filter.most = limit + 1;
     AUTO_LIST execution_refs found = {0};
-    source_list(&source, &filter, &found);
+    size_t count = limited && sorted ? gather_first(&source, &filter, &options, &found) : 0;
+    bool history = filter.ended_too || source.paths.count || source.daemon_gone;
+    /* The jobs that run on this node are all listed. */
+    if (!limited || !sorted || (!history && count > found.count)) {
+        found.count = 0;
+        source_list(&source, &filter, &found);
+        count = found.count;
+    }
+    history |= source.daemon_gone;
     bool ranks_some = limit && found.count > limit;
     if (ranks_some)
         found.count = limit;
 
-    bool history = filter.ended_too || source.paths.count || source.daemon_gone;
-    bool cut = limited && history && found.count > DEFAULT_LIMIT;
+    bool cut = limited && history && count > DEFAULT_LIMIT;
     print_rows(&found, &options, is_long, cut ? DEFAULT_LIMIT : SIZE_MAX);
     if (cut && sorted)
-        complain("these are the first %d of %zu; --limit %zu lists all", DEFAULT_LIMIT, found.count,
-                 found.count);
+        complain("these are the first %d of %zu; --limit %zu lists all", DEFAULT_LIMIT, count,
+                 count);
     else if (cut)
         complain("these are the newest %d; --limit N lists more", DEFAULT_LIMIT);
     else if (ranks_some)

@@ -1,5 +1,4 @@
 /* jobmem report: jobs added up by user, account, partition, name, node or day. */
-#include <errno.h>
 #include <string.h>
 
 #include "cli/commands.h"
@@ -30,9 +29,11 @@ static void note(struct phrase *notes, const char *text)
 static void note_what_dumps_lack(struct phrase *notes)
 {
     const struct config *config = command_config();
-    if (access(source_dump_dir(), X_OK) < 0) {
+    int problem = source_dump_dir_problem();
+    if (problem) {
         struct phrase text = {0};
-        phrase_add(&text, "the dumps in %s cannot be read: %s", source_dump_dir(), strerror(errno));
+        phrase_add(&text, "the dumps in %s cannot be read: %s", source_dump_dir(),
+                   strerror(problem));
         note(notes, text.text);
     } else if (config->dump_keep != DUMP_KEEP_ALL || config->dump_min_duration_ms > 0) {
         note(notes, "this site keeps dumps of only some jobs, so kills look more common than "
@@ -40,23 +41,58 @@ static void note_what_dumps_lack(struct phrase *notes)
     }
 }
 
-static void gather(struct source *source, struct job_filter filter, struct groups *groups,
-                   struct phrase *notes)
+/* The runs with a kill are the last to go, so a history that was cut has too many of them. */
+static void note_what_the_store_lacks(struct source *source, const struct job_filter *filter,
+                                      struct phrase *notes)
+{
+    struct daemon_status status;
+    if (client_get_status(source_client(source), &status) == EXIT_OK &&
+        known(status.store_cut_until_ms) && status.store_cut_until_ms >= filter->since_ms) {
+        struct phrase text = {0};
+        phrase_add(
+            &text,
+            "to fit max_size, this node has forgotten jobs that ended up to %s, those with a "
+            "kill last; until then kills look more common than they are",
+            moment_text(status.store_cut_until_ms, MOMENT_FULL).text);
+        note(notes, text.text);
+    }
+    fields_free(&daemon_status_shape, &status);
+}
+
+static void add_to_groups(struct execution *execution, void *groups)
+{
+    groups_add(groups, execution);
+}
+
+static void gather_newest(struct source *source, struct job_filter filter, struct groups *groups,
+                          struct phrase *notes)
 {
     /* One more shows whether --limit leaves any out. */
-    size_t most = filter.most;
-    filter.most += most != 0;
-    filter.ended_too = filter.for_advice = true;
+    size_t most = filter.most++;
     AUTO_LIST execution_refs found = {0};
     source_list(source, &filter, &found);
-    if (most && found.count > most) {
+    if (found.count > most) {
         note(notes, "--limit leaves out older jobs");
         found.count = most;
     }
-    if (!source->paths.count && source_dump_dir())
-        note_what_dumps_lack(notes);
     LIST_EACH (execution, &found)
         groups_add(groups, *execution);
+}
+
+static void gather(struct source *source, struct job_filter filter, struct groups *groups,
+                   struct phrase *notes)
+{
+    filter.ended_too = filter.for_advice = true;
+    if (filter.most)
+        gather_newest(source, filter, groups, notes);
+    else
+        source_each(source, &filter, add_to_groups, groups);
+    if (source->paths.count)
+        return;
+    if (source_dump_dir())
+        note_what_dumps_lack(notes);
+    if (!source->daemon_gone && (!source_dump_dir() || source_dump_dir_problem()))
+        note_what_the_store_lacks(source, &filter, notes);
 }
 
 static void print_json(const struct groups *groups, const char *columns)

@@ -1,10 +1,14 @@
 /* Reading the site's dump_dir, DIR/<uid>/<job_id>/<host>.<start_ms>.json.
  *
  * Users can write there, so a dump counts only if its directories and file belong to the uid in its
- * path or to root, none is a link, and the record names the same owner. */
+ * path or to root, none is a link, and the record names the same owner. A job's directory is called
+ * its folder. */
 #pragma once
 
+#include <sys/stat.h>
+
 #include "cli/dumps/read.h"
+#include "lib/base/cleanup.h"
 
 /* An id or a host as one name in a path: '/' and a leading '.' become '_'. */
 struct dump_name {
@@ -12,25 +16,45 @@ struct dump_name {
 };
 struct dump_name dump_name_of(const char *text);
 
-/* One job's directory. */
-struct dump_folder {
-    int64_t uid;
-    char name[ID_SIZE];
-    int64_t newest_start_ms; /* by the names of its files */
+/* A directory with that layout. One that --from names is `trusted`: whatever lies in it counts. */
+struct dump_tree {
+    const char *path;
+    bool trusted;
 };
 
-typedef LIST_OF(struct dump_folder) folder_list;
+typedef LIST_OF(int64_t) uid_list;
 
-/* Appends the dumps of the jobs that have `id` as their id or, failing that, perhaps as an alias.
- * `uid` is UNKNOWN for every user whose directory can be read. Returns a negative errno if `dir`
- * cannot be. */
-int dump_dir_find(const char *dir, int64_t uid, const char *id, dump_list *dumps);
+/* Appends `only_uid` or, if that is UNKNOWN, all who have a directory. With `strays`, the dumps in
+ * all else at the top are appended to that. Returns a negative errno if the tree cannot be read. */
+int dump_tree_list_users(const struct dump_tree *tree, int64_t only_uid, uid_list *uids,
+                         dump_list *strays);
 
-/* Appends the folders, and sorts all newest first. */
-int dump_dir_list(const char *dir, int64_t uid, folder_list *folders);
+struct dump_user {
+    const struct dump_tree *tree;
+    int64_t uid;
+    DIR *folders; /* NULL if the directory is missing, closed to the caller or not to be trusted */
+};
 
-/* Whether the start of a dump in the folder holds `text`, as it would an id, alias or name. It is a
- * cheap test that spares reading most dumps, and may err towards true. */
-bool dump_folder_mentions(const char *dir, const struct dump_folder *folder, const char *text);
+struct dump_user dump_user_open(const struct dump_tree *tree, int64_t uid);
+void dump_user_close(struct dump_user *user);
+#define AUTO_DUMP_USER __attribute__((cleanup(dump_user_close)))
 
-void dump_folder_read(const char *dir, const struct dump_folder *folder, dump_list *dumps);
+/* The next name in the user's directory or in a folder of it that is not hidden. At the end it is
+ * NULL with errno 0. A failure is told, and leaves its errno. */
+const char *dump_user_next_name(const struct dump_user *user, DIR *dir);
+
+/* Opens what is of this type, S_IFDIR or S_IFREG, and is the user's or root's. Else -1, quietly. */
+int dump_user_open_below(const struct dump_user *user, int parent_fd, const char *name,
+                         mode_t type);
+
+/* Appends the dumps of a folder. True if it was read to its end and held nothing else. */
+bool dump_folder_read(const struct dump_user *user, const char *folder, dump_list *dumps);
+
+/* The start that the name of a dump gives; UNKNOWN if the epilog would not have named it so. */
+int64_t dump_file_start_ms(const char *name);
+
+static inline int64_t changed_ns(const struct stat *status)
+{
+    return (int64_t)((uint64_t)status->st_ctim.tv_sec * 1000000000 +
+                     (uint64_t)status->st_ctim.tv_nsec);
+}

@@ -6,6 +6,7 @@
 #include "cli/command.h"
 #include "lib/advice/evidence.h"
 #include "lib/advice/gpus.h"
+#include "lib/base/cleanup.h"
 #include "lib/base/text.h"
 #include "lib/record/record_json.h"
 #include "lib/sched/scheduler.h"
@@ -38,16 +39,40 @@ static int compare_worst_first(const void *left, const void *right)
                                        &((const struct dump *)right)->record);
 }
 
-static bool belongs(const struct execution *execution, const struct record *record)
+/* What a node that joins an execution must agree with, so that it need not be held against each of
+ * thousands. All nodes with a cluster have the same, and so have all with a restart count. */
+struct gathering {
+    size_t with_cluster, with_restarts; /* the index of such a node, if there is one */
+    json_t *hosts;                      /* a set; NULL until a second node joins */
+};
+
+static bool belongs(const struct execution *execution, const struct gathering *gathering,
+                    const struct record *record)
 {
-    bool counted = false;
-    LIST_EACH (node, &execution->nodes) {
-        if (!records_could_be_peers(&node->record, record))
-            return false;
-        counted |= records_count_restarts(&node->record, record);
-    }
-    bool expected = counted && execution->node_count > (int64_t)execution->nodes.count;
+    const struct record *counting = &execution->nodes.items[gathering->with_restarts].record;
+    if (json_object_get(gathering->hosts, record->host) ||
+        !records_could_be_peers(counting, record) ||
+        !records_could_be_peers(&execution->nodes.items[gathering->with_cluster].record, record))
+        return false;
+    bool expected = records_count_restarts(counting, record) &&
+                    execution->node_count > (int64_t)execution->nodes.count;
     return record->start_ms <= execution->end_ms + (expected ? LATE_NODE_MS : CLOCK_SKEW_MS);
+}
+
+/* Notes the node that has just joined others. */
+static void gather(const struct execution *execution, struct gathering *gathering)
+{
+    size_t last = execution->nodes.count - 1;
+    const struct record *record = &execution->nodes.items[last].record;
+    if (!gathering->hosts) {
+        gathering->hosts = allocated(json_object());
+        json_object_set_new_nocheck(gathering->hosts, execution->nodes.items->record.host,
+                                    json_null());
+    }
+    if (json_object_set_new_nocheck(gathering->hosts, record->host, json_null()) < 0)
+        fail(EXIT_FAILED, "out of memory");
+    gathering->with_cluster = *record->cluster ? last : gathering->with_cluster;
+    gathering->with_restarts = known(record->restart_count) ? last : gathering->with_restarts;
 }
 
 static void add_node(struct execution *execution, const struct dump *dump)
@@ -69,17 +94,16 @@ struct execution execution_of_record(struct record *record)
     return execution;
 }
 
-/* A node joins the latest execution from `first` on, or an earlier one that was still running. */
-static struct execution *find_home(const execution_list *executions, size_t first,
-                                   const struct record *record)
+/* A node joins the latest of a job's executions, or an earlier one that was still running. Returns
+ * the index, which is `count` if it joins none. */
+static size_t find_home(const struct execution *executions, const struct gathering *gatherings,
+                        size_t count, const struct record *record)
 {
-    size_t count = executions->count;
-    for (size_t i = count; executions->items && i > first && count - i < MOST_OVERLAPPING; i--) {
-        struct execution *candidate = &executions->items[i - 1];
-        if ((i == count || record->start_ms <= candidate->end_ms) && belongs(candidate, record))
-            return candidate;
-    }
-    return NULL;
+    for (size_t i = count; i && count - i < MOST_OVERLAPPING; i--)
+        if ((i == count || record->start_ms <= executions[i - 1].end_ms) &&
+            belongs(&executions[i - 1], &gatherings[i - 1], record))
+            return i - 1;
+    return count;
 }
 
 /* The worst node's unfamiliar fields, with a later release's words for the whole job: the outcome
@@ -121,7 +145,8 @@ static void settle_end(struct execution *execution)
 /* Merges the dumps of one job, which are in order of start. */
 static void merge_job(struct dump *dumps, size_t count, execution_list *executions)
 {
-    size_t first = executions->count;
+    size_t first = executions->count, made = 0;
+    AUTO_FREE struct gathering *gatherings = allocated(calloc(count, sizeof *gatherings));
     for (size_t i = 0, kept = 0; i < count; i++) {
         const struct record *record = &dumps[i].record, *previous = &dumps[kept].record;
         if (i && record->start_ms == previous->start_ms &&
@@ -130,11 +155,18 @@ static void merge_job(struct dump *dumps, size_t count, execution_list *executio
             continue;
         }
         kept = i;
-        struct execution *home = find_home(executions, first, record);
-        add_node(home ? home : allocated(LIST_ADD(executions)), &dumps[i]);
+        size_t home = made ? find_home(executions->items + first, gatherings, made, record) : 0;
+        if (home == made) {
+            add_node(allocated(LIST_ADD(executions)), &dumps[i]);
+            made++;
+        } else {
+            add_node(&executions->items[first + home], &dumps[i]);
+            gather(&executions->items[first + home], &gatherings[home]);
+        }
     }
-    for (size_t i = first; i < executions->count; i++) {
-        struct execution *execution = &executions->items[i];
+    for (size_t i = 0; i < made; i++) {
+        struct execution *execution = &executions->items[first + i];
+        json_decref(gatherings[i].hosts);
         LIST_SORT(&execution->nodes, compare_worst_first);
         if (execution->nodes.count > 1) {
             execution->unfamiliar = merge_unfamiliar(execution);
@@ -169,6 +201,8 @@ void executions_sort_newest_first(execution_list *executions)
 
 void execution_free(struct execution *execution)
 {
+    if (execution->borrowed)
+        return;
     dump_list_free(&execution->nodes);
     json_decref(execution->unfamiliar);
     execution->unfamiliar = NULL;
@@ -197,7 +231,8 @@ static int compare_jobs(const void *left, const void *right)
                                 execution_worst(*(struct execution *const *)right));
 }
 
-void execution_refs_check_array(const execution_refs *refs, const char *array_id)
+void execution_refs_check_array(const execution_refs *refs, const char *array_id,
+                                int64_t seen_count)
 {
     /* One lost dump must not leave a large array without advice. */
     enum { TASKS_PER_MISSING_ONE = 20 };
@@ -211,6 +246,7 @@ void execution_refs_check_array(const execution_refs *refs, const char *array_id
         count += task == tasks.items || compare_jobs(task - 1, task) != 0;
         size = max_of(size, execution_worst(*task)->array_size);
     }
+    count = max_of(count, seen_count);
     LIST_EACH (task, &tasks)
         (*task)->tasks_missing = size > 0 ? size - count > size / TASKS_PER_MISSING_ONE
                                           : count == 1 && scheduler_is_task(execution_worst(*task));

@@ -14,11 +14,15 @@ struct execution {
     size_t number, of_many; /* its place among the runs of a requeued job, from 1; 0 if unknown */
     struct execution *earlier; /* the run that was requeued as this one, if that was found */
     bool tasks_missing;        /* of its array, which was asked for */
+    bool borrowed;             /* a copy that owns nothing */
     json_t *unfamiliar;        /* with several nodes: as in a record, for the whole */
 };
 
 typedef LIST_OF(struct execution) execution_list;
 typedef LIST_OF(struct execution *) execution_refs;
+
+/* Is lent one execution after another. It may take one over by copying it and zeroing it. */
+typedef void execution_visitor(struct execution *execution, void *context);
 
 /* Moves all of `dumps` into executions, which it appends. A requeue, or an id that came round
  * again, is another execution. Of two dumps of one run on one node, the later is kept. */
@@ -32,8 +36,10 @@ void execution_list_free(execution_list *executions);
  * quite different work the same name or id. */
 void execution_refs_prefer_own(execution_refs *refs);
 
-/* Sets tasks_missing in the tasks of that array, if they are too few to speak for it. */
-void execution_refs_check_array(const execution_refs *refs, const char *array_id);
+/* Sets tasks_missing in the tasks of that array, if they are too few to speak for it. `seen_count`
+ * is how many were seen if `refs` has only a sample of them, and else UNKNOWN. */
+void execution_refs_check_array(const execution_refs *refs, const char *array_id,
+                                int64_t seen_count);
 
 /* Takes over `record`. */
 struct execution execution_of_record(struct record *record);

@@ -9,6 +9,7 @@
 #include "cli/command.h"
 #include "cli/dumps/parse.h"
 #include "cli/dumps/peers.h"
+#include "cli/stall.h"
 #include "lib/base/cleanup.h"
 #include "lib/base/text.h"
 #include "lib/config/group.h"
@@ -23,7 +24,7 @@ struct window {
     int fd;
     const char *path;
     enum curve_keeping keeping;
-    bool spools, complete;
+    bool spools, complete, damaged;
     size_t last_kept; /* the number, from 1, of the last dump whose curve was kept */
     char *text;
     size_t size, length;
@@ -94,6 +95,7 @@ static const char *refill(struct window *window)
             read(window->fd, window->text + window->length, window->size - window->length);
         if (got < 0)
             return strerror(errno);
+        stall_note_progress();
         window->complete = got == 0;
         window->length += (size_t)got;
     }
@@ -153,6 +155,7 @@ static void take_piece(struct window *window, const struct piece *piece, dump_li
 
     advance(window, piece->start);
     if (!sound) {
+        window->damaged = true;
         char place[PATH_MAX + 32];
         snprintf(place, sizeof place, "%s, line %zu", window->path, window->line);
         dumps_complain(place, piece->damage ? piece->damage : error.text);
@@ -160,7 +163,7 @@ static void take_piece(struct window *window, const struct piece *piece, dump_li
     advance(window, piece->end - piece->start);
 }
 
-void dumps_read_fd(int fd, const char *path, enum curve_keeping keeping, dump_list *dumps)
+bool dumps_read_fd(int fd, const char *path, enum curve_keeping keeping, dump_list *dumps)
 {
     struct stat status;
     bool reopens = fd != STDIN_FILENO && fstat(fd, &status) == 0 && S_ISREG(status.st_mode);
@@ -168,6 +171,8 @@ void dumps_read_fd(int fd, const char *path, enum curve_keeping keeping, dump_li
     window.text = allocated(malloc(window.size));
     if (!reopens)
         fcntl(fd, F_SETPIPE_SZ, FIRST_WINDOW_BYTES); /* fewer turns with the writer, if it works */
+    /* A pipe may rightly be slow. */
+    const char *watched = reopens ? NULL : stall_watch(NULL);
     bool empty = true;
     const char *fault = refill(&window);
     while (!fault && (window.at < window.length || !window.complete)) {
@@ -182,6 +187,9 @@ void dumps_read_fd(int fd, const char *path, enum curve_keeping keeping, dump_li
     if (fault || empty)
         dumps_complain(path, fault ? fault : "it is empty");
     free(window.text);
+    if (watched)
+        stall_watch(watched);
+    return !fault && !empty && !window.damaged;
 }
 
 bool dump_file_name(const char *name)
@@ -209,11 +217,12 @@ static void read_entry(const FTSENT *entry, dump_list *dumps)
         dumps_read_fd(fd, entry->fts_path, KEEP_ALL_CURVES, dumps);
 }
 
-static void read_tree(const char *path, dump_list *dumps)
+static void read_tree(const char *path, int options, dump_list *dumps)
 {
     FTS *walk = allocated(fts_open((char *[]){(char *)path, NULL},
-                                   FTS_PHYSICAL | FTS_COMFOLLOW | FTS_NOCHDIR, compare_names));
+                                   FTS_PHYSICAL | FTS_NOCHDIR | options, compare_names));
     for (FTSENT *entry; (entry = fts_read(walk));) {
+        stall_note_progress();
         bool is_dir = entry->fts_info == FTS_D || entry->fts_info == FTS_DP;
         if (entry->fts_info == FTS_DNR && entry->fts_errno == EACCES)
             dumps_complain_of_closed(entry->fts_path);
@@ -221,10 +230,15 @@ static void read_tree(const char *path, dump_list *dumps)
             dumps_complain(entry->fts_path, strerror(entry->fts_errno));
         else if (is_dir && entry->fts_level > 0 && *entry->fts_name == '.')
             fts_set(walk, entry, FTS_SKIP);
-        else if (!is_dir && dump_file_name(entry->fts_name))
+        else if (!is_dir && entry->fts_errno != ENOENT && dump_file_name(entry->fts_name))
             read_entry(entry, dumps);
     }
     fts_close(walk);
+}
+
+void dumps_read_below(const char *path, dump_list *dumps)
+{
+    read_tree(path, 0, dumps);
 }
 
 int dumps_read_path(const char *path, enum curve_keeping keeping, dump_list *dumps)
@@ -233,12 +247,13 @@ int dumps_read_path(const char *path, enum curve_keeping keeping, dump_list *dum
         dumps_read_fd(STDIN_FILENO, "standard input", keeping, dumps);
         return 0;
     }
+    STALL_WATCH(path);
     struct stat status;
     AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
     if (fd < 0 || fstat(fd, &status) < 0)
         return -errno;
     if (S_ISDIR(status.st_mode))
-        read_tree(path, dumps);
+        read_tree(path, FTS_COMFOLLOW, dumps);
     else
         dumps_read_fd(fd, path, keeping, dumps);
     return 0;

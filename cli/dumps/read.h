@@ -20,12 +20,15 @@ void dump_list_free(dump_list *dumps);
 /* Which curves to keep from a pipe. Those of a file can be read again. */
 enum curve_keeping { KEEP_NO_CURVES, KEEP_WORST_CURVES, KEEP_ALL_CURVES };
 
-/* Appends the dumps of an open file; `path` names it. */
-void dumps_read_fd(int fd, const char *path, enum curve_keeping keeping, dump_list *dumps);
+/* Appends the dumps of an open file; `path` names it. False if anything was skipped. */
+bool dumps_read_fd(int fd, const char *path, enum curve_keeping keeping, dump_list *dumps);
 
 /* Appends those of a file, of the .json, .jsonl and .ndjson files below a directory, or of standard
  * input for "-". Returns a negative errno if `path` itself cannot be opened. */
 int dumps_read_path(const char *path, enum curve_keeping keeping, dump_list *dumps);
+
+/* The same for what was met in a directory: it may be missing, or no dump at all. */
+void dumps_read_below(const char *path, dump_list *dumps);
 
 /* Whether a file in a directory is worth reading: not hidden or half written, and named as JSON. */
 bool dump_file_name(const char *name);
