@@ -15,7 +15,7 @@ $(BUILD)/unit-tests: $(UNIT_OBJECTS) $(BUILD)/daemon.a $(BUILD)/cli.a $(BUILD)/l
 $(BUILD)/memload: tests/node/lab/memload.c $(BUILD)/flags
 	$(CC) $(PROJECT_FLAGS) -O2 -o $@ $<
 
-$(BUILD)/shim.so: tests/cli/shim.c $(BUILD)/flags
+$(BUILD)/shim.so $(BUILD)/spy.so: $(BUILD)/%.so: tests/cli/%.c $(BUILD)/flags
 	$(CC) $(PROJECT_FLAGS) -O1 -shared -fPIC -o $@ $< -ldl
 
 $(BUILD)/fake/libnvidia-ml.so.1: tests/gpu/fake_nvml.c lib/gpu/nvml_abi.h $(BUILD)/flags
@@ -34,7 +34,7 @@ test: test-unit test-cli
 test-unit: $(BUILD)/unit-tests
 	$(BUILD)/unit-tests
 
-test-cli: all $(BUILD)/memload $(BUILD)/shim.so $(BUILD)/fake/libnvidia-ml.so.1
+test-cli: all $(BUILD)/memload $(BUILD)/shim.so $(BUILD)/spy.so $(BUILD)/fake/libnvidia-ml.so.1
 	$(PYTHON_TESTS) discover -s tests/cli -t .
 
 test-tools: all

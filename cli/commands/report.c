@@ -8,6 +8,7 @@
 #include "cli/report/page.h"
 #include "cli/report/words.h"
 #include "cli/source.h"
+#include "lib/base/clock.h"
 
 enum { OPTION_BY = FIRST_LONG_OPTION, OPTION_HTML };
 
@@ -45,6 +46,13 @@ static void note_what_dumps_lack(struct phrase *notes)
 static void note_what_the_store_lacks(struct source *source, const struct job_filter *filter,
                                       struct phrase *notes)
 {
+    int64_t kept_since_ms = clock_wall_ms() - command_config()->retention_ms;
+    if (known(filter->since_ms) && filter->since_ms < kept_since_ms - HOUR_MS) {
+        struct phrase text = {0};
+        phrase_add(&text, "retention leaves this node only the jobs that ended after %s",
+                   moment_text(kept_since_ms, MOMENT_FULL).text);
+        note(notes, text.text);
+    }
     struct daemon_status status;
     if (client_get_status(source_client(source), &status) == EXIT_OK &&
         known(status.store_cut_until_ms) && status.store_cut_until_ms >= filter->since_ms) {

@@ -42,10 +42,11 @@ static int open_owned(const struct dump_user *user, int parent_fd, const char *n
     struct stat status;
     const char *fault = NULL;
     if (fd < 0 || fstat(fd, &status) < 0) {
-        path = errno == ENOENT || errno == EACCES ? NULL : path;
-        fault = errno == ELOOP ? "it is a symbolic link" : strerror(errno);
-        if (errno == EACCES)
+        int failure = errno;
+        if (failure == EACCES && path)
             dumps_complain_of_closed(path);
+        path = failure == ENOENT || failure == EACCES ? NULL : path;
+        fault = failure == ELOOP ? "it is a symbolic link" : strerror(failure);
     } else if ((status.st_mode & S_IFMT) != type) {
         fault = type == S_IFDIR ? "it is not a directory" : "it is not a regular file";
     } else if (!user->tree->trusted && status.st_uid != user->uid && status.st_uid != 0) {

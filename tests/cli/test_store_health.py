@@ -229,6 +229,10 @@ class StoreHealth(FaultCase, HookCase):
         self.assertEqual(self.sql("SELECT count(*) FROM runs WHERE job_id + 0 > 1"), [(100,)])
         self.assertGreater(self.sql("SELECT count(*) FROM runs WHERE kills")[0][0], 100)
         self.assertIn("warning: max_size, not retention, limits", self.findings(status=0))
+        self.assertIn("this node has forgotten jobs", self.jobmem("report").stderr)
+        self.assertNotIn("forgotten", self.jobmem("report", "-S", "now").stderr)
+        self.assertNotIn("retention", self.jobmem("report", "-S", "now-29d").stderr)
+        self.assertIn("retention leaves this node only", self.jobmem("report", "-S", "now-31d").stderr)
 
     def test_queries_without_a_pause_do_not_starve_the_flush(self):
         self.store_with(*range(1, 201))

@@ -66,3 +66,22 @@ class Owners(Case):
         advice = json.loads(self.run_as(ANN, "advise", "--json", "--name", "*").stdout)
         self.assertEqual(advice["run_count"], 1)
         self.assertIn("more than one job", self.jobmem("show", 1, status=1).stderr)
+
+    def test_each_users_index_is_written_as_that_user_and_through_no_link(self):
+        anns, bobs = (self.give(dump(1, uid=uid, aliases=[f"{uid}_1"]))[2] for uid in (ANN, BOB))
+        os.chown(anns, -1, ADMIN)
+        anns.chmod(0o2750)
+        target = self.dir / "target"
+        target.mkdir()
+        target.chmod(0o777)
+        (bobs / ".index").symlink_to(target)
+        self.assertIn(f"not indexed: {bobs}", self.jobmem("index", status=1).stderr)
+        self.assertEqual(list(target.iterdir()), [])
+        status = (anns / ".index/folders").stat()
+        self.assertEqual((status.st_uid, status.st_gid, status.st_mode & 0o777), (ANN, ADMIN, 0o640))
+
+        (bobs / ".index").unlink()
+        self.assertEqual(self.run_as(BOB, "index", "-v").stdout, "Jobs: 1, of which new or changed: 1\n")
+        self.assertEqual((bobs / ".index/folders").stat().st_mode & 0o777, 0o600)
+        for uid in ANN, BOB:
+            self.assertEqual(self.jobmem_json("show", "--json", f"{uid}_1")[0]["uid"], uid)
