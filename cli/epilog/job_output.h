@@ -1,4 +1,5 @@
-/* The short summary at the end of the job's own output file. */
+/* The short summary at the end of the job's own error file, or of its output where errors go there
+ * too. */
 #pragma once
 
 #include "lib/sched/scheduler.h"

@@ -102,6 +102,7 @@ static bool gridengine_read_hook(const struct hook_input *input, struct hook_fac
     }
     facts->node_count = text_number(input->variable("NHOSTS"));
     hook_set_output(facts, input->variable("SGE_STDOUT_PATH"));
+    hook_set_output(facts, input->variable("SGE_STDERR_PATH"));
     return true;
 }
 

@@ -103,9 +103,9 @@ static bool htcondor_describe(const json_t *ad, struct record *record)
     return true;
 }
 
-static void read_output(const json_t *ad, struct hook_facts *facts)
+static void read_output(const json_t *ad, const char *key, struct hook_facts *facts)
 {
-    const char *file = ad_text(ad, "Out"), *directory = ad_text(ad, "Iwd");
+    const char *file = ad_text(ad, key), *directory = ad_text(ad, "Iwd");
     char path[2 * NAME_SIZE];
     if (!file || (*file != '/' && !directory))
         return;
@@ -131,7 +131,8 @@ static bool htcondor_read_hook(const struct hook_input *input, struct hook_facts
     const char *reason = hook_argument(input, 1);
     if (reason && !text_equal(reason, "exit"))
         facts->outcome = OUTCOME_INTERRUPTED;
-    read_output(input->ad, facts);
+    read_output(input->ad, "Out", facts);
+    read_output(input->ad, "Err", facts);
     return true;
 }
 
@@ -144,7 +145,7 @@ static struct label htcondor_format_request(const struct record *record, int64_t
 static const char *const ad_keys[] = {
     "ClusterId", "ProcId",        "GlobalJobId",  "JobBatchName", "Cmd",          "OrigCmd",
     "MinHosts",  "RequestMemory", "NumJobStarts", "ExitCode",     "ExitBySignal", "ExitSignal",
-    "Out",       "Iwd",           "AcctGroup",    NULL,
+    "Out",       "Err",           "Iwd",          "AcctGroup",    NULL,
 };
 
 static bool htcondor_may_be_plain(const struct record *record)

@@ -105,6 +105,7 @@ static bool lsf_read_hook(const struct hook_input *input, struct hook_facts *fac
     read_exit_info(input->variable("LSB_JOBEXIT_INFO"), facts);
     facts->node_count = count_hosts(input->variable("LSB_MCPU_HOSTS"));
     hook_set_output(facts, input->variable("LSB_OUTPUTFILE"));
+    hook_set_output(facts, input->variable("LSB_ERRORFILE"));
     return true;
 }
 

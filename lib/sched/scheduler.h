@@ -45,7 +45,7 @@ struct hook_facts {
     enum outcome outcome;     /* where it is told more than a status, such as a signal, */
     enum end_cause end_cause; /* or the limit that the scheduler ended the job for */
     char user[ID_SIZE];       /* the owner's name, where the hook is not told the uid */
-    char output_path[4096];   /* the job's standard output, if known */
+    char output_path[4096];   /* the job's error file, or else its output, if known */
 };
 
 enum request_source {

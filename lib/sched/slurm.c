@@ -181,7 +181,9 @@ static bool slurm_read_hook(const struct hook_input *input, struct hook_facts *f
     TEXT_SET(facts->job_id, id);
     const char *sluid = input->variable("SLURM_JOB_SLUID");
     const char *cluster = input->variable("SLURM_CLUSTER_NAME");
-    const char *output = input->variable("SLURM_JOB_STDOUT");
+    /* Without --error this is empty, and errors go to the output. */
+    const char *output = input->variable("SLURM_JOB_STDERR");
+    output = output && *output ? output : input->variable("SLURM_JOB_STDOUT");
     TEXT_SET(facts->alias, sluid ? sluid : "");
     TEXT_SET(facts->cluster, cluster ? cluster : "");
     TEXT_SET(facts->account, input->variable("SLURM_JOB_ACCOUNT") ?: "");

@@ -172,6 +172,16 @@ class Summary(HookCase):
                                          SLURM_JOB_WORK_DIR=str(self.dir)), "")
             self.assertRegex(path.read_text(), r"(?s)^the job's own words\n\n.*Job 7 .*--mem=")
 
+    def test_output_is_left_alone_where_errors_go_elsewhere(self):
+        self.start("epilog_summary = yes\n")
+        self.ended_job(7)
+        data, errors = self.output("data"), self.output("7.err")
+        for name in "%j.err", "/dev/null":
+            self.assertEqual(self.epilog(7, SLURM_JOB_STDOUT="data", SLURM_JOB_STDERR=name,
+                                         SLURM_JOB_WORK_DIR=str(self.dir)), "")
+        self.assertEqual(data.read_text(), "the job's own words\n")
+        self.assertEqual(errors.read_text().count("Job 7 "), 1)
+
     def test_a_job_that_an_array_task_submitted_writes_to_its_own_file(self):
         self.start("epilog_summary = yes\n")
         # The task has not been seen yet when its heir runs, as if it were on another node.

@@ -67,6 +67,7 @@ class Delivery(EpilogCase):
         cls.ids = dict(line.split()[:2] for line in run("scenarios 0").splitlines())
         cls.hostile = submit("memload anon 20 sleep 3000",
                              f"--mem=100 -o %u.%5j -J {shlex.quote(HOSTILE)}")
+        cls.split = submit("echo data; memload anon 20 sleep 3000", "--mem=100 -e %j.err")
         wait_for_slurm()
 
     def test_every_scenario_leaves_a_dump(self):
@@ -91,6 +92,10 @@ class Delivery(EpilogCase):
 
     def test_the_summary_ends_the_jobs_output(self):
         self.assertRegex(run(f"cat /tmp/slurm-{self.ids['killed']}.out"), r"(?s)Killed.*greedy.*--mem=")
+
+    def test_the_summary_goes_to_an_error_file_and_leaves_the_data_alone(self):
+        self.assertEqual(run(f"cat /tmp/slurm-{self.split}.out"), "data\n")
+        self.assertIn(f"Job {self.split} ", run(f"cat /tmp/{self.split}.err"))
 
     def test_a_hostile_name_is_harmless_in_every_output(self):
         job = self.hostile

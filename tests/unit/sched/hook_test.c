@@ -85,6 +85,24 @@ TEST(hooks_tell_the_owner_and_the_output)
     ck_assert_str_eq(facts.output_path, "/home/a/fit.o7");
 }
 
+TEST(an_error_file_comes_before_the_output)
+{
+    static const struct {
+        const char *scheduler, *variables, *ad, *path;
+    } cases[] = {
+        {"slurm", "SLURM_JOB_ID=7,SLURM_JOB_STDOUT=/o,SLURM_JOB_STDERR=%j.err", NULL, "%j.err"},
+        {"slurm", "SLURM_JOB_ID=7,SLURM_JOB_STDOUT=/o,SLURM_JOB_STDERR=", NULL, "/o"},
+        {"lsf", "LSB_JOBID=7,LSB_OUTPUTFILE=/o,LSB_ERRORFILE=/e", NULL, "/e"},
+        {"gridengine", "JOB_ID=7,SGE_ROOT=/opt,SGE_STDOUT_PATH=/o,SGE_STDERR_PATH=/e", NULL, "/e"},
+        {"htcondor", "", "ClusterId = 1\nProcId = 0\nOut = \"/o\"\nErr = \"/e\"\n", "/e"},
+        {"htcondor", "", "ClusterId = 1\nProcId = 0\nOut = \"/o\"\nErr = \"/dev/null\"\n", "/o"},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        hook(cases[i].scheduler, cases[i].variables, cases[i].ad ? "exit" : NULL, cases[i].ad);
+        ck_assert_str_eq(facts.output_path, cases[i].path);
+    }
+}
+
 TEST(epilogue_arguments_beat_the_environment)
 {
     ck_assert_str_eq(
