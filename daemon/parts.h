@@ -15,6 +15,7 @@ struct parts {
 
     struct runs *runs;
     struct places *places;
+    struct owed *owed;
     struct node_log *node_log;
     struct node_watch *node_watch;
 

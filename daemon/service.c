@@ -23,6 +23,7 @@
 #include "lib/base/clock.h"
 #include "lib/base/text.h"
 #include "lib/base/units.h"
+#include "lib/run/owed.h"
 
 struct reload {
     uv_work_t work;
@@ -40,6 +41,7 @@ struct service {
     struct node_view node;
     struct reader_link reader;
     struct parts parts;
+    struct owed owed;
     struct kill_router *router;
     struct server *server;
     struct reload reload;
@@ -300,6 +302,7 @@ static void shut_down(struct service *service)
     exits_free(parts->exits);
     gpus_free(parts->gpus);
     flusher_free(parts->flusher);
+    owed_free(&service->owed);
     node_watch_free(parts->node_watch);
     node_log_free(parts->node_log);
     kill_router_free(service->router);
@@ -320,6 +323,7 @@ static int start(struct service *service, struct error *error)
 {
     struct parts *parts = &service->parts;
     *parts = (struct parts){.loop = &service->loop,
+                            .owed = &service->owed,
                             .host = &service->host,
                             .settings = service->settings,
                             .reader = &service->reader};

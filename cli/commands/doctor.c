@@ -133,6 +133,7 @@ static int run(int argc, char **argv)
     check_gpus(&checkup);
     check_htcondor(&checkup);
     check_dump_dir(&checkup);
+    check_delivery(&checkup);
 
     int problems = print_findings(&checkup, json);
     list_free(&checkup.findings);

@@ -54,6 +54,8 @@ static int print_metrics(FILE *out, bool with_jobs)
         bool summed = daemon.admin && leftovers_fetch(&client, &node, &leftovers) == EXIT_OK;
         exposition_print_leftovers(out, &node, summed ? leftovers.remaining_bytes : UNKNOWN);
     }
+    if (status == EXIT_OK && *command_config()->dump_dir)
+        exposition_print_delivery(out, &daemon, now_ms);
     if (status == EXIT_OK && with_jobs)
         exposition_print_jobs(out, &jobs);
     record_list_free(&jobs);

@@ -54,3 +54,5 @@ void check_htcondor(struct checkup *checkup);
 
 /* Gives up on storage that hangs. */
 void check_dump_dir(struct checkup *checkup);
+
+void check_delivery(struct checkup *checkup);

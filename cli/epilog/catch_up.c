@@ -36,15 +36,10 @@ static int consider(struct pass *pass, const struct record *record)
     }
     if (!known(record->uid))
         return EXIT_OK;
-    int status = EXIT_FAILED;
-    if (!user_keeps_failing(pass, record->uid)) {
-        status = settle_listed(pass->delivery, pass->client, record);
-        if (status != EXIT_OK)
-            *(int64_t *)allocated(LIST_ADD(&pass->failed_uids)) = record->uid;
-    } else if (!deliver_wanted(pass->delivery->config, record) ||
-               deliver_done(pass->delivery, record)) {
-        status = EXIT_OK;
-    }
+    bool may_write = !user_keeps_failing(pass, record->uid);
+    int status = settle_listed(pass->delivery, pass->client, record, may_write);
+    if (status != EXIT_OK && may_write)
+        *(int64_t *)allocated(LIST_ADD(&pass->failed_uids)) = record->uid;
     if (status != EXIT_OK) {
         pass->missing_count++;
         pass->next_since_ms = min_known(pass->next_since_ms, record->end_ms);

@@ -27,17 +27,6 @@ static struct dump_file_name file_name_of(const struct record *record)
     return name;
 }
 
-bool deliver_wanted(const struct config *config, const struct record *record)
-{
-    if (record->oom_kill_count > 0)
-        return true;
-    if (config->dump_keep != DUMP_KEEP_ALL)
-        return false;
-    /* A job that was found running may be older than anything that we know of it. */
-    return !known(config->dump_min_duration_ms) || !record->seen_from_start ||
-           or_zero(record_duration_ms(record)) >= config->dump_min_duration_ms;
-}
-
 /* A power cut can leave an empty file. Some file systems keep whole seconds only. */
 static bool is_final(int job_fd, const char *name, const struct record *record)
 {

@@ -10,9 +10,6 @@ struct delivery {
     bool verbose; /* prints each file that is written or removed */
 };
 
-/* Whether dump_keep and dump_min_duration let this record through. */
-bool deliver_wanted(const struct config *config, const struct record *record);
-
 /* Whether the record's dump is there, and was written after the job's end. */
 bool deliver_done(const struct delivery *delivery, const struct record *record);
 

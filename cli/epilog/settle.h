@@ -1,5 +1,6 @@
 /* All that the shared storage is owed when a job ends: its dump comes, and its snapshot goes. The
- * functions complain of a failure, and return an enum exit_status. */
+ * daemon is told how that went. The functions complain of a failure, and return an enum
+ * exit_status. */
 #pragma once
 
 #include "cli/epilog/deliver.h"
@@ -9,6 +10,7 @@
 int settle(const struct delivery *delivery, struct client *client, struct record *record,
            int64_t gid);
 
-/* The same for a record from a list, with nothing written that is there already. */
+/* The same for a record from a list, with nothing written that is there already. Without
+ * `may_write` it only looks, and fails in silence if the dump is missing. */
 int settle_listed(const struct delivery *delivery, struct client *client,
-                  const struct record *listed);
+                  const struct record *listed, bool may_write);

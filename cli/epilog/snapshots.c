@@ -88,7 +88,7 @@ static int withdraw(const struct pass *pass, const struct record *copy)
     if (status != EXIT_OK)
         complain("the snapshot of job %s stays: %s", copy->job_id, pass->client->error.text);
     else if (now.state == STATE_ENDED)
-        status = settle_listed(pass->delivery, pass->client, &now);
+        status = settle_listed(pass->delivery, pass->client, &now, true);
     return status == EXIT_OK ? job_snapshot_remove(pass->delivery, copy, UNKNOWN) : status;
 }
 

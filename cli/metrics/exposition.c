@@ -194,6 +194,17 @@ void exposition_print_leftovers(FILE *out, const struct node_state *node, int64_
                  "The part of that which ended jobs may have left.");
 }
 
+void exposition_print_delivery(FILE *out, const struct daemon_status *status, int64_t now_ms)
+{
+    if (!known(status->missing_dump_count))
+        return;
+    int64_t oldest_ms = min_known(status->oldest_missing_dump_ms, now_ms);
+    print_series(out, "dumps_missing", status->missing_dump_count,
+                 "Ended jobs that should have a dump, and have none.");
+    print_series(out, "dumps_waiting_seconds", seconds(now_ms - oldest_ms),
+                 "How long ago the first of them ended.");
+}
+
 /* Two jobs can claim one id, and one repeated series fails a whole scrape: hence the run. */
 static void print_job_name(FILE *out, const char *name, const struct record *job)
 {

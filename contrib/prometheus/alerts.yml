@@ -77,3 +77,11 @@ groups:
         annotations:
           summary: "jobmemd cannot sample or store everything on {{ $labels.instance }}."
           action: "Run `jobmem doctor` there."
+
+      # The catch-up timer mends within 20 minutes what a hook has missed.
+      - alert: JobmemDumpsMissing
+        expr: jobmem_dumps_missing > 0 and jobmem_dumps_waiting_seconds > 1800
+        labels: {severity: warning}
+        annotations:
+          summary: "Jobs that ended on {{ $labels.instance }} have no dump after half an hour."
+          action: "Run `jobmem doctor` there."

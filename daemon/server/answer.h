@@ -41,7 +41,8 @@ struct verb_handler {
 };
 
 extern const struct verb_handler jobs_handler, job_handler, curve_handler, node_handler,
-    finish_handler, status_handler, wait_handler, node_spans_handler, node_events_handler;
+    finish_handler, delivery_handler, status_handler, wait_handler, node_spans_handler,
+    node_events_handler;
 
 /* A job whose owner is not known is the admins' alone. */
 bool caller_sees(const struct caller *caller, const struct record *record);

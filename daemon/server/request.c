@@ -16,6 +16,7 @@ static const char *const verbs[] = {
     [VERB_NODE_SPANS] = "node_spans",
     [VERB_NODE_EVENTS] = "node_events",
     [VERB_WAIT] = "wait",
+    [VERB_DELIVERY] = "delivery",
 };
 
 #define FILTER(member, ...)                                                                        \
@@ -58,6 +59,7 @@ static const struct field argument_fields[] = {
     CHOICE_FIELD(struct request, end_cause, end_cause_names),
     NUMBER_FIELD(struct request, restart_count),
     NUMBER_FIELD(struct request, node_count),
+    FLAG_FIELD(struct request, saved),
     RULE(above_percent),
     RULE(within_ms),
     FLAG_FIELD(struct request, block),
@@ -90,7 +92,7 @@ static const char *missing_argument(const struct request *request)
     if (request->verb == VERB_JOB && !*request->job_id && !known(request->run_id) &&
         !request->has_cgroup)
         return "job_id, run_id or cgroup";
-    if (request->verb == VERB_CURVE && !known(request->run_id))
+    if ((request->verb == VERB_CURVE || request->verb == VERB_DELIVERY) && !known(request->run_id))
         return "run_id";
     if (request->verb == VERB_FINISH && (!*request->job_id || !*request->filter.scheduler))
         return "job_id and scheduler";
@@ -113,10 +115,10 @@ int request_parse(struct request *request, const char *line, size_t length, stru
         return error_set(error, -EPROTONOSUPPORT, "this daemon speaks \"protocol\": %d",
                          PROTOCOL_VERSION);
     if (fields_from_json(&verb_shape, request, json, error) < 0 || request->verb == VERB_UNKNOWN)
-        return error_set(
-            error, -EINVAL,
-            "verb must be jobs, job, curve, node, node_spans, node_events, finish, status "
-            "or wait");
+        return error_set(error, -EINVAL,
+                         "verb must be jobs, job, curve, node, node_spans, node_events, finish, "
+                         "delivery, status "
+                         "or wait");
     if (fields_from_json(&argument_shape, request, json, error) < 0 ||
         parse_cursor(request, json_object_get(json, "after"), error) < 0)
         return -EINVAL;

@@ -13,6 +13,7 @@ enum verb {
     VERB_NODE_SPANS,
     VERB_NODE_EVENTS,
     VERB_FINISH,
+    VERB_DELIVERY,
     VERB_STATUS,
     VERB_WAIT
 };
@@ -32,6 +33,7 @@ struct request {
     int64_t uid, exit_code, restart_count, node_count;
     enum outcome outcome;
     enum end_cause end_cause;
+    bool saved;
 
     struct warning_rule rule;
     bool block, stay;

@@ -60,6 +60,7 @@ static const struct verb_handler *const handlers[] = {
     [VERB_CURVE] = &curve_handler,
     [VERB_NODE] = &node_handler,
     [VERB_FINISH] = &finish_handler,
+    [VERB_DELIVERY] = &delivery_handler,
     [VERB_STATUS] = &status_handler,
     [VERB_NODE_SPANS] = &node_spans_handler,
     [VERB_NODE_EVENTS] = &node_events_handler,

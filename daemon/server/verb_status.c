@@ -8,7 +8,9 @@
 #include "daemon/reader/link.h"
 #include "daemon/server/answer.h"
 #include "daemon/ticker.h"
+#include "lib/base/clock.h"
 #include "lib/base/text.h"
+#include "lib/run/owed.h"
 
 static void report_runs(const struct runs *runs, struct daemon_status *status)
 {
@@ -60,6 +62,10 @@ static json_t *join(struct answer *answer)
     bool sees_outside = runs_are_loaded(parts->runs) && runs_log(parts->runs) != LOG_ABSENT;
     status.outside_oom_kill_total =
         sees_outside ? node_watch_outside_kill_count(parts->node_watch) : UNKNOWN;
+    struct owed_sum owed = owed_sum(parts->owed, config, clock_wall_ms());
+    status.missing_dump_count = owed.count;
+    status.failed_dump_count = owed.failed_count;
+    status.oldest_missing_dump_ms = owed.oldest_end_ms;
     discovery_report(parts->discovery, &status);
     exits_report(parts->exits, &status);
     gpus_report(parts->gpus, &status);

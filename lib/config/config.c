@@ -187,3 +187,14 @@ int config_set(struct config *config, const char *key, const char *value, struct
     }
     return error_set(error, -ENOENT, "unknown key '%s': jobmem.conf(5) lists the keys", key);
 }
+
+bool config_keeps_dump(const struct config *config, const struct record *record)
+{
+    if (record->oom_kill_count > 0)
+        return true;
+    if (config->dump_keep != DUMP_KEEP_ALL)
+        return false;
+    /* A job that was found running may be older than anything that we know of it. */
+    return !known(config->dump_min_duration_ms) || !record->seen_from_start ||
+           or_zero(record_duration_ms(record)) >= config->dump_min_duration_ms;
+}

@@ -62,3 +62,6 @@ int config_parse(struct config *config, const char *name, const char *text, size
 
 /* Sets one key, as a command-line option does. */
 int config_set(struct config *config, const char *key, const char *value, struct error *error);
+
+/* Whether dump_keep and dump_min_duration let this record through. */
+bool config_keeps_dump(const struct config *config, const struct record *record);

@@ -140,6 +140,10 @@ struct daemon_status {
     int64_t unsaved_job_count;  /* ended, and held in memory until the store takes them */
     int64_t lost_point_count, lost_job_count;
 
+    /* Ended jobs that dump_keep lets through and that are not known to have a dump, those of them
+     * whose dump could not be written, and the earliest end. */
+    int64_t missing_dump_count, failed_dump_count, oldest_missing_dump_ms;
+
     int64_t refused_client_count;
     int64_t warning_count, waiter_count; /* runs warned of their limit, and clients that await it */
     int64_t oom_kill_total, oom_limit_kill_total, oom_node_kill_total, job_total;

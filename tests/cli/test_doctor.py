@@ -28,7 +28,7 @@ class Doctor(HookCase):
         self.assertEqual({check: text for check, text in found.items() if text[:2] != "ok"}, {})
         self.assertEqual(set(found), {"config", "daemon", "cgroup", "layouts", "kernel_peak", "store",
                                       "limits", "hidepid", "helper", "kernel_log", "exits",
-                                      "dump_dir"})
+                                      "dump_dir", "delivery"})
         self.assertIn("slurm: 1 job, at system.slice/slurmstepd.scope/job_7", found["layouts"])
 
     def test_without_exit_records_it_says_what_is_lost(self):

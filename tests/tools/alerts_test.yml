@@ -33,6 +33,22 @@ tests:
             value: 1
       - {expr: ALERTS, eval_time: 30m}
 
+  - name: a dump that stays away alerts until it has come, and one that the catch-up brings does not
+    interval: 1m
+    input_series:
+      - {series: 'jobmem_dumps_missing{instance="bad"}', values: 1x45 0x20}
+      - {series: 'jobmem_dumps_waiting_seconds{instance="bad"}', values: 0+60x45 0x20}
+      - {series: 'jobmem_dumps_missing{instance="good"}', values: 1+5x20 1+5x20 1+5x20}
+      - {series: 'jobmem_dumps_waiting_seconds{instance="good"}', values: 0+60x20 0+60x20 0+60x20}
+    promql_expr_test:
+      - {expr: ALERTS, eval_time: 25m}
+      - expr: ALERTS
+        eval_time: 40m
+        exp_samples:
+          - labels: 'ALERTS{alertname="JobmemDumpsMissing",alertstate="firing",instance="bad",severity="warning"}'
+            value: 1
+      - {expr: ALERTS, eval_time: 50m}
+
   - name: each of the others
     interval: 1m
     input_series:

@@ -26,7 +26,7 @@ class Prometheus(PrometheusCase):
 
     def test_the_text_is_clean_and_has_every_series_that_a_rule_needs(self):
         self.tree.cgroup("system.slice/slurmstepd.scope", limit=4096 * MIB)
-        self.start()
+        self.start(f"dump_dir = {self.dumps}\n")
         self.running_job(7, name=HOSTILE)
         self.ticks()
         text = self.jobmem("metrics", "--jobs").stdout
