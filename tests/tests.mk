@@ -48,7 +48,7 @@ test-advice: all
 		tests/node/run $(or $(GUESTS),trixie-v2 bookworm-v1)
 
 test-workflows: all
-	JOBMEM_BUILD=$(abspath $(BUILD)) LAB_PROGRAMS=1 TESTS=snakemake tests/node/run trixie-v2
+	JOBMEM_BUILD=$(abspath $(BUILD)) LAB_PROGRAMS=1 TESTS=workflows tests/node/run trixie-v2
 
 format:
 	clang-format -i $(C_FILES)
