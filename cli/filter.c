@@ -3,6 +3,7 @@
 #include <fnmatch.h>
 #include <string.h>
 
+#include "cli/dumps/snapshot.h"
 #include "cli/moment.h"
 #include "cli/ranges.h"
 #include "cli/slurm_id.h"
@@ -205,7 +206,8 @@ bool filter_passes(const struct job_filter *filter, const struct execution *exec
     LIST_EACH (uid, &filter->uids)
         uid_fits |= *uid == record->uid;
     return id_fits && uid_fits && has_labels(filter, execution) &&
-           (record->state == STATE_RUNNING || execution->end_ms >= filter->since_ms) &&
+           ((record->state == STATE_RUNNING && !record_is_overdue(record)) ||
+            execution->end_ms >= filter->since_ms) &&
            (!known(filter->until_ms) || execution->start_ms <= filter->until_ms) &&
            (!filter->nodes.count || ran_on_nodes(filter, execution)) &&
            (!filter->states || was_in_state(filter, execution)) &&

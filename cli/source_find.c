@@ -4,6 +4,7 @@
 #include <limits.h>
 #include <string.h>
 
+#include "cli/dumps/running.h"
 #include "cli/dumps/search.h"
 #include "cli/moment.h"
 #include "cli/slurm_id.h"
@@ -127,11 +128,18 @@ static struct execution *pick(const struct source *source, const execution_list 
     return picked;
 }
 
+struct reading {
+    running_list running;
+    dump_list *dumps;
+};
+
 static void read_folder(const struct dump_user *user, const char *folder, int64_t last_start_ms,
-                        void *dumps)
+                        void *context)
 {
     (void)last_start_ms;
-    dump_folder_read(user, folder, dumps);
+    struct reading *reading = context;
+    dump_folder_read(user, folder, reading->dumps);
+    running_take(&reading->running, user, folder, reading->dumps);
 }
 
 static bool has_id(const dump_list *dumps, const char *id)
@@ -142,8 +150,23 @@ static bool has_id(const dump_list *dumps, const char *id)
     return false;
 }
 
-/* Looks in the folder of that name, then by the index, and last in every folder, until some dump
- * has the id. Says whether one has. */
+/* Only its snapshot tells the alias or the array of a job that has no dump yet. */
+static void read_running_by_id(const struct dump_user *user, const char *id,
+                               struct reading *reading)
+{
+    LIST_EACH (file, &reading->running) {
+        if (file->uid != user->uid || file->taken)
+            continue;
+        dump_list snapshots = {0};
+        running_take(&reading->running, user, file->folder, &snapshots);
+        if (has_id(&snapshots, id))
+            read_folder(user, file->folder, UNKNOWN, reading);
+        dump_list_free(&snapshots);
+    }
+}
+
+/* Looks in the folder of that name, then by the index, then in the snapshots and last in every
+ * folder, until some dump has the id. Says whether one has. */
 static bool read_by_id(const struct dump_tree *tree, const uid_list *uids, const char *id,
                        bool exact_only, dump_list *dumps)
 {
@@ -156,22 +179,29 @@ static bool read_by_id(const struct dump_tree *tree, const uid_list *uids, const
     struct slurm_id parts;
     bool may_have_moved = !slurm_id_parse(id, &parts);
 
-    enum { BY_NAME, BY_INDEX, IN_ALL };
-    for (int way = BY_NAME, last = exact_only ? BY_NAME : BY_INDEX; way <= last; way++) {
+    struct reading reading = {running_list_of(tree, uids), dumps};
+    enum { BY_NAME, BY_INDEX, IN_SNAPSHOTS, IN_ALL };
+    bool found = false;
+    for (int way = BY_NAME, last = exact_only ? BY_NAME : IN_SNAPSHOTS; way <= last && !found;
+         way++) {
+        if (way == IN_SNAPSHOTS && !reading.running.count)
+            continue;
         dump_list_free(dumps);
         LIST_EACH (uid, uids) {
             AUTO_DUMP_USER struct dump_user user = dump_user_open(tree, *uid);
             if (way == BY_NAME)
-                dump_folder_read(&user, dump_name_of(id).text, dumps);
+                read_folder(&user, dump_name_of(id).text, UNKNOWN, &reading);
+            else if (way == IN_SNAPSHOTS)
+                read_running_by_id(&user, id, &reading);
             else if (way == IN_ALL)
-                dump_search(&user, &query, false, read_folder, dumps);
-            else if (dump_search_quickly(&user, id, read_folder, dumps) && may_have_moved)
+                dump_search(&user, &query, false, read_folder, &reading);
+            else if (dump_search_quickly(&user, id, read_folder, &reading) && may_have_moved)
                 last = IN_ALL;
         }
-        if (has_id(dumps, id))
-            return true;
+        found = has_id(dumps, id);
     }
-    return false;
+    running_list_free(&reading.running);
+    return found;
 }
 
 static struct execution *find_in_dump_dir(struct source *source, const char *id, int64_t uid,

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "cli/source.h"
+#include "lib/base/units.h"
 
 static bool is_narrowed(const struct source *source)
 {
@@ -20,7 +21,13 @@ static void tell_of_dump_dir(const struct source *source, const char *id)
 {
     complain("no daemon answers at %s, and there is no dump of job %s in %s", command_socket(), id,
              source_dump_dir());
-    if (!source->daemon_broken)
+    int64_t interval_ms = command_config()->snapshot_interval_ms;
+    if (!source->daemon_broken && known(interval_ms))
+        complain(
+            "a running job has its first snapshot after %s to %s; until then, or if it left no "
+            "dump, it is known only on its node: ask there",
+            duration_text(interval_ms).text, duration_text(2 * interval_ms + MINUTE_MS).text);
+    else if (!source->daemon_broken)
         complain("a job that is still running, or left no dump, is known only on its node: ask "
                  "there; 'jobmem jobs' lists the dumps");
 }

@@ -3,6 +3,7 @@
 #include <limits.h>
 #include <string.h>
 
+#include "cli/dumps/running.h"
 #include "cli/dumps/search.h"
 #include "cli/slurm_id.h"
 #include "cli/stall.h"
@@ -36,6 +37,7 @@ struct stream {
     struct dump_query query;
     LIST_OF(struct guests) guests; /* by place */
     dump_list misplaced;           /* found in a folder that is not their job's */
+    running_list running;
     LIST_OF(struct place) leading;
     bool has_more_than_leading;
 };
@@ -112,6 +114,7 @@ static void take_folder(const struct dump_user *user, const char *folder, int64_
     struct place place = place_of(user->uid, folder, last_start_ms);
     dump_list read = {0}, dumps = {0};
     dump_folder_read(user, folder, &read);
+    running_take(&stream->running, user, folder, &read);
     LIST_EACH (dump, &read) {
         struct place home = home_of(dump);
         dump_list *list = compare_places(&home, &place) == 0 ? &dumps : &stream->misplaced;
@@ -192,6 +195,29 @@ static void take_newest(struct stream *stream)
     LIST_SORT(&stream->leading, compare_places);
     if (stream->has_more_than_leading)
         search_users(stream, true, take_if_not_leading);
+}
+
+static int compare_latest_started(const void *left, const void *right)
+{
+    return compare_numbers((*(struct running_file *const *)right)->start_ms,
+                           (*(struct running_file *const *)left)->start_ms);
+}
+
+/* The jobs with a snapshot whose folder does not exist yet, or by itself did not fit. */
+static void take_running(struct stream *stream)
+{
+    AUTO_LIST LIST_OF(struct running_file *) files = {0};
+    LIST_EACH (file, &stream->running)
+        *(struct running_file **)allocated(LIST_ADD(&files)) = file;
+    LIST_SORT(&files, compare_latest_started);
+    LIST_EACH (each, &files) {
+        const struct running_file *file = *each;
+        struct place place = place_of(file->uid, file->folder, file->start_ms);
+        if (file->taken || (stream->newest && is_too_old(stream, &place)))
+            continue;
+        AUTO_DUMP_USER struct dump_user user = dump_user_open(stream->tree, file->uid);
+        take_folder(&user, file->folder, file->start_ms, stream);
+    }
 }
 
 static bool overlaps(const dump_list *dumps, const struct record *record)
@@ -298,15 +324,18 @@ int source_stream(struct source *source, const struct dump_tree *tree,
         pass_on(&stream, loose);
     } else {
         lodge(&stream, loose);
+        stream.running = running_list_of(tree, &stream.uids);
         if (newest)
             take_newest(&stream);
         else
             search_users(&stream, false, take_folder);
+        take_running(&stream);
         take_the_rest(&stream);
     }
     list_free(&stream.uids);
     list_free(&stream.query.ids);
     list_free(&stream.guests);
     list_free(&stream.leading);
+    running_list_free(&stream.running);
     return result;
 }

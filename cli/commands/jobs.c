@@ -74,11 +74,21 @@ static void print_rows(const execution_refs *found, struct table_options *option
         table_sort(&table, options->sort, rows.items, rows.count);
     options->sort = NULL;
     size_t count = rows.count < most ? rows.count : most;
-    if (for_people && !is_long && !options->columns && !options->no_headings &&
-        records_use_gpus(rows.items, count))
-        table.default_columns =
-            "JOBID,USER,STATE,OUTCOME,ELAPSED,PEAK,LIMIT,VERDICT,GPU_PEAK,GPU_SIZE,NAME";
+    size_t snapshot_count = 0;
+    for (size_t i = 0; i < count; i++)
+        snapshot_count += known(rows.items[i].snapshot_ms);
+    char columns[128];
+    snprintf(columns, sizeof columns,
+             "JOBID,USER,STATE,%sOUTCOME,ELAPSED,PEAK,LIMIT,VERDICT,%sNAME",
+             snapshot_count ? "AGE," : "",
+             records_use_gpus(rows.items, count) ? "GPU_PEAK,GPU_SIZE," : "");
+    bool fitted = for_people && !is_long && !options->columns && !options->no_headings;
+    if (fitted)
+        table.default_columns = columns;
     table_print(stdout, &table, options, rows.items, count);
+    if (snapshot_count && !fitted && !options->json)
+        complain("%zu of these rows %s from a snapshot; the column AGE says how old",
+                 snapshot_count, snapshot_count == 1 ? "is" : "are");
 }
 
 /* Says which of the named jobs are not in the list, and which were named by a step. */

@@ -98,8 +98,8 @@ const char *dump_user_next_name(const struct dump_user *user, DIR *dir)
     return name;
 }
 
-static bool read_file(const struct dump_user *user, int folder_fd, const char *folder,
-                      const char *name, dump_list *dumps)
+bool dump_file_read(const struct dump_user *user, int folder_fd, const char *folder,
+                    const char *name, dump_list *dumps)
 {
     struct path path = path_of(user, folder, name);
     AUTO_CLOSE int fd = open_owned(user, folder_fd, name, S_IFREG, path.text);
@@ -129,7 +129,7 @@ bool dump_folder_read(const struct dump_user *user, const char *folder, dump_lis
     AUTO_CLOSEDIR DIR *files = fd < 0 ? NULL : allocated(fdopendir(fd));
     bool sound = files;
     for (const char *name; (name = dump_user_next_name(user, files));)
-        sound &= dump_file_name(name) && read_file(user, fd, folder, name, dumps);
+        sound &= dump_file_name(name) && dump_file_read(user, fd, folder, name, dumps);
     return sound && !errno;
 }
 

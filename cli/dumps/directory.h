@@ -50,6 +50,10 @@ int dump_user_open_below(const struct dump_user *user, int parent_fd, const char
 /* Appends the dumps of a folder. True if it was read to its end and held nothing else. */
 bool dump_folder_read(const struct dump_user *user, const char *folder, dump_list *dumps);
 
+/* The same for one file in the open directory `folder`. */
+bool dump_file_read(const struct dump_user *user, int folder_fd, const char *folder,
+                    const char *name, dump_list *dumps);
+
 /* The start that the name of a dump gives; UNKNOWN if the epilog would not have named it so. */
 int64_t dump_file_start_ms(const char *name);
 

@@ -136,6 +136,9 @@ static void tell_hold(struct phrase *line, const struct advice *advice)
     struct runtime runtime = runtime_of(record);
     if (hold == HOLD_NEWER)
         tell_newer(line, record);
+    else if (hold == HOLD_RUNNING &&
+             (known(record->snapshot_ms) || known(advice->ending->snapshot_ms)))
+        phrase_add(line, " Its peak may come after this snapshot.");
     else if (hold == HOLD_NO_ADDRESSES)
         tell_no_addresses(line, advice->ending);
     else if (hold == HOLD_RUNTIME && *record->runtime)

@@ -152,6 +152,85 @@ class Saving(SnapshotCase):
         self.assertEqual(self.snapshots(), [new])
 
 
+class Reading(SnapshotCase):
+    def rows(self, *options):
+        return self.login("jobs", "-nP", "-o", "jobid,state", *options).stdout.split()
+
+    def test_a_running_job_is_seen_with_its_age_and_keeps_its_request(self):
+        self.start(self.settings)
+        self.assertIn("first snapshot after 1s", self.login("show", 7, status=3).stderr)
+        self.ended_job(6)
+        self.epilog(6)
+        self.old_job(7, limit=8 * GIB)
+        self.save()
+        self.assertRegex(self.words("show", 7),
+                         r"so far needed .*100\.0 MiB.* As of .* ago: a snapshot, saved every 1s")
+        self.assertEqual(self.rows(), ["7|running", "6|ended"])
+        self.assertEqual(self.rows("--limit", 1), ["7|running"])
+        self.assertRegex(self.words("jobs"), r"STATE AGE .* 7 \S+ running [\d.]+m?s ")
+        self.assertIn("1 of these rows is from a snapshot", self.login("jobs", "-P").stderr)
+        dump = json.loads(self.login("dump", 7).stdout)
+        self.assertTrue(dump["snapshot_ms"] and dump["curve"])
+        self.assertIn(dump["suggested_request_bytes"], (None, 8 * GIB))
+        self.assertEqual(self.rows("--from", self.dumps), ["6|ended"])
+
+    def test_however_many_agree_snapshots_lower_no_request(self):
+        self.start(self.settings)
+        for job_id in 1, 2, 3, 4:
+            self.running_job(job_id, limit=8 * GIB)
+        self.old_job(5, limit=8 * GIB)
+        self.save()
+        for by_ms in 0, DAY_MS:
+            self.backdate(by_ms)
+            self.assertEqual(len(self.rows()), 5)
+            advice = json.loads(self.login("advise", "--name", "solver", "--json").stdout)
+            self.assertIn(advice["suggested_request_bytes"], (None, 8 * GIB))
+
+    def test_one_that_is_overdue_is_not_said_to_run(self):
+        self.start(self.settings)
+        self.old_job(7)
+        self.save()
+        self.backdate(DAY_MS)
+        told = self.words("show", 7)
+        self.assertRegex(told, r"was running when last heard of, 1d.* ago.* the next is overdue")
+        self.assertNotRegex(told, "still running|so far|Running")
+        self.assertEqual(self.rows(), ["7|unknown"])
+        self.assertEqual(self.rows("-s", "running") + self.rows("-S", "now-1h"), [])
+
+    def test_a_task_is_found_by_its_name_in_the_array(self):
+        self.start(self.settings)
+        self.ended_job(813, environ={"SLURM_ARRAY_JOB_ID": 812, "SLURM_ARRAY_TASK_ID": 1})
+        self.epilog(813)
+        self.old_job(814, environ={"SLURM_ARRAY_JOB_ID": 812, "SLURM_ARRAY_TASK_ID": 2})
+        self.save()
+        self.assertIn("a snapshot", self.words("show", "812_2"))
+        self.assertEqual(self.rows("-j", 812), ["814|running", "813|ended"])
+
+    def test_a_dump_hides_its_own_snapshot_and_joins_those_of_other_nodes(self):
+        self.start(self.settings)
+        job = self.old_job(7, environ={"SLURM_JOB_NUM_NODES": 2})
+        self.save()
+        [path] = self.snapshots()
+        text = path.read_text()
+        self.end(7, job)
+        self.epilog(7)
+        path.write_text(text)
+        self.assertEqual(self.rows(), ["7|ended"])
+        self.assertNotIn("snapshot", self.words("show", 7))
+        path.with_name(path.name.replace("wn-16", "wn-17")).write_text(text.replace("wn-16", "wn-17"))
+        self.assertEqual(len(self.rows()), 1)
+        self.assertRegex(self.words("show", 7), "a snapshot of wn-17.* 2 of 2 nodes reported")
+
+    def test_one_that_names_another_owner_or_is_damaged_is_skipped(self):
+        self.start(self.settings)
+        self.old_job(7)
+        self.save()
+        [path] = self.snapshots()
+        for text in path.read_text().replace(f'"uid":{OWNER}', '"uid":4242'), '{"schema":':
+            path.write_text(text)
+            self.assertIn(f"skipping {path}", self.login("show", 7, status=3).stderr)
+
+
 class Crash(SnapshotCase):
     def crashed_job(self, settings=""):
         """It was last heard of before this machine started."""
