@@ -36,6 +36,7 @@ EXPECTED = {
     "Nodes with a fault": {"Daemon away": 1, "Store failing": 0, "Helper away": 0,
                            "No kernel log": 0, "No exit records": 2, "Jobs not sampled": 0},
     "Nodes not recording, by name": {"down": 1, "stale": 1},
+    "Ended jobs with no dump": {"busy": 1},
 }
 
 
