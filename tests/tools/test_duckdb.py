@@ -1,6 +1,8 @@
 """Runs the shipped queries over dumps that the epilog wrote."""
 
 import json
+import os
+import shutil
 import subprocess
 import time
 
@@ -10,19 +12,74 @@ from tests.cli.hooks import CLEANED, HOSTILE, OWNER, HookCase
 from tests.cli.tree import GIB
 
 QUERIES = SOURCE / "contrib/duckdb"
+DAY_MS = 86_400_000
 
 
 class DuckDB(HookCase):
-    def rows(self, command):
+    def rows(self, command, table="dumps", **variables):
         done = subprocess.run(["duckdb", "-init", "/dev/null", "-json", "-bail",
-                               "-c", f".read {QUERIES}/dumps.sql", "-c", command],
-                              cwd=self.dumps, capture_output=True, text=True)
+                               "-c", f".read {QUERIES}/{table}.sql", "-c", command],
+                              cwd=self.dumps if table == "dumps" else self.dir / "it's out",
+                              env={**os.environ, "TZ": "Asia/Tokyo", **variables},
+                              capture_output=True, text=True)
         self.assertEqual(done.returncode, 0, done.stderr)
         return json.loads(done.stdout)
+
+    def ids(self, **how):
+        [row] = self.rows("SELECT string_agg(job_id, ' ') AS ids FROM runs", **how)
+        return sorted((row["ids"] or "").split())
+
+    def give(self, job_id, day, **fields):
+        """A job that starts on that day of January 2026, dated as the epilog would."""
+        record = dumps.dump(job_id, start_ms=dumps.START_MS + (day - 1) * DAY_MS, **fields)
+        path = dumps.deliver(self.dumps, record)
+        os.utime(path, (record["end_ms"] / 1000,) * 2)
+        return path
+
+    def roll_up(self, *days):
+        done = subprocess.run(["sh", QUERIES / "roll-up", self.dumps, self.dir / "it's out", *days],
+                              capture_output=True, text=True)
+        self.assertEqual((done.returncode, done.stderr), (0, ""))
+        return sorted(path.name for path in (self.dir / "it's out").iterdir())
 
     def row(self, query, *columns):
         [row] = self.rows(f".read {QUERIES}/{query}.sql")
         return [str(row[column]) for column in columns]
+
+    def test_a_range_of_days_and_users_by_name(self):
+        paths = [self.give(1, 1), self.give(2, 2), self.give(3, 1, step_ms=DAY_MS),
+                 self.give(4, 3, uid=61001)]
+        for mtime in None, 0, time.time():
+            for path in paths if mtime is not None else []:
+                os.utime(path, (mtime, mtime))
+            self.assertEqual(self.ids(JOBMEM_FROM="2026-01-02", JOBMEM_TO="2026-01-02"), ["2", "3"])
+        self.assertEqual(self.ids(JOBMEM_TO="2025-01-01"), [])
+        passwd = self.dir / "passwd"
+        passwd.write_text("ann:x:61001:1::/:/bin/sh\r\n\n")
+        for variables, names in ({}, ["root", "61001"]), ({"JOBMEM_PASSWD": passwd}, ["0", "ann"]):
+            rows = self.rows(f".read {QUERIES}/over-askers.sql", **variables)
+            self.assertEqual([row["user"] for row in rows], names)
+
+    def test_rolling_up_again_adds_late_dumps_and_keeps_pruned_ones(self):
+        first = self.give(1, 1, account="astro")
+        self.give(2, 1, step_ms=DAY_MS)
+        dumps.deliver(self.dumps, dumps.with_kill(dumps.dump(3)))
+        self.give(9, 9, uid=61001)
+        self.assertEqual(self.roll_up("2025-01-01", "2025-01-02"), [])
+        self.assertEqual(self.roll_up("2026-01-01", "2026-01-03"),
+                         ["2026-01-01.parquet", "2026-01-02.parquet"])
+        for query in "over-askers", "killing-nodes", "kills-per-day":
+            rows = self.rows(f".read {QUERIES}/{query}.sql", "parquet")
+            self.assertTrue(rows)
+            self.assertEqual(rows, self.rows(f".read {QUERIES}/{query}.sql", JOBMEM_TO="2026-01-03"))
+
+        shutil.rmtree(first.parent)
+        self.give(4, 1)
+        self.roll_up("2026-01-01", "2026-01-09")
+        self.assertEqual(self.ids(table="parquet"), ["1", "2", "3", "4", "9"])
+        self.assertEqual(self.ids(table="parquet", JOBMEM_FROM="2026-01-02", JOBMEM_TO="2026-01-08"), ["2"])
+        self.assertEqual(self.rows('SELECT "user", account FROM runs WHERE job_id = 1', "parquet"),
+                         [{"user": "root", "account": "astro"}])
 
     def test_only_jobs_that_may_have_finished_unharmed_ask_for_too_much(self):
         for job_id, fields in enumerate([{}, dict(outcome=None, sizing=None), dict(sizing="starved"),
