@@ -1,6 +1,5 @@
 /* jobmem epilog: the options, and which of the jobs in cli/epilog/ to do. */
 #include <fcntl.h>
-#include <grp.h>
 #include <string.h>
 
 #include "cli/commands.h"
@@ -10,6 +9,7 @@
 #include "cli/epilog/upkeep.h"
 #include "lib/base/clock.h"
 #include "lib/base/text.h"
+#include "lib/config/group.h"
 #include "lib/sched/scheduler.h"
 
 /* The timer is in no hurry, but must not wait on hung storage for ever. */
@@ -76,17 +76,16 @@ static struct epilog_options read_options(int argc, char **argv)
     return options;
 }
 
-static int64_t find_admin_gid(const char *name)
+static void find_admin_group(struct dump_dir *dir, const char *name)
 {
+    dir->admin_gid = UNKNOWN;
     if (!*name || geteuid() != 0)
-        return UNKNOWN;
-    if (known(text_number(name)))
-        return text_number(name);
+        return;
     supervisor_stage("looking up the group %s: is the name service hung?", name);
-    const struct group *group = getgrnam(name);
-    if (!group)
+    dir->admin_gid = group_find_gid(name);
+    dir->awaits_admin_group = !known(dir->admin_gid);
+    if (dir->awaits_admin_group)
         complain("admin_group: there is no group '%s'", name);
-    return group ? (int64_t)group->gr_gid : UNKNOWN;
 }
 
 static int run_upkeep(const struct epilog_options *options, const struct delivery *delivery)
@@ -145,9 +144,8 @@ static int work(int argc, char **argv)
     umask(022);
     const char *dir = options.dir ?: config.dump_dir;
     struct delivery delivery = {
-        {*dir ? dir : NULL, find_admin_gid(config.admin_group), options.dir != NULL},
-        &config,
-        options.verbose};
+        {.path = *dir ? dir : NULL, .may_be_made = options.dir != NULL}, &config, options.verbose};
+    find_admin_group(&delivery.dir, config.admin_group);
     if (upkeep)
         return run_upkeep(&options, &delivery);
     if (!*dir && !config.epilog_summary)

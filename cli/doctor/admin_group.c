@@ -10,13 +10,15 @@ static void examine(struct checkup *checkup)
 {
     const char *name = checkup->config->admin_group;
     int64_t gid = group_find_gid(name);
+    bool dumps = *checkup->config->dump_dir;
     enum admin_group_state state =
         checkup->daemon ? checkup->daemon->admin_group_state : ADMIN_GROUP_UNSET;
     if (!known(gid))
-        checkup_add(checkup, check, GRADE_WARNING,
+        checkup_add(checkup, check, dumps ? GRADE_PROBLEM : GRADE_WARNING,
                     "Correct the name, or give the group's number. If its directory service is "
                     "only late, the rights follow by themselves.",
-                    "There is no group '%s' here, so its members see only their own jobs.", name);
+                    "There is no group '%s' here, so its members see only their own jobs%s.", name,
+                    dumps ? ", and a user's first dump has to wait" : "");
     else if (state == ADMIN_GROUP_AWAITED || state == ADMIN_GROUP_MISSING)
         checkup_add(checkup, check, GRADE_WARNING,
                     "It asks again every minute, and at a reload. It has no network, so where "

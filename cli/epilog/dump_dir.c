@@ -135,9 +135,13 @@ int dump_dir_enter(const struct dump_dir *dir, int64_t uid, int64_t gid, bool cr
     AUTO_CLOSE int dir_fd = dump_dir_open_top(dir, create, error);
     AUTO_CLOSE int user_fd = -1;
     if (dir_fd >= 0 && geteuid() == 0 && uid < UINT32_MAX) {
-        if (create && may_make_directories(dir_fd))
+        bool makes = create && may_make_directories(dir_fd);
+        if (makes && !dir->awaits_admin_group)
             make_for_user(dir_fd, name.text, uid, dir->admin_gid);
         user_fd = dump_dir_open_owned(dir_fd, dir->path, name.text, uid, error);
+        if (makes && dir->awaits_admin_group && user_fd == -ENOENT)
+            return error_set(error, -EAGAIN, "%s/%s is not made until admin_group is known",
+                             dir->path, name.text);
     }
     int result = dir_fd < 0 && dir_fd != -EACCES ? dir_fd : identity_assume(uid, gid, error);
     if (result < 0 || user_fd >= 0)

@@ -14,6 +14,8 @@
 struct dump_dir {
     const char *path;
     int64_t admin_gid; /* may read the user directories that root makes; or UNKNOWN */
+    /* One is set and not known. A directory made now would be closed to it for good. */
+    bool awaits_admin_group;
     /* Not so for the site's dump_dir: where that is missing, its storage is not mounted. */
     bool may_be_made;
 };

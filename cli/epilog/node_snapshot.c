@@ -11,6 +11,13 @@
 
 enum { KEPT_FILES = 8 };
 
+static int refuse_to_make(const struct dump_dir *dir, struct error *error)
+{
+    return error_set(error, -EAGAIN,
+                     "nothing is made in %s/" SNAPSHOT_NODES_DIR " until admin_group is known",
+                     dir->path);
+}
+
 /* Where root is squashed, this succeeds only in what the admin has made for it. */
 static int open_host(const struct dump_dir *dir, const char *host, mode_t mode, struct error *error)
 {
@@ -18,6 +25,8 @@ static int open_host(const struct dump_dir *dir, const char *host, mode_t mode, 
     if (dir_fd < 0)
         return dir_fd;
     AUTO_CLOSE int nodes_fd = snapshot_open_nodes(dir_fd, dir->path, error);
+    if (nodes_fd == -ENOENT && dir->awaits_admin_group)
+        return refuse_to_make(dir, error);
     if (nodes_fd == -ENOENT && mkdirat(dir_fd, SNAPSHOT_NODES_DIR, mode) < 0 && errno != EEXIST)
         return error_set(error, -errno, "cannot make %s/" SNAPSHOT_NODES_DIR ": %s%s", dir->path,
                          strerror(errno),
@@ -27,6 +36,8 @@ static int open_host(const struct dump_dir *dir, const char *host, mode_t mode, 
     if (nodes_fd < 0)
         return nodes_fd;
     int flags = O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC, fd = openat(nodes_fd, host, flags);
+    if (fd < 0 && errno == ENOENT && dir->awaits_admin_group)
+        return refuse_to_make(dir, error);
     if (fd < 0 && errno == ENOENT && mkdirat(nodes_fd, host, mode) == 0)
         fd = openat(nodes_fd, host, flags);
     return fd >= 0 ? fd

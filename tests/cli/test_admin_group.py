@@ -1,10 +1,13 @@
 """An admin_group that the name service knows late, or never answers about."""
 
+import os
 import signal
 import subprocess
+import unittest
 
 from tests.cli.faults import FaultCase
 from tests.cli.harness import BUILD, QUICK
+from tests.cli.hooks import OWNER, HookCase
 from tests.waiting import wait_for
 
 GID = 4242
@@ -93,3 +96,30 @@ class AdminGroup(FaultCase):
                               capture_output=True, text=True)
         self.assertEqual(done.returncode, 0)
         self.assertIn("there is no group 'no-such-group'", done.stderr)
+
+
+@unittest.skipUnless(os.geteuid() == 0, "only root gives a directory to a group")
+class Dumps(HookCase):
+    def use_group(self, name):
+        self.config.write_text(f"{QUICK}dump_dir = {self.dumps}\nsnapshot_interval = 10min\n"
+                               f"admin_group = {name}\n")
+
+    def test_no_directory_is_made_without_the_group_and_the_catch_up_follows(self):
+        self.use_group("no-such-group")
+        self.start()
+        self.ended_job(7)
+        self.assertIn(f"{OWNER} is not made until admin_group is known", self.epilog(7))
+        self.upkeep("--catch-up", "--state-dir", self.dir, status=1)
+        self.assertIn("until admin_group is known", self.upkeep("--snapshot", status=1).stderr)
+        self.assertEqual(list(self.dumps.iterdir()), [])
+        self.assertRegex(self.jobmem("doctor", "--sysroot", self.tree.root, status=1).stdout,
+                         "problem admin_group")
+
+        self.use_group(GID)
+        self.upkeep("--catch-up", "--state-dir", self.dir)
+        self.assertEqual([path.stat().st_gid for path in self.files()], [GID])
+
+        self.use_group("no-such-group")
+        self.ended_job(8)
+        self.epilog(8)
+        self.assertEqual([path.stat().st_gid for path in self.files()], [GID, GID])
