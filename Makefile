@@ -27,7 +27,7 @@ PROJECT_FLAGS := -std=gnu11 -I. -D_GNU_SOURCE $(SYSCALLS) -DJOBMEM_VERSION='"$(V
 
 LIB_LIBS := -ljansson -linih -lm -ldl
 DAEMON_LIBS := -luv -lsqlite3 -lsystemd -pthread $(if $(filter 1,$(WITH_LIBCGROUP)),-lcgroup)
-CLI_LIBS = -lsmartcols $(shell pkg-config --libs ncursesw)
+CLI_LIBS = -lsmartcols -pthread $(shell pkg-config --libs ncursesw)
 
 sources = $(sort $(wildcard $(1)/*.c $(1)/*/*.c))
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(filter-out %/main.c,$(call sources,$(1))))

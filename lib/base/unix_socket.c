@@ -7,6 +7,9 @@
 
 #include "lib/base/cleanup.h"
 
+/* SOMAXCONN is only 128 before glibc 2.31, and the ranks of a job ask all at once. */
+enum { BACKLOG = 4096 };
+
 static int open_socket(const char *path, int type, struct sockaddr_un *address)
 {
     *address = (struct sockaddr_un){.sun_family = AF_UNIX};
@@ -46,7 +49,7 @@ int unix_socket_listen(const char *path)
     if (fd < 0)
         return fd;
     if (bind(fd, (struct sockaddr *)&address, sizeof address) < 0 || chmod(path, 0666) < 0 ||
-        listen(fd, SOMAXCONN) < 0)
+        listen(fd, BACKLOG) < 0)
         return -errno;
     return take_fd(&fd);
 }
