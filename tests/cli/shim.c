@@ -104,7 +104,7 @@ int posix_fallocate(int fd, off_t offset, off_t bytes)
     return lacks_space(fd, offset + bytes) ? ENOSPC : REAL(posix_fallocate)(fd, offset, bytes);
 }
 
-/* SQLite writes with nothing else. */
+/* SQLite writes with this, unless it was built as below. */
 ssize_t pwrite64(int fd, const void *data, size_t bytes, off64_t offset)
 {
     static long writes;
@@ -120,6 +120,19 @@ ssize_t pwrite64(int fd, const void *data, size_t bytes, off64_t offset)
             : lacks_space(fd, offset + (off64_t)bytes) ? ENOSPC
                                                        : 0;
     return errno ? -1 : REAL(pwrite64)(fd, data, bytes, offset);
+}
+
+/* conda-forge's SQLite 3.26 seeks and writes. */
+ssize_t write(int fd, const void *data, size_t bytes)
+{
+    char link[64], path[PATH_MAX] = "";
+    snprintf(link, sizeof link, "/proc/self/fd/%d", fd);
+    if (readlink(link, path, sizeof path - 1) < 0 || !strstr(path, "/jobmem.db"))
+        return REAL(write)(fd, data, bytes);
+    ssize_t written = pwrite64(fd, data, bytes, lseek64(fd, 0, SEEK_CUR));
+    if (written > 0)
+        lseek64(fd, written, SEEK_CUR);
+    return written;
 }
 
 int getsockopt(int fd, int level, int name, void *value, socklen_t *length)

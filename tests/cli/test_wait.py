@@ -1,6 +1,7 @@
 """jobmem wait, and the warning that the daemon logs."""
 
 import json
+import os
 import resource
 import signal
 import socket
@@ -180,6 +181,8 @@ class Daemons(WaitCase):
         self.daemon.send_signal(signal.SIGHUP)
         wait_for(lambda: "reloaded" in self.log.read_text() and self.warnings(), "the log")
         self.stop()
+        # A new cgroup has a new inode, but this disk would use the old one again.
+        self.addCleanup(os.close, os.open(requeued.dir, os.O_PATH))
         requeued.remove()
         self.tree.slurm_job(2, anon=LIMIT, limit=LIMIT, environ={"SLURM_RESTART_COUNT": 1})
         self.start()

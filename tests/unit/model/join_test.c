@@ -54,6 +54,14 @@ static const struct record *thrash(void)
     return fake_record(&job);
 }
 
+TEST(refaults_are_counted_in_the_machines_own_pages)
+{
+    page_sizes_assume((struct page_sizes){64 * KIB, 512 * MIB});
+    start(100);
+    ck_assert_int_eq(thrash()->refault_bytes, GIB);
+    fake_free(&job);
+}
+
 TEST(a_restart_counts_no_stall_and_no_refault_twice_and_forgets_no_starvation)
 {
     start(100);

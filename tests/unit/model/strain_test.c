@@ -1,8 +1,10 @@
 /* Each rule of starvation alone, on both sides of its threshold. */
+#include "lib/kernel/page.h"
 #include "lib/model/strain.h"
 #include "tests/unit/test.h"
 
-enum { LIMIT_MIB = 1000, WINDOW_MS = 10000, PAGES_PER_MIB = 256 };
+enum { LIMIT_MIB = 1000, WINDOW_MS = 10000 };
+#define PAGES_PER_MIB (MIB / page_sizes().base_bytes)
 
 static struct source source;
 static struct strain strain;
@@ -122,6 +124,19 @@ TEST(or_more_than_ten_major_faults_a_second_on_pages_that_it_had)
     ck_assert_int_eq(verdict(V2, events), STARVED_THRASHING);
     events.major_faults = 2 * PAGES_PER_MIB + 2;
     ck_assert_int_eq(verdict(V2, events), STARVED_NOT);
+}
+
+TEST(with_pages_of_64_kib_the_same_bytes_get_the_same_verdicts)
+{
+    page_sizes_assume((struct page_sizes){64 * KIB, 512 * MIB});
+    ck_assert_int_eq(verdict(V1, (struct events){.read_mib = 280, .reread_mib = 280}), STARVED_NOT);
+    ck_assert_int_eq(verdict(V1, (struct events){.read_mib = 290, .reread_mib = 290}),
+                     STARVED_THRASHING);
+    start(V2);
+    strain.first_parts.cache_bytes = 0;
+    ck_assert_int_eq(
+        window((struct events){.stall_ms = 9000, .read_mib = 1100, .reread_mib = 1300}),
+        STARVED_THRASHING);
 }
 
 TEST(without_psi_the_events_must_be_worth_3_s)

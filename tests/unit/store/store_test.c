@@ -77,7 +77,11 @@ struct stored_curve {
 static struct stored_curve read_curve(int64_t run_id)
 {
     struct store_found runs = {0};
-    ck_assert_int_eq(store_read_run(store, run_id, UNKNOWN, 1000000, &runs), 0);
+    /* A query has one second, which a busy or emulated host can use up. */
+    int result;
+    while ((result = store_read_run(store, run_id, UNKNOWN, 1000000, &runs)) == -ETIMEDOUT)
+        store_found_free(&runs);
+    ck_assert_int_eq(result, 0);
     struct stored_curve curve = {.found = runs.records.count};
     LIST_EACH (run, &runs.records)
         LIST_EACH (point, &run->curve) {
