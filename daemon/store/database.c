@@ -19,7 +19,7 @@
 #define FILE_NAME "jobmem.db"
 #define SET_ASIDE_PREFIX FILE_NAME ".corrupt-"
 
-enum { CACHE_KIB = 256, STEPS_PER_CLOCK_READ = 2000, BUSY_MS = 100 };
+enum { CACHE_KIB = 128, STEPS_PER_CLOCK_READ = 2000, BUSY_MS = 100 };
 
 static void disconnect(struct store *store)
 {

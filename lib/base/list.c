@@ -7,7 +7,8 @@ void *list_add(void *list, size_t item_bytes)
 {
     struct any_list *any = list;
     if (any->count == any->capacity) {
-        size_t capacity = any->capacity ? any->capacity * 2 : 2;
+        /* Each job has many lists, and most of them hold one item. */
+        size_t capacity = any->capacity ? any->capacity * 2 : 1;
         char *items = reallocarray(any->items, capacity, item_bytes);
         if (!items)
             return NULL;

@@ -7,6 +7,10 @@
 #include <stdint.h>
 #include <sys/types.h>
 
+/* An open file holds a page of the kernel's memory. So one for each process of a wide job is kept
+ * only while the descriptors in use are below this. */
+enum { FILE_FEW_FDS = 2048 };
+
 /* A descriptor, or a negative errno. */
 int file_open(int dir_fd, const char *path);
 

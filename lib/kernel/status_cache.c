@@ -1,13 +1,10 @@
 #include "lib/kernel/status_cache.h"
 
 #include "lib/base/cleanup.h"
+#include "lib/kernel/file.h"
 
-enum {
-    /* An open file holds a page of the kernel's memory. So a job keeps more than a few only while
-     * the whole daemon has few descriptors, as on a node that one wide job fills. */
-    FEW_FILES = 8,
-    FEW_DESCRIPTORS = 1024,
-};
+/* Any job may keep this many. */
+enum { FEW_FILES = 8 };
 
 static struct kept_status *find(struct status_cache *cache, int64_t pid)
 {
@@ -33,7 +30,7 @@ int status_cache_read(struct status_cache *cache, int proc_fd, int keep_below_fd
     }
     AUTO_CLOSE int fd = proc_open_status(proc_fd, pid);
     int result = fd < 0 ? fd : proc_reread_status(fd, pid, status);
-    bool has_room = fd < keep_below_fd && (cache->kept.count < FEW_FILES || fd < FEW_DESCRIPTORS);
+    bool has_room = fd < keep_below_fd && (cache->kept.count < FEW_FILES || fd < FILE_FEW_FDS);
     if (result == 0 && has_room && (kept = LIST_ADD(&cache->kept)))
         *kept = (struct kept_status){(int32_t)pid, take_fd(&fd), true};
     return result;

@@ -30,7 +30,7 @@ struct inner_dir {
     int32_t step_key;
     bool starts_step, starts_task, present, empty;
     bool count_is_final; /* `kills` was read while it was empty, or has been given up for lost */
-    int watch;
+    int watch, procs_fd;
     int64_t limit_bytes;
     int64_t kills, limit_hits; /* its own counters, as last read */
     int64_t inner_hits;        /* of a limit that the job set here, as of the latest kill */
@@ -80,8 +80,8 @@ static struct inner_dir *add_dir(struct cgroup_source *self, const char *path, i
         free(copy);
         return NULL;
     }
-    *dir =
-        (struct inner_dir){.path = copy, .inode = inode, .step_key = parent->step_key, .watch = -1};
+    *dir = (struct inner_dir){
+        .path = copy, .inode = inode, .step_key = parent->step_key, .watch = -1, .procs_fd = -1};
     scheduler_classify(text_equal(path, ".") ? NULL : self->scheduler, path, &dir->part);
     dir->starts_task = known(dir->part.task) && !parent->in_task;
     struct source_step *step =
@@ -114,6 +114,7 @@ static void drop_dir(struct cgroup_source *self, size_t index)
         self->observer.unwatch(self->observer.context, dir->watch);
         self->watch_count -= !dir->starts_task;
     }
+    close_fd(&dir->procs_fd);
     free(dir->path);
     LIST_REMOVE(&self->dirs, index);
 }
@@ -200,15 +201,32 @@ static void refresh(struct source *source)
     }
 }
 
-/* Opened anew each time: v1 serves a stale list to a descriptor that stays open. Returns the length
- * of the list, or a negative errno. */
-static ssize_t list_dir(struct cgroup_source *self, const struct inner_dir *dir,
+/* A task's list stays open if it may: v1 serves a stale list to such a descriptor, and one that
+ * stops short of the end holds on to a process. */
+static ssize_t read_short_list(struct cgroup_source *self, struct inner_dir *dir, const char *path,
+                               char text[SHORT_PROCS_BYTES])
+{
+    AUTO_CLOSE int fd = take_fd(&dir->procs_fd);
+    ssize_t length = fd < 0 ? -EBADF : file_reread(fd, text, SHORT_PROCS_BYTES);
+    if (length < 0) {
+        close_fd(&fd);
+        fd = file_open(self->cgroup.dir_fd, path);
+        length = fd < 0 ? fd : file_reread(fd, text, SHORT_PROCS_BYTES);
+    }
+    if (dir->starts_task && self->cgroup.mount->version == 2 && length >= 0 &&
+        length < SHORT_PROCS_BYTES - 1 && fd < min_of(self->cgroup.keep_below_fd, FILE_FEW_FDS))
+        dir->procs_fd = take_fd(&fd);
+    return length;
+}
+
+/* Returns the length of the list, or a negative errno. */
+static ssize_t list_dir(struct cgroup_source *self, struct inner_dir *dir,
                         source_process_list *processes)
 {
     char path[PATH_MAX], short_text[SHORT_PROCS_BYTES];
     AUTO_FREE char *long_text = NULL;
     snprintf(path, sizeof path, "%s/cgroup.procs", dir->path);
-    ssize_t length = file_read(self->cgroup.dir_fd, path, short_text, sizeof short_text);
+    ssize_t length = read_short_list(self, dir, path, short_text);
     if (length == (ssize_t)sizeof short_text - 1)
         length = file_read_all(self->cgroup.dir_fd, path, MAX_PROCS_BYTES, &long_text);
     const char *cursor = length <= 0 ? "" : long_text ? long_text : short_text;

@@ -80,7 +80,8 @@ int members_list(struct members *members, struct source *source, int64_t now_ms)
 {
     source_process_list places = {0};
     int result = source->list_processes(source, &places);
-    struct member *items = result == 0 ? calloc(places.count + 1, sizeof *items) : NULL;
+    struct member *items =
+        result == 0 ? calloc(places.count ? places.count : 1, sizeof *items) : NULL;
     if (!items) {
         list_free(&places);
         return result < 0 ? result : -ENOMEM;

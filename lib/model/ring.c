@@ -3,7 +3,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
-enum { MIN_CAPACITY = 8 };
+enum { MIN_CAPACITY = 2 };
 
 int ring_init(struct ring *ring, size_t most)
 {

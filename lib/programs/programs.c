@@ -183,8 +183,8 @@ static bool is_launchers_fork(const struct members *members, const struct member
 static runner_list follow_members(struct programs *programs, const struct members *members,
                                   bool roots_job, int64_t now_ms)
 {
-    runner_list runners = {calloc(members->list.count + 1, sizeof(struct runner)), 0,
-                           members->list.count + 1};
+    size_t capacity = members->list.count ? members->list.count : 1;
+    runner_list runners = {calloc(capacity, sizeof(struct runner)), 0, capacity};
     struct runner *old = programs->runners.items;
     size_t old_count = programs->runners.count, next = 0;
     for (size_t i = 0; runners.items && i < members->list.count; i++) {
