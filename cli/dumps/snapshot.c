@@ -68,7 +68,7 @@ int snapshot_read(int dir_fd, const char *name, struct record *record, struct er
     record_init(record);
     AUTO_FREE char *text = NULL;
     int result = snapshot_read_text(dir_fd, name, &text, error);
-    if (result < 0)
+    if (result < 0 || !text)
         return result;
     record_list records = {0};
     if (dump_parse(text, strlen(text), &records, error) > 0)

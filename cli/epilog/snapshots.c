@@ -5,6 +5,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "cli/dumps/directory.h"
 #include "cli/dumps/snapshot.h"
 #include "cli/epilog/job_snapshot.h"
 #include "cli/epilog/node_snapshot.h"
@@ -22,8 +23,6 @@ enum {
     /* A plot has about as many columns, and the points are most of a snapshot's bytes. */
     SNAPSHOT_POINTS = 100,
     MOST_JOBS = 10000,
-    /* Storage that is gone or full fails every job, and the first few messages say it all. */
-    MOST_FAILURES_IN_A_ROW = 20,
 };
 
 struct pass {
@@ -109,27 +108,41 @@ static int withdraw_all_but(const struct pass *pass, const record_list *running)
             continue;
         AUTO_RECORD struct record copy;
         struct error ignored;
-        if (snapshot_read(pass->state_fd, file->d_name, &copy, &ignored) == 0 &&
-            withdraw(pass, &copy) != EXIT_OK)
-            status = EXIT_FAILED;
-        else
-            unlinkat(pass->state_fd, file->d_name, 0);
+        int result = snapshot_read(pass->state_fd, file->d_name, &copy, &ignored) == 0
+                         ? withdraw(pass, &copy)
+                         : EXIT_OK;
+        if (result == EXIT_NO_DAEMON)
+            return result;
+        /* After a failure the catch-up goes on trying, and copies must not pile up meanwhile. */
+        status = status == EXIT_OK ? result : status;
+        unlinkat(pass->state_fd, file->d_name, 0);
     }
     return status;
 }
 
+static bool has_uid(const uid_list *uids, int64_t uid)
+{
+    LIST_EACH (each, uids)
+        if (*each == uid)
+            return true;
+    return false;
+}
+
 static int save_all(const struct pass *pass, const record_list *running)
 {
-    int status = node_snapshot_write(pass->delivery, pass->client), failures = 0;
+    int status = node_snapshot_write(pass->delivery, pass->client);
+    /* A full quota fails all of a user's jobs, and the first message says it all. */
+    AUTO_LIST uid_list failed = {0};
     LIST_EACH (record, running) {
-        if (!job_snapshot_is_due(pass->delivery->config, record) ||
+        if (!job_snapshot_is_due(pass->delivery->config, record) || has_uid(&failed, record->uid) ||
             (geteuid() != 0 && record->uid != geteuid()))
             continue;
         int saved = save_job(pass, record->run_id);
+        if (saved == EXIT_NO_DAEMON)
+            return saved;
+        if (saved != EXIT_OK)
+            *(int64_t *)allocated(LIST_ADD(&failed)) = record->uid;
         status = status == EXIT_OK ? saved : status;
-        failures = saved == EXIT_OK ? 0 : failures + 1;
-        if (saved == EXIT_NO_DAEMON || failures == MOST_FAILURES_IN_A_ROW)
-            break;
     }
     return status;
 }

@@ -120,9 +120,20 @@ class Saving(SnapshotCase):
         self.end(7, job)
         self.assertIn("no dump of job 7", self.epilog(7) + self.save(status=1).stderr)
         self.assertEqual(len(self.snapshots()), 1)
+        self.assertEqual(list(self.copies.glob("*.snapshot")), [])
         obstacle.unlink()
-        self.save()
+        self.upkeep("--catch-up")
         self.assertEqual((len(self.job_dumps()), self.snapshots()), (1, []))
+
+    @unittest.skipUnless(os.geteuid() == 0, "only root writes for several users")
+    def test_one_users_trouble_is_told_once_and_costs_no_other(self):
+        self.start(self.settings)
+        self.running_job(1, uid=4242)
+        self.running_job(2)
+        self.old_job(3)
+        (self.dumps / str(OWNER)).touch()
+        self.assertEqual(self.save(status=1).stderr.count("no snapshot of job"), 1)
+        self.assertEqual([path.name.split("@")[0] for path in self.snapshots()], ["1"])
 
     def test_turning_the_setting_off_takes_them_back(self):
         self.start(self.settings)
