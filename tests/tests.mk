@@ -50,6 +50,10 @@ test-advice: all
 test-workflows: all
 	JOBMEM_BUILD=$(abspath $(BUILD)) LAB_PROGRAMS=1 TESTS=workflows tests/node/run trixie-v2
 
+.PHONY: test-htcondor
+test-htcondor: all
+	JOBMEM_BUILD=$(abspath $(BUILD)) TESTS=htcondor_hook tests/node/run forky-v2
+
 format:
 	clang-format -i $(C_FILES)
 

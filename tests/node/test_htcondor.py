@@ -1,24 +1,15 @@
-"""Real HTCondor jobs, with a Slurm job beside them. Only the trixie node has HTCondor.
+"""Real HTCondor jobs, with a Slurm job beside them.
 
-HTCondor is never told of the exit hook: this version would kill the node (docs/schedulers.md)."""
+HTCondor is never told of the exit hook: trixie's version would kill the node."""
 
 from tests.node.guest import (MIB, NodeCase, attempt, eventually, only_on, record, run, run_json,
                               submit, wait_for_slurm)
+from tests.node.htcondor import condor_submit
 
 load_tests = only_on("trixie-v2")
 
 DUMPS = "/srv/condor-dumps"
 SETTINGS = "/etc/jobmem/conf.d/htcondor.conf"
-
-
-def condor_submit(user, name, request, cpus, transfer, *scripts):
-    """Submits one cluster with a memload job for each script, and returns the jobs' ids."""
-    description = (f"executable = /usr/local/bin/memload\ntransfer_executable = false\n"
-                   f"batch_name = {name}\nrequest_memory = {request}\nrequest_cpus = {cpus}\n"
-                   f"should_transfer_files = {transfer}\n"
-                   "queue arguments from (\n" + "\n".join(scripts) + "\n)\n")
-    cluster = run("condor_submit -terse", user, description).split(".")[0]
-    return [f"{cluster}.{process}" for process in range(len(scripts))]
 
 
 class HTCondor(NodeCase):
