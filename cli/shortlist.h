@@ -17,7 +17,7 @@ struct shortlist {
 };
 
 /* An execution_visitor, whose context is the list. */
-void shortlist_offer(struct execution *execution, void *list);
+void shortlist_offer(struct execution *execution, void *context);
 
 /* The last that was known to make the list, or NULL if there is room. */
 const struct execution *shortlist_last(const struct shortlist *list);

@@ -179,6 +179,7 @@ void executions_merge(dump_list *dumps, execution_list *executions)
 {
     LIST_SORT(dumps, compare_dumps);
     for (size_t from = 0, to = 0; from < dumps->count; from = to) {
+        to++;
         while (to < dumps->count &&
                records_compare_jobs(&dumps->items[from].record, &dumps->items[to].record) == 0)
             to++;
