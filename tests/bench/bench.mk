@@ -7,8 +7,8 @@ $(BUILD)/history: $(BUILD)/obj/tests/bench/history.o $(BUILD)/daemon.a $(BUILD)/
 $(BUILD)/warnings: $(BUILD)/obj/tests/bench/warnings.o $(BUILD)/lib.a
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIB_LIBS)
 
-.PHONY: bench bench-host bench-node bench-programs
-bench: bench-host bench-node bench-programs
+.PHONY: bench bench-host bench-node bench-programs bench-site
+bench: bench-host bench-node bench-programs bench-site
 
 bench-host: all $(BUILD)/history $(BUILD)/fake/libnvidia-ml.so.1
 	JOBMEM_BUILD=$(abspath $(BUILD)) python3 -B -m tests.bench.host
@@ -21,3 +21,7 @@ bench-node: all
 
 bench-programs: all
 	JOBMEM_BUILD=$(abspath $(BUILD)) MODULE=tests.bench.programs tests/node/run bookworm-v1 trixie-v2
+
+SITE_DIR ?= /var/tmp/jobmem-site
+bench-site: all $(BUILD)/spy.so
+	JOBMEM_BUILD=$(abspath $(BUILD)) python3 -B -m tests.bench.site $(SITE_DIR)
