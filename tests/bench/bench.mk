@@ -7,8 +7,8 @@ $(BUILD)/history: $(BUILD)/obj/tests/bench/history.o $(BUILD)/daemon.a $(BUILD)/
 $(BUILD)/warnings: $(BUILD)/obj/tests/bench/warnings.o $(BUILD)/lib.a
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIB_LIBS)
 
-.PHONY: bench bench-host bench-node bench-programs bench-site
-bench: bench-host bench-node bench-programs bench-site
+.PHONY: bench bench-snapshots bench-host bench-node bench-programs bench-site
+bench: bench-snapshots bench-host bench-node bench-programs bench-site
 
 bench-host: all $(BUILD)/history $(BUILD)/fake/libnvidia-ml.so.1
 	JOBMEM_BUILD=$(abspath $(BUILD)) python3 -B -m tests.bench.host
@@ -25,3 +25,6 @@ bench-programs: all
 SITE_DIR ?= /var/tmp/jobmem-site
 bench-site: all $(BUILD)/spy.so
 	JOBMEM_BUILD=$(abspath $(BUILD)) python3 -B -m tests.bench.site $(SITE_DIR)
+
+bench-snapshots: all
+	JOBMEM_BUILD=$(abspath $(BUILD)) LAB_PROGRAMS=1 SCRIPT='tests/bench/snapshots 8' tests/node/run trixie-v2
