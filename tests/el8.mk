@@ -14,3 +14,29 @@ check-el8:
 	@$(MAKE) --no-print-directory CC=$(EL8_PREFIX)/bin/x86_64-conda-linux-gnu-gcc WERROR=1 \
 		BUILD=$(EL8_BUILD) CPPFLAGS='-isystem $(EL8_BUILD)/include' \
 		$(patsubst %.c,$(EL8_BUILD)/obj/%.o,$(filter %.c,$(C_FILES)))
+
+# `make test-el8` also links, and runs `make test` on EL 8's C library and SQLite. conda-forge has no
+# libcgroup or inih: the first is left out, and the host's inih needs nothing that glibc 2.28 lacks.
+EL8_LIBS ?= /var/tmp/jobmem-el8-libs
+EL8_SYSROOT := $(EL8_PREFIX)/x86_64-conda-linux-gnu/sysroot
+EL8_TEST := $(abspath $(BUILD))/el8-test
+EL8_PATH := $(EL8_SYSROOT)/lib64:$(EL8_LIBS)/sqlite/lib:$(EL8_LIBS)/rest/lib
+
+# They cannot share a prefix, since their programs want different versions of readline.
+$(EL8_LIBS)/sqlite:
+	micromamba create -q -y -p $@ -c conda-forge --no-deps sqlite=3.26
+$(EL8_LIBS)/rest:
+	micromamba create -q -y -p $@ -c conda-forge --no-deps \
+		libuv=1.41 jansson=2.14 util-linux=2.35 libsystemd0 ncurses check
+
+.PHONY: test-el8
+test-el8: | $(EL8_LIBS)/sqlite $(EL8_LIBS)/rest
+	@mkdir -p $(EL8_TEST)/host
+	@ln -sf -t $(EL8_TEST)/host $(addprefix /usr/include/,ini.h systemd uthash.h utlist.h) \
+		$(shell $(CC) -print-file-name=libinih.so)
+	@ln -sf $(EL8_LIBS)/rest/lib/libsystemd.so.0 $(EL8_TEST)/host/libsystemd.so
+	PKG_CONFIG_LIBDIR=$(EL8_LIBS)/rest/lib/pkgconfig $(MAKE) --no-print-directory test WERROR=1 \
+		CC=$(EL8_PREFIX)/bin/x86_64-conda-linux-gnu-gcc BUILD=$(EL8_TEST) WITH_LIBCGROUP=0 \
+		CPPFLAGS='$(addprefix -isystem ,$(EL8_LIBS)/sqlite/include $(EL8_LIBS)/rest/include $(EL8_TEST)/host)' \
+		LDFLAGS='$(addprefix -L,$(subst :, ,$(EL8_PATH)) $(EL8_TEST)/host) \
+			-Wl,--disable-new-dtags,-rpath=$(EL8_PATH),-I$(EL8_SYSROOT)/lib64/ld-2.28.so'
