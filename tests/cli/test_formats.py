@@ -5,10 +5,9 @@ import shutil
 import time
 
 from tests.cli.faults import FaultCase
-from tests.cli.harness import SOURCE
-
-# Advice may improve from one release to the next; what was observed may not change.
-JUDGED = {"sizing", "suggested_request_bytes"}
+from tests.cli.harness import SOURCE, Case
+from tests.cli.tree import write
+from tests.holding import assert_holds
 
 
 class Format1(FaultCase):
@@ -18,18 +17,6 @@ class Format1(FaultCase):
         super().setUp()
         self.dumps = [json.loads(line) for line in (self.folder / "dumps.json").read_text().splitlines()]
         self.assertEqual(len(self.dumps), self.job_count)
-
-    def assert_holds(self, new, old, where):
-        """A later release may add fields, and lose none."""
-        if isinstance(old, dict):
-            for key in old.keys() - JUDGED:
-                self.assert_holds(new[key], old[key], f"{where}.{key}")
-        elif isinstance(old, list):
-            self.assertEqual(len(new), len(old), where)
-            for index, item in enumerate(old):
-                self.assert_holds(new[index], item, f"{where}[{index}]")
-        else:
-            self.assertEqual(new, old, where)
 
     def start_on_the_database(self):
         self.state.mkdir()
@@ -42,7 +29,7 @@ class Format1(FaultCase):
         self.start_on_the_database()
         self.assertEqual(len(self.jobmem_json("jobs", "--all", "--json")), len(self.dumps))
         for old in self.dumps:
-            self.assert_holds(self.jobmem_json("dump", old["job_id"])[0], old, old["name"])
+            assert_holds(self, self.jobmem_json("dump", old["job_id"])[0], old, old["name"])
         self.assertEqual(self.status()["oom_kill_total"], 2)
         self.assertGreater(self.ask("node", at_ms=self.dumps[0]["peak_time_ms"])["node"]["job_count"], 0)
         self.assert_still_works()
@@ -50,7 +37,7 @@ class Format1(FaultCase):
     def test_the_dumps(self):
         for old in self.dumps:
             new, = self.jobmem_json("dump", "--from", self.folder / "dumps.json", old["job_id"])
-            self.assert_holds(new, old, old["name"])
+            assert_holds(self, new, old, old["name"])
 
 
 class Format2(Format1):
@@ -65,3 +52,21 @@ class Format2(Format1):
         self.assertEqual([kill["command"] for kill in story["oom_kills"] if kill["place"] == "outside"],
                          ["glutton", "leaky"])
         self.assertIn("glutton", [holder.get("command") for holder in story["shortages"][0]["holders"]])
+
+
+class Snapshots(Case):
+    """0.2.0 wrote these of a made-up node."""
+
+    folder = SOURCE / "tests/formats/2"
+
+    def test_a_jobs(self):
+        path = self.folder / "job.snapshot"
+        new, = self.jobmem_json("dump", "--from", path, 7)
+        assert_holds(self, new, json.loads(path.read_text()), "job")
+
+    def test_a_nodes(self):
+        text = (self.folder / "node.snapshot").read_text()
+        write(self.dir / "dumps/.nodes/wn-16/1.snapshot", text)
+        self.config.write_text(f"dump_dir = {self.dir}/dumps\n")
+        new, = self.jobmem_json("node", "--host", "wn-16", "--json")
+        assert_holds(self, new, json.loads(text), "node")
