@@ -1,6 +1,6 @@
 # jobmem: `make` builds, `make test` tests, `make install` installs. See README.md.
 
-VERSION := 0.1.0
+VERSION := 0.2.0
 
 PREFIX ?= /usr/local
 BINDIR ?= $(PREFIX)/bin

@@ -1,5 +1,5 @@
 # For EL 8 and 9, with EPEL and CRB (PowerTools on 8) enabled: make deps rpm
-# It has been built only on Debian, and never installed on EL.
+# It has been built only on Debian, and never installed on EL: see docs/platforms.md.
 
 # EL 9 dropped libcgroup. Without it the cgroups must be mounted at /sys/fs/cgroup.
 %if 0%{?rhel} >= 9
@@ -10,7 +10,7 @@
 %global make_options WITH_LIBCGROUP=%{?with_libcgroup:1}%{!?with_libcgroup:0} PREFIX=%{_prefix} SBINDIR=%{_sbindir}
 
 Name:           jobmem
-Version:        0.1.0
+Version:        0.2.0
 Release:        1%{?dist}
 Summary:        Memory recorder for the jobs on a batch worker node
 License:        MIT
@@ -53,10 +53,11 @@ systemd-sysusers jobmem.conf
 %systemd_post jobmemd.service
 
 %preun
-%systemd_preun jobmemd.service jobmemd.socket jobmem-reader.service jobmem-reader.socket jobmem-gpu.socket jobmem-catch-up.timer jobmem-metrics.timer
+%systemd_preun jobmemd.service jobmemd.socket jobmem-reader.service jobmem-reader.socket jobmem-gpu.socket jobmem-catch-up.timer jobmem-metrics.timer jobmem-snapshot.timer
 
 %postun
-%systemd_postun_with_restart jobmem-reader.service jobmemd.service
+# The helpers exit with the daemon, and the new one starts them again.
+%systemd_postun_with_restart jobmemd.service
 
 %files
 %license LICENSE

@@ -54,6 +54,10 @@ test-workflows: all
 test-htcondor: all
 	JOBMEM_BUILD=$(abspath $(BUILD)) TESTS=htcondor_hook tests/node/run forky-v2
 
+.PHONY: test-upgrade
+test-upgrade: all
+	JOBMEM_BUILD=$(abspath $(BUILD)) MODULE=tests.node.upgrade tests/node/run bookworm-v2
+
 format:
 	clang-format -i $(C_FILES)
 
@@ -67,6 +71,7 @@ lint: check-includes
 	printf '%s\n' $(filter %.c,$(C_FILES)) | \
 		xargs -P $(shell nproc) -I{} clang-tidy --quiet {} -- $(PROJECT_FLAGS) $(ANALYZER_BUDGET)
 
+include tests/aarch64.mk
 include tests/el8.mk
 include tests/fuzz/fuzz.mk
 include tests/bench/bench.mk

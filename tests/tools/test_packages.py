@@ -27,11 +27,11 @@ KNOWN_TO_SYSTEMD_239 = set("""
     OnUnitActiveSec OnUnitInactiveSec PrivateDevices PrivateTmp ProtectControlGroups ProtectHome
     ProtectKernelModules ProtectKernelTunables ProtectSystem RandomizedDelaySec RemoveIPC
     RemoveOnStop Requires Restart RestartPreventExitStatus RestartSec RestrictAddressFamilies
-    RestrictNamespaces RestrictRealtime RestrictSUIDSGID RuntimeDirectory RuntimeDirectoryPreserve
-    SocketMode SocketUser StandardInput StandardOutput StartLimitIntervalSec StateDirectory
-    StateDirectoryMode SuccessExitStatus SyslogLevel SystemCallArchitectures SystemCallErrorNumber
-    SystemCallFilter TasksMax TimeoutStartSec TimeoutStopSec Type UMask User WantedBy Wants
-    WatchdogSec""".split())
+    RestrictNamespaces RestrictRealtime RestrictSUIDSGID RuntimeDirectory RuntimeDirectoryMode
+    RuntimeDirectoryPreserve SocketMode SocketUser StandardInput StandardOutput
+    StartLimitIntervalSec StateDirectory StateDirectoryMode SuccessExitStatus SyslogLevel
+    SystemCallArchitectures SystemCallErrorNumber SystemCallFilter TasksMax TimeoutStartSec TimeoutStopSec
+    Type UMask User WantedBy Wants WatchdogSec""".split())
 LICENCES_AND_CHANGELOG = r".*/(copyright|LICENSE|changelog)"
 
 
@@ -105,11 +105,21 @@ class Packages(unittest.TestCase):
         daemons = {"jobmemd.service", "jobmem-reader.service"}
         for script in rpm, self.ask_deb("-I", "prerm"):
             self.assertEqual(units_after("stop", script), lasting | daemons)
-        self.assertEqual(units_after("restart", rpm), daemons)
-        self.assertLessEqual(daemons, units_after(r"(?:try-restart|\$_dh_action)", postinst))
+        self.assertEqual(units_after("restart", rpm), {"jobmemd.service"})
+        self.assertEqual(units_after(r"(?:try-restart|\$_dh_action)", postinst) & daemons,
+                         {"jobmemd.service"})
 
     def test_el8s_units_say_nothing_that_its_systemd_does_not_know(self):
         units = b"\n".join(content for path, (_, content) in self.rpm_files.items()
                            if path.startswith("/usr/lib/systemd/")).decode()
         self.assertIn("ExecStart=/usr/sbin/jobmemd", units)
         self.assertEqual(set(re.findall(r"^(\w+)=", units, re.M)) - KNOWN_TO_SYSTEMD_239, set())
+
+
+class Dependencies(unittest.TestCase):
+    def test_make_deps_installs_what_the_deb_is_built_with(self):
+        control = (SOURCE / "packaging/debian/control").read_text()
+        needed = set(re.findall(r"(?m)^ ([\w-]+?)(?:-compat .*)?,$", control)) | {"build-essential"}
+        installed = re.search(r'debian="(.*?)"', (SOURCE / "scripts/install-deps").read_text(), re.S)
+        self.assertIn("debhelper", needed)
+        self.assertEqual(needed - set(installed[1].split()), set())
