@@ -121,8 +121,11 @@ TEST(queries_on_a_hung_thread_fail_once_and_are_freed_when_it_lets_go)
     ask('h', false);
     uv_sem_wait(&entered);
     ask('a', false);
-    while (strlen(order) < 2)
-        uv_run(&loop, UV_RUN_ONCE);
+    /* UV_RUN_ONCE would go on to sleep for good after a timer that was already due. */
+    while (strlen(order) < 2) {
+        uv_run(&loop, UV_RUN_NOWAIT);
+        uv_sleep(10);
+    }
     ck_assert_int_lt(last_result, 0);
     ck_assert_int_eq(history_health(history)->state, STORE_HUNG);
     ck_assert_int_eq(ask('r', true), -EIO);
