@@ -58,6 +58,10 @@ test-htcondor: all
 test-upgrade: all
 	JOBMEM_BUILD=$(abspath $(BUILD)) MODULE=tests.node.upgrade tests/node/run bookworm-v2
 
+.PHONY: test-cluster
+test-cluster: all
+	$(PYTHON_TESTS) discover -v -s tests/cluster -t .
+
 format:
 	clang-format -i $(C_FILES)
 
