@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "cli/command.h"
+#include "cli/dumps/snapshot.h"
 #include "lib/advice/evidence.h"
 #include "lib/advice/gpus.h"
 #include "lib/base/cleanup.h"
@@ -270,6 +271,13 @@ const struct record *execution_ending(const struct execution *execution)
         if (record_tells_ending(&node->record, ending))
             ending = &node->record;
     return ending;
+}
+
+bool execution_is_running(const struct execution *execution)
+{
+    const struct record *ending = execution_ending(execution), *worst = execution_worst(execution);
+    return (ending->state == STATE_RUNNING && !record_is_overdue(ending)) ||
+           (worst->state == STATE_RUNNING && !record_is_overdue(worst));
 }
 
 struct advice execution_advice(const struct execution *execution)

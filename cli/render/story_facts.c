@@ -357,7 +357,7 @@ static void add_ending(struct phrase *line, const struct record *ending, bool ki
 static void tell_run(struct story *story, const struct execution *execution)
 {
     const struct record *record = execution_worst(execution);
-    bool running = record->state == STATE_RUNNING && !record_is_overdue(record);
+    bool running = execution_is_running(execution);
     struct phrase *line = story_add_fact(story, running ? "Running" : "Ran");
     const struct record *ending = execution_ending(execution);
     /* The end of such a run is the next boot, which says nothing of how long it ran. */

@@ -153,7 +153,7 @@ static void tell_growing(struct phrase *line, const struct execution *execution,
 static void tell_need(struct phrase *line, const struct execution *execution, bool ended_early)
 {
     const struct record *record = execution_worst(execution);
-    bool running = record->state == STATE_RUNNING && !record_is_overdue(record);
+    bool running = execution_is_running(execution);
     if (!known(record->peak_needed_bytes)) {
         phrase_add(line, running       ? " has not been sampled yet."
                          : ended_early ? ". It was never sampled."

@@ -1,6 +1,7 @@
 """What is said of a job whose nodes did not all run, or report, from its start to its end."""
 
 import json
+import time
 
 from tests.cli.dumps import MINUTE_MS, START_MS, dump, lines
 from tests.cli.harness import Case
@@ -61,3 +62,9 @@ class ManyNodes(Case):
         self.assertEqual(nodes_line(10, 10, 11), "peaks from 10.0 GiB to 11.0 GiB")
         self.assertEqual(nodes_line(10, 10, 30),
                          "peaks from 10.0 GiB to 30.0 GiB, an imbalance of 3.0 times the median on wn-2")
+
+    def test_a_job_runs_while_its_script_does(self):
+        running = dict(state="running", end_ms=None, outcome=None, exit_code=None, snapshot_interval_ms=DAY_MS)
+        script = script_node(**running, snapshot_ms=int(time.time() * 1000))
+        for other in step_node(), step_node(**running, snapshot_ms=START_MS):
+            self.assertRegex(self.ask([script, other], "show"), "has so far needed .* Running at least 1h")
