@@ -8,6 +8,7 @@
 #include "lib/base/cleanup.h"
 #include "lib/base/text.h"
 #include "lib/kernel/file.h"
+#include "lib/kernel/page.h"
 
 enum { NOT_OPEN = -1, ABSENT = -2, STAT_BYTES = 8192 };
 
@@ -76,6 +77,8 @@ void cgroup_mount_close(struct cgroup_mount *mount)
 int cgroup_open(struct cgroup *cgroup, const struct cgroup_mount *mount, int parent_fd,
                 const char *path, int keep_below_fd)
 {
+    if (keep_below_fd > 0)
+        keep_below_fd = (int)min_of(keep_below_fd, pages_in(FILE_MOST_BYTES));
     /* Ordinary files can be replaced under a kept descriptor. */
     *cgroup = (struct cgroup){.mount = mount, .keep_below_fd = mount->live ? keep_below_fd : 0};
     for (size_t i = 0; i < CGROUP_FILES; i++)

@@ -7,9 +7,12 @@
 #include <stdint.h>
 #include <sys/types.h>
 
-/* An open file holds a page of the kernel's memory. So one for each process of a wide job is kept
- * only while the descriptors in use are below this. */
-enum { FILE_FEW_FDS = 2048 };
+/* An open file holds a page of the kernel's memory, which counts against the unit's MemoryMax. So
+ * files are kept only while all descriptors hold less than this. */
+enum {
+    FILE_FEW_BYTES = 8 << 20,    /* for those of each process of a wide job */
+    FILE_MOST_BYTES = 128 << 20, /* for any */
+};
 
 /* A descriptor, or a negative errno. */
 int file_open(int dir_fd, const char *path);

@@ -10,5 +10,10 @@ struct page_sizes {
 
 struct page_sizes page_sizes(void);
 
+static inline int pages_in(int bytes)
+{
+    return (int)(bytes / page_sizes().base_bytes);
+}
+
 /* For tests, whose readings may be those of another machine. */
 void page_sizes_assume(struct page_sizes sizes);

@@ -2,6 +2,7 @@
 
 #include "lib/base/cleanup.h"
 #include "lib/kernel/file.h"
+#include "lib/kernel/page.h"
 
 /* Any job may keep this many. */
 enum { FEW_FILES = 8 };
@@ -30,7 +31,8 @@ int status_cache_read(struct status_cache *cache, int proc_fd, int keep_below_fd
     }
     AUTO_CLOSE int fd = proc_open_status(proc_fd, pid);
     int result = fd < 0 ? fd : proc_reread_status(fd, pid, status);
-    bool has_room = fd < keep_below_fd && (cache->kept.count < FEW_FILES || fd < FILE_FEW_FDS);
+    bool has_room =
+        fd < keep_below_fd && (cache->kept.count < FEW_FILES || fd < pages_in(FILE_FEW_BYTES));
     if (result == 0 && has_room && (kept = LIST_ADD(&cache->kept)))
         *kept = (struct kept_status){(int32_t)pid, take_fd(&fd), true};
     return result;

@@ -8,6 +8,7 @@
 #include "lib/base/cleanup.h"
 #include "lib/base/text.h"
 #include "lib/kernel/file.h"
+#include "lib/kernel/page.h"
 #include "lib/kernel/status_cache.h"
 
 /* A job may own its subtree and fill it with directories. Past these bounds its memory is still
@@ -214,7 +215,8 @@ static ssize_t read_short_list(struct cgroup_source *self, struct inner_dir *dir
         length = fd < 0 ? fd : file_reread(fd, text, SHORT_PROCS_BYTES);
     }
     if (dir->starts_task && self->cgroup.mount->version == 2 && length >= 0 &&
-        length < SHORT_PROCS_BYTES - 1 && fd < min_of(self->cgroup.keep_below_fd, FILE_FEW_FDS))
+        length < SHORT_PROCS_BYTES - 1 &&
+        fd < min_of(self->cgroup.keep_below_fd, pages_in(FILE_FEW_BYTES)))
         dir->procs_fd = take_fd(&fd);
     return length;
 }
