@@ -8,6 +8,7 @@ from typing import Callable
 
 MIB = 1 << 20
 EXIT_NO_JOB = 3
+EXIT_NOT_RUN = 127
 
 
 def learned_mb(name: str, first_mb: int, by: str = "name") -> Callable[[object, int], int]:
@@ -20,8 +21,13 @@ def learned_mb(name: str, first_mb: int, by: str = "name") -> Callable[[object, 
         raise ValueError(f"jobs are found by 'name' or by 'comment', not by {by!r}")
 
     def mem_mb(wildcards: object, attempt: int) -> int:
-        done = subprocess.run(["jobmem", "advise", "--json", f"--{by}={name}"],
-                              stdout=subprocess.PIPE, stderr=subprocess.PIPE, check=False)
+        command = ["jobmem", "advise", "--json", f"--{by}={name}"]
+        try:
+            done = subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE,
+                                  check=False)
+        except OSError as error:
+            # A workflow may also run on a host or in a container that has no jobmem.
+            done = subprocess.CompletedProcess(command, EXIT_NOT_RUN, b"", f"{error}\n".encode())
         # A step that has never run is usual. After any other failure the workflow goes on too,
         # but its user must learn why the requests no longer shrink.
         if done.returncode not in (0, EXIT_NO_JOB):

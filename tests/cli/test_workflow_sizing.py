@@ -20,9 +20,9 @@ class Sizing(Case):
         self.dumps.mkdir()
         self.config.write_text(f"dump_dir = {self.dumps}\n")
 
-    def requests(self, *arguments, **options):
+    def requests(self, *arguments, path=BUILD, **options):
         """The requests of the first two attempts, and what the user is told."""
-        with mock.patch.dict(os.environ, self.environment(PATH=str(BUILD)), clear=True), \
+        with mock.patch.dict(os.environ, self.environment(PATH=str(path)), clear=True), \
                 contextlib.redirect_stderr(io.StringIO()) as told:
             mem_mb = learned_mb(*arguments, **options)
             return mem_mb(None, 1), mem_mb(None, 2), told.getvalue()
@@ -44,3 +44,8 @@ class Sizing(Case):
         *sizes, told = self.requests("align", 4000)
         self.assertEqual(sizes, [4000, 8000])
         self.assertRegex(told, "^No advice for align, so it asks for 4000 MiB.\njobmem: .*not running")
+
+    def test_the_workflow_goes_on_where_jobmem_is_not_installed(self):
+        *sizes, told = self.requests("align", 4000, path=self.dumps)
+        self.assertEqual(sizes, [4000, 8000])
+        self.assertRegex(told, "^No advice for align, so it asks for 4000 MiB.\n.*No such file.*jobmem")
