@@ -329,6 +329,10 @@ struct record execution_record(const struct execution *execution)
         /* The worst node may have run one short step of a long job. */
         record.start_ms = execution->start_ms;
         record.end_ms = known(record.end_ms) ? execution->end_ms : UNKNOWN;
+        /* Only the loss of the script's node hides the job's end. */
+        if (record.end_cause == END_NODE_DOWN)
+            record.last_sample_ms =
+                ending->end_cause == END_NODE_DOWN ? ending->last_sample_ms : execution->end_ms;
     }
     take_gpus(&record, execution);
     record.unfamiliar = execution->unfamiliar ? execution->unfamiliar : record.unfamiliar;
@@ -353,6 +357,7 @@ json_t *execution_to_json(const struct execution *execution, unsigned groups)
     /* A reader takes this for the worst node's dump, and the series beside it are that node's. */
     whole.start_ms = execution_worst(execution)->start_ms;
     whole.end_ms = execution_worst(execution)->end_ms;
+    whole.last_sample_ms = execution_worst(execution)->last_sample_ms;
     whole.gpus = execution_worst(execution)->gpus;
     whole.gpu_unobserved_ms = execution_worst(execution)->gpu_unobserved_ms;
     json_t *json = allocated(record_to_json(&whole, groups));

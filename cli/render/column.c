@@ -146,7 +146,8 @@ struct cell column_text(const struct column *column, const struct table_options 
         snprintf(cell.text, sizeof cell.text, "%s%s%s", number < 0 ? "-" : "",
                  size_label(options, imaxabs(number)).text, options->bytes ? "" : "/min");
     else if (column->kind == COLUMN_DURATION)
-        TEXT_SET(cell.text, duration_text(number).text);
+        snprintf(cell.text, sizeof cell.text, "%s%s", duration_text(number).text,
+                 cell.is_floor && !options->parsable ? "+" : "");
     else if (column->kind == COLUMN_MOMENT)
         TEXT_SET(cell.text, moment_text(number, "%Y-%m-%dT%H:%M:%S").text);
     else if (!column_is_text(column))

@@ -62,9 +62,27 @@ static void fill_sizing(const void *row, struct cell *cell)
     fill_judgement(row, "sizing", sizing_name(((const struct record *)row)->sizing), cell);
 }
 
+/* The end of such a run is the next boot, which says nothing of how long it ran. */
+static bool was_cut_off(const struct record *record)
+{
+    return record->end_cause == END_NODE_DOWN && record->last_sample_ms != record->end_ms;
+}
+
+static void fill_end(const void *row, struct cell *cell)
+{
+    const struct record *record = row;
+    if (!was_cut_off(record))
+        cell->number = record->end_ms;
+}
+
 static void fill_elapsed(const void *row, struct cell *cell)
 {
-    cell->number = record_duration_ms(row);
+    const struct record *record = row;
+    cell->is_floor = was_cut_off(record);
+    if (!cell->is_floor)
+        cell->number = record_duration_ms(record);
+    else if (known(record->start_ms) && record->last_sample_ms >= record->start_ms)
+        cell->number = record->last_sample_ms - record->start_ms;
 }
 
 /* The limit bounds resident memory, so these two leave swap out. */
@@ -108,8 +126,10 @@ static const struct column columns[] = {
     {DERIVED("state", "STATE", COLUMN_TEXT, fill_state,
              "running, ended, or unknown if a snapshot is overdue")},
     {MEMBER(start_ms, "START", COLUMN_MOMENT, "when it started")},
-    {MEMBER(end_ms, "END", COLUMN_MOMENT, "when it ended")},
-    {DERIVED("elapsed_ms", "ELAPSED", COLUMN_DURATION, fill_elapsed, "how long it has run")},
+    {DERIVED("end_ms", "END", COLUMN_MOMENT, fill_end,
+             "when it ended; unknown if its node went down")},
+    {DERIVED("elapsed_ms", "ELAPSED", COLUMN_DURATION, fill_elapsed,
+             "how long it has run; + if its node then went down")},
     {MEMBER(restart_count, "RESTARTS", COLUMN_NUMBER, "how often it was requeued before")},
     {MEMBER(exit_code, "EXIT", COLUMN_NUMBER, "its exit status"), .alias = "ExitCode"},
     {MEMBER(needed_bytes, "NEEDED", COLUMN_SIZE,

@@ -23,7 +23,7 @@ enum column_kind {
 struct cell {
     int64_t number;
     char text[NAME_SIZE];
-    bool is_floor; /* of a size, which then gets a plus sign */
+    bool is_floor; /* of a size or duration, which then gets a plus sign */
 };
 
 struct column {

@@ -48,6 +48,17 @@ class ManyNodes(Case):
             self.assertIn("Ran 1h from", text)
             self.assertEqual(self.ask(nodes, "jobs", "-n", "-o", "elapsed"), "1h")
 
+    def test_a_job_whose_script_was_lost_ran_at_least_until_it_was_last_seen(self):
+        lost = script_node(end_ms=START_MS + 2 * DAY_MS, end_cause="node_down", outcome="interrupted")
+        for nodes in [lost], [lost, step_node()]:
+            self.assertIn("Ran at least 1h from", self.ask(nodes, "show"))
+            self.assertEqual(self.ask(nodes, "jobs", "-n", "-o", "elapsed,end"), "1h+ -")
+            self.assertEqual(self.ask(nodes, "jobs", "-nP", "-o", "elapsed"), "1h")
+            self.assertEqual(json.loads(self.ask(nodes, "jobs", "--json", "-o", "elapsed,end")),
+                             dict(elapsed_ms=60 * MINUTE_MS, end_ms=None))
+            whole = json.loads(self.ask(nodes, "show", "--json"))
+            self.assertEqual(whole["last_sample_ms"], nodes[-1]["last_sample_ms"])
+
     def test_a_node_without_samples_is_named(self):
         text = self.ask([script_node(), idle_node(START_MS + 60 * MINUTE_MS)], "show")
         self.assertIn("2 of 2 nodes reported; wn-2 took no sample of it Ran", text)
