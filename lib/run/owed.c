@@ -32,10 +32,26 @@ static struct owed_run *add(struct owed *owed, const struct record *record)
     return run;
 }
 
+/* No catch-up writes the dump of a run that ended before this. */
+static int64_t oldest_due_ms(const struct config *config, int64_t now_ms)
+{
+    return now_ms - min_known(config->retention_ms, config->dump_retention_ms);
+}
+
+/* Nobody will call these saved, so they would keep a full ledger from counting for good. */
+static void forget_before(struct owed *owed, int64_t since_ms)
+{
+    for (size_t i = owed->runs.count; i--;)
+        if (known(owed->runs.items[i].end_ms) && owed->runs.items[i].end_ms < since_ms)
+            LIST_REMOVE(&owed->runs, i);
+}
+
 void owed_note(struct owed *owed, const struct config *config, const struct record *record)
 {
     bool due =
         record->state == STATE_ENDED && known(record->uid) && config_keeps_dump(config, record);
+    if (due && owed->runs.count == OWED_MAX_RUNS)
+        forget_before(owed, oldest_due_ms(config, record->end_ms));
     struct owed_run *run = find(owed, record->run_id);
     if (due && !run)
         add(owed, record);
@@ -54,7 +70,7 @@ void owed_take_result(struct owed *owed, const struct record *record, bool saved
 
 struct owed_sum owed_sum(const struct owed *owed, const struct config *config, int64_t now_ms)
 {
-    int64_t since_ms = now_ms - min_known(config->retention_ms, config->dump_retention_ms);
+    int64_t since_ms = oldest_due_ms(config, now_ms);
     struct owed_sum sum = {.oldest_end_ms = UNKNOWN};
     LIST_EACH (run, &owed->runs) {
         if (run->state == OWED_SAVED || run->end_ms < since_ms)

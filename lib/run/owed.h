@@ -5,7 +5,7 @@
 
 #include "lib/config/config.h"
 
-/* Past this, runs that have their dump are forgotten first, and then new ones are not counted. */
+/* Past this, expired runs and those with a dump are forgotten, and then new ones go uncounted. */
 enum { OWED_MAX_RUNS = 2048 };
 
 struct owed {

@@ -31,6 +31,22 @@ TEST(a_full_ledger_forgets_saved_runs_and_keeps_the_oldest_debt)
     owed_free(&owed);
 }
 
+TEST(a_ledger_full_of_expired_runs_counts_a_new_one)
+{
+    struct config config;
+    config_init(&config);
+    struct owed owed = {0};
+    for (int64_t id = 1; id <= OWED_MAX_RUNS; id++) {
+        struct record record = ended(id);
+        owed_note(&owed, &config, &record);
+    }
+    struct record record = ended(OWED_MAX_RUNS + 1);
+    record.end_ms += config.retention_ms + DAY_MS;
+    owed_note(&owed, &config, &record);
+    ck_assert_int_eq(owed_sum(&owed, &config, record.end_ms).count, 1);
+    owed_free(&owed);
+}
+
 TEST(nothing_is_owed_for_a_run_that_returns_or_has_expired)
 {
     struct config config;
