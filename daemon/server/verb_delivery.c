@@ -2,14 +2,22 @@
 #include <unistd.h>
 
 #include "daemon/server/answer.h"
+#include "lib/base/clock.h"
 #include "lib/run/owed.h"
+
+/* The catch-up looks this far behind its last pass. An owner's word that an older dump failed would
+ * raise an alert that no pass clears. */
+#define OWNER_FAILURE_MS (10 * MINUTE_MS)
 
 static json_t *take_result(const struct answer *answer, const struct record *record)
 {
     int64_t uid = answer->caller.uid;
-    if (!record || (uid != 0 && uid != geteuid() && uid != record->uid))
+    bool trusted = uid == 0 || uid == geteuid();
+    if (!record || (!trusted && uid != record->uid))
         return reply_no_such_job(answer);
-    owed_take_result(answer->parts->owed, record, answer->request.saved);
+    bool is_old = known(record->end_ms) && record->end_ms < clock_wall_ms() - OWNER_FAILURE_MS;
+    if (trusted || answer->request.saved || !is_old)
+        owed_take_result(answer->parts->owed, record, answer->request.saved);
     return reply_ok(json_object());
 }
 

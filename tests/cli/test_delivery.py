@@ -60,6 +60,19 @@ class Delivery(FaultCase, HookCase):
             self.assertEqual(self.ask("delivery", run_id=run_id, saved=True).get("error"), error)
             self.assertEqual(self.metrics()["missing"], missing)
 
+    def test_an_owner_raises_no_alarm_for_an_old_job(self):
+        self.fault("clock", -3600)
+        self.start_site()
+        old = self.ended_job(1, uid=4242)["run_id"]
+        self.stop()
+        self.mend("clock")
+        self.start()
+        new = self.ended_job(2, uid=4242)["run_id"]
+        self.fault("peer", "4242 4242")
+        for run_id, failed in (old, 0), (new, 1):
+            self.assertNotIn("error", self.ask("delivery", run_id=run_id, saved=False))
+            self.assertEqual(self.status()["failed_dump_count"], failed)
+
     def test_only_the_jobs_that_are_to_be_kept_count(self):
         for first_id, setting in (1, "dump_keep = kills\n"), (11, "dump_min_duration = 1h\n"):
             self.stop()
