@@ -171,7 +171,7 @@ const struct command epilog_command = {
             "      --scheduler NAME  whose hook this is (default: any that fits)\n"
             "      --points N        points in the curve (default: dump_points, 2000)\n"
             "      --timeout TIME    when to give up (default: epilog_timeout, 5s)\n"
-            "      --summary         add a summary to the job's output file\n"
+            "      --summary         add a summary to the job's error file, or else its output\n"
             "      --stderr          keep complaints out of the journal\n"
             "  -v, --verbose         print each file that is written or removed\n"
             "      --catch-up        write the dumps that were missed, and prune\n"

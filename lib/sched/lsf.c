@@ -104,8 +104,10 @@ static bool lsf_read_hook(const struct hook_input *input, struct hook_facts *fac
     hook_set_status(facts, text_number(input->variable("LSB_JOBEXIT_STAT")));
     read_exit_info(input->variable("LSB_JOBEXIT_INFO"), facts);
     facts->node_count = count_hosts(input->variable("LSB_MCPU_HOSTS"));
-    hook_set_output(facts, input->variable("LSB_OUTPUTFILE"));
-    hook_set_output(facts, input->variable("LSB_ERRORFILE"));
+    /* An error file that cannot be found from here is no reason to write in the job's data. */
+    const char *errors = input->variable("LSB_ERRORFILE");
+    bool has_errors = errors && *errors && !text_equal(errors, "/dev/null");
+    hook_set_output(facts, has_errors ? errors : input->variable("LSB_OUTPUTFILE"));
     return true;
 }
 

@@ -93,6 +93,8 @@ TEST(an_error_file_comes_before_the_output)
         {"slurm", "SLURM_JOB_ID=7,SLURM_JOB_STDOUT=/o,SLURM_JOB_STDERR=%j.err", NULL, "%j.err"},
         {"slurm", "SLURM_JOB_ID=7,SLURM_JOB_STDOUT=/o,SLURM_JOB_STDERR=", NULL, "/o"},
         {"lsf", "LSB_JOBID=7,LSB_OUTPUTFILE=/o,LSB_ERRORFILE=/e", NULL, "/e"},
+        {"lsf", "LSB_JOBID=7,LSB_OUTPUTFILE=/o,LSB_ERRORFILE=relative", NULL, ""},
+        {"lsf", "LSB_JOBID=7,LSB_OUTPUTFILE=/o,LSB_ERRORFILE=/dev/null", NULL, "/o"},
         {"gridengine", "JOB_ID=7,SGE_ROOT=/opt,SGE_STDOUT_PATH=/o,SGE_STDERR_PATH=/e", NULL, "/e"},
         {"htcondor", "", "ClusterId = 1\nProcId = 0\nOut = \"/o\"\nErr = \"/e\"\n", "/e"},
         {"htcondor", "", "ClusterId = 1\nProcId = 0\nOut = \"/o\"\nErr = \"/dev/null\"\n", "/o"},
