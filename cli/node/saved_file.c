@@ -6,6 +6,7 @@
 #include "cli/dumps/directory.h"
 #include "cli/dumps/snapshot.h"
 #include "cli/moment.h"
+#include "cli/stall.h"
 
 static int open_host(const char *dir, const char *host)
 {
@@ -43,6 +44,7 @@ int64_t node_saved_load(const char *host, int64_t at_ms, struct node_saved *save
     if (!*dir)
         fail(EXIT_FAILED, "%s",
              command_config_error() ?: "--host reads snapshots, and no dump_dir is set");
+    STALL_WATCH(dir);
     struct dump_name folder = dump_name_of(host);
     AUTO_CLOSE int host_fd = open_host(dir, folder.text);
     AUTO_LIST time_list starts = {0};

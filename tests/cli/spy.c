@@ -42,7 +42,7 @@ int openat(int dir_fd, const char *path, int flags, ...)
     va_start(arguments, flags);
     mode_t mode = flags & O_CREAT ? va_arg(arguments, mode_t) : 0;
     va_end(arguments);
-    if (strstr(path, ".json")) {
+    if (strstr(path, ".json") || strstr(path, ".snapshot")) {
         dprintf(log_fd, "open %s\n", path);
         while (access(getenv("JOBMEM_SPY_HANG") ?: "", F_OK) == 0)
             usleep(10000);

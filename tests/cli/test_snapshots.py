@@ -4,12 +4,14 @@ import json
 import os
 import shutil
 import signal
+import subprocess
 import time
 import unittest
 
-from tests.cli.harness import QUICK
+from tests.cli.harness import BUILD, QUICK
 from tests.cli.hooks import CLEANED, HOSTILE, OWNER, HookCase
 from tests.cli.tree import GIB, MIB
+from tests.waiting import wait_for
 
 DAY_MS = 24 * 3600 * 1000
 TIMES = "start_ms", "last_sample_ms", "peak_time_ms", "snapshot_ms"
@@ -348,6 +350,22 @@ class Node(SnapshotCase):
         self.own(self.dumps / ".nodes")
         self.assertIn("is a user's", self.save(status=1).stderr)
         self.assertIn("is a user's", self.login("node", "--host", "wn-16", status=1).stderr)
+
+    def test_storage_that_hangs_is_named(self):
+        self.start(self.settings)
+        self.save()
+        hang = self.dir / "hang"
+        hang.touch()
+        spying = dict(LD_PRELOAD=str(BUILD / "spy.so"), JOBMEM_SPY_HANG=str(hang),
+                      ASAN_OPTIONS=os.environ.get("ASAN_OPTIONS", "") + ":verify_asan_link_order=0")
+        with subprocess.Popen([BUILD / "jobmem", "node", "--host", "wn-16"], stdout=subprocess.DEVNULL,
+                              stderr=subprocess.PIPE, text=True, env=self.environment(**spying)) as process:
+            try:
+                os.set_blocking(process.stderr.fileno(), False)
+                self.assertIn(f"still waiting for {self.dumps} ", wait_for(process.stderr.readline))
+            finally:
+                hang.unlink()
+        self.assertEqual(process.returncode, 0)
 
     def test_each_failure_to_read_is_named(self):
         def complaint(*options, status=1):
