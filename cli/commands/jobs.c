@@ -113,6 +113,21 @@ static void tell_of_ids(const struct source *source, const struct job_filter *fi
         source_tell_missing(source, missing, false);
 }
 
+/* The daemon knows only its own node, which may be a login node. Scripts that poll an idle node
+ * for its running jobs are told nothing. */
+static void tell_of_empty_node(const struct job_filter *filter, const struct table_options *options)
+{
+    bool on_terminal = isatty(STDOUT_FILENO), history = filter->ended_too;
+    bool is_polled = !on_terminal && !history && (!is_for_people(options) || options->no_headings);
+    bool is_told_by_id = filter->ids.count && filter_has_only_ids(filter);
+    bool has_others = source_dump_dir() && !is_polled && !is_told_by_id;
+    if (!history && (on_terminal || has_others))
+        complain("no job that you may see is running here; --all lists ended ones too");
+    if (has_others || filter->nodes.count)
+        complain("only this node's jobs were looked at; --from %s reads those of others",
+                 source_dump_dir() ?: "PATH");
+}
+
 static int run_jobs(int argc, char **argv)
 {
     AUTO_SOURCE struct source source = source_new(false);
@@ -162,11 +177,8 @@ static int run_jobs(int argc, char **argv)
         complain("these are the newest %d; --limit N lists more", DEFAULT_LIMIT);
     else if (ranks_some)
         complain("only the newest %zu were sorted; without --limit all are", limit);
-    else if (!found.count && filter.nodes.count && !source.paths.count && !source.daemon_gone)
-        complain("only this node's jobs were looked at; --from %s reads those of others",
-                 source_dump_dir() ?: "PATH");
-    else if (isatty(STDOUT_FILENO) && !found.count && !history)
-        complain("no job that you may see is running here; --all lists ended ones too");
+    else if (!found.count && !source.paths.count && !source.daemon_gone)
+        tell_of_empty_node(&filter, &options);
     tell_of_ids(&source, &filter, &found);
     return EXIT_OK;
 }

@@ -165,6 +165,19 @@ class FromTheDaemon(Habits):
         self.assertIn(f"no job 7 on this node or in {dumps}", self.jobmem("show", 7, status=3).stderr)
         self.assertIn(f"add --from {dumps}", self.jobs(7).stderr)
 
+    def test_an_empty_list_says_where_the_other_nodes_jobs_are(self):
+        self.start()
+        self.assertEqual(self.jobs().stderr, "")
+        dumps = self.dir / "dumps"
+        deliver(dumps, dump(7))
+        self.config.write_text(f"dump_dir = {dumps}\n")
+        for options in [], ["--all"], ["-nP", "-S", "2026-01-01"], ["7", "-s", "cd"]:
+            self.assertIn(f"only this node's jobs were looked at; --from {dumps} ",
+                          self.jobs(*options).stderr, options)
+        self.assertEqual(self.ids("--from", dumps), "7")
+        for polling in "-P", "-n", "--json":
+            self.assertEqual(self.jobs(polling).stderr, "")
+
     def test_all_are_ranked_and_an_array_is_whole(self):
         def task(number, **options):
             return self.tree.slurm_job(1000 + number, **options, environ={
