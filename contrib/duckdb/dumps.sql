@@ -14,17 +14,20 @@ SET VARIABLE last_day = coalesce(nullif(getenv('JOBMEM_TO'), ''), 'infinity')::D
 
 -- One oversized file would fail the whole read. A file's name has its run's start, and its mtime is
 -- the run's end or the time of a copy, so most files of other days are not read. An mtime from before
--- the start says nothing.
+-- the start says nothing. A name that is not UTF-8 would fail the read too, and one with a backslash
+-- could name another owner. The reader takes names as patterns, and ids such as 7[1] are none.
 SET VARIABLE dump_files = (
     WITH files AS (
-        SELECT filename, epoch_ms(epoch_ms(last_modified)) AS modified, try(epoch_ms(
+        SELECT regexp_replace(filename, '[[*?]', '[\0]', 'g') AS pattern,
+            epoch_ms(epoch_ms(last_modified)) AS modified, try(epoch_ms(
             regexp_extract(filename, '\.(\d{12,})\.json$', 1)::BIGINT)) AS started
-        FROM read_blob('[0-9]*/*/*.json') WHERE size < 32000000)
+        FROM read_blob('[0-9]*/*/*.json')
+        WHERE size < 32000000 AND regexp_full_match(filename, '[^\\]*'))
     SELECT coalesce(
-        list(filename) FILTER (started IS NULL OR started::DATE <= getvariable('last_day') AND (
+        list(pattern) FILTER (started IS NULL OR started::DATE <= getvariable('last_day') AND (
             modified < started OR (modified + INTERVAL 1 MINUTE)::DATE >= getvariable('first_day'))),
         -- The reader refuses an empty list.
-        [coalesce(min(filename), error('there is no dump here; run this in dump_dir'))])
+        [coalesce(min(pattern), error('there is no dump here; run this in dump_dir'))])
     FROM files);
 
 CREATE OR REPLACE TABLE runs AS

@@ -87,6 +87,14 @@ class DuckDB(HookCase):
             dumps.deliver(self.dumps, dumps.dump(job_id, **fields))
         self.assertEqual(self.row("over-askers", "jobs"), ["2"])
 
+    def test_no_name_of_a_file_adds_a_run_hides_one_or_stops_the_read(self):
+        path = self.give(71, 1)
+        self.give("7[1]", 1)
+        (path.parent / "*.json").write_text("")
+        for name in os.fsdecode(b"\xff.json"), "61001\\5\\x.json":
+            shutil.copy(path, path.parent / name)
+        self.assertEqual(self.ids(), ["71", "7[1]"])
+
     def test_the_queries_withstand_what_users_do_to_their_dumps(self):
         self.start()
         self.ended_job(1, anon=2 * GIB, limit=8 * GIB, name=HOSTILE)
