@@ -3,11 +3,11 @@
 #include "cli/shortlist.h"
 #include "lib/base/text.h"
 
-enum { NEWEST_RUNS = 3000, HEAVIEST_RUNS = 250 };
+enum { NEWEST_RUNS = 3000, SHORT_RUNS = 100, HEAVIEST_RUNS = 200 };
 
 struct sample {
     /* What falls out of one is offered to the next. */
-    struct shortlist newest, by_request, by_peak;
+    struct shortlist newest, by_shortage, by_request, by_peak;
     bool prefers_own, has_own;
 };
 
@@ -23,23 +23,47 @@ static int compare_heaviest_first(const void *left, const void *right)
                ?: compare_numbers(b->execution.start_ms, a->execution.start_ms);
 }
 
-static void rank(execution_list *executions, bool by_request)
+static void rank(execution_list *executions, int64_t (*weigh)(const struct advice *))
 {
     AUTO_LIST LIST_OF(struct weighed) runs = {0};
     LIST_EACH (execution, executions) {
         struct advice advice = execution_advice(execution);
-        *(struct weighed *)allocated(LIST_ADD(&runs)) = (struct weighed){
-            by_request ? advice.request_bytes : advice.need.room_bytes, *execution};
+        *(struct weighed *)allocated(LIST_ADD(&runs)) =
+            (struct weighed){weigh(&advice), *execution};
     }
     LIST_SORT(&runs, compare_heaviest_first);
     for (size_t i = 0; i < runs.count; i++)
         executions->items[i] = runs.items[i].execution;
 }
 
+static int64_t shortage_of(const struct advice *advice)
+{
+    bool was_short = verdict_is_kill(advice->verdict) || advice->sizing == SIZING_STARVED;
+    return was_short ? or_zero(advice->request_bytes) : UNKNOWN;
+}
+
+static int64_t request_of(const struct advice *advice)
+{
+    return advice->request_bytes;
+}
+
+static int64_t room_of(const struct advice *advice)
+{
+    return advice->need.room_bytes;
+}
+
+/* A run that was killed or starved may set the size with neither the largest request nor the
+ * highest peak, since its peak is only a floor. */
+static void rank_by_shortage(execution_list *executions, const void *unused)
+{
+    (void)unused;
+    rank(executions, shortage_of);
+}
+
 static void rank_by_request(execution_list *executions, const void *unused)
 {
     (void)unused;
-    rank(executions, true);
+    rank(executions, request_of);
 }
 
 /* Runs that failed keep a request that finished ones may overrule. They must not crowd out the run
@@ -47,7 +71,7 @@ static void rank_by_request(execution_list *executions, const void *unused)
 static void rank_by_peak(execution_list *executions, const void *unused)
 {
     (void)unused;
-    rank(executions, false);
+    rank(executions, room_of);
 }
 
 static void start(struct sample *sample)
@@ -55,7 +79,9 @@ static void start(struct sample *sample)
     sample->by_peak = (struct shortlist){.most = HEAVIEST_RUNS, .rank = rank_by_peak};
     sample->by_request = (struct shortlist){
         .most = HEAVIEST_RUNS, .rank = rank_by_request, .next = &sample->by_peak};
-    sample->newest = (struct shortlist){.most = NEWEST_RUNS, .next = &sample->by_request};
+    sample->by_shortage = (struct shortlist){
+        .most = SHORT_RUNS, .rank = rank_by_shortage, .next = &sample->by_request};
+    sample->newest = (struct shortlist){.most = NEWEST_RUNS, .next = &sample->by_shortage};
 }
 
 static execution_list finish(struct sample *sample)

@@ -95,6 +95,8 @@ static void gather(struct source *source, struct job_filter filter, struct group
         gather_newest(source, filter, groups, notes);
     else
         source_each(source, &filter, add_to_groups, groups);
+    if (dumps_were_left_out())
+        note(notes, "some dumps could not be read, so the sums may lack jobs");
     if (source->paths.count)
         return;
     if (source_dump_dir())

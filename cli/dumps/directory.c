@@ -149,6 +149,8 @@ int dump_tree_list_users(const struct dump_tree *tree, int64_t only_uid, uid_lis
     /* A site may let users enter the directory and not list it. */
     if (lists && !top && errno != EACCES)
         return -errno;
+    if (!top && !known(only_uid))
+        dumps_complain_of_unlisted(tree->path);
     if (!top)
         *(int64_t *)allocated(LIST_ADD(uids)) = known(only_uid) ? only_uid : geteuid();
     for (const char *name; (name = next_name(top));) {

@@ -40,5 +40,11 @@ void dumps_complain(const char *path, const char *cause);
  * the admin group are told, once. */
 void dumps_complain_of_closed(const char *path);
 
+/* The same for a dump directory that can be entered and not listed. */
+void dumps_complain_of_unlisted(const char *path);
+
+/* Whether any of these complaints was made. */
+bool dumps_were_left_out(void);
+
 /* Fills dump->record.curve. */
 int dump_load_curve(struct dump *dump, struct error *error);

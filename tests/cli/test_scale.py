@@ -217,6 +217,13 @@ class EachJobOnce(SiteCase):
         self.assertEqual(self.counts(), "1|0\n")
         self.assertEqual(self.counts("--from", self.dumps), "1|0\n")
 
+    def test_a_page_says_that_dumps_were_skipped(self):
+        paths = self.give(dump(1), dump(2))
+        self.assertNotIn("Left out", self.jobmem("report", "--html").stdout)
+        paths[0].write_text("{")
+        for source in [], ["--from", self.dumps]:
+            self.assertIn("the sums may lack jobs", self.jobmem("report", "--html", *source).stdout)
+
     def test_from_reads_all_that_lies_in_a_tree(self):
         self.give(dump(1, host="a", node_count=2))
         save(self.dumps / "now/b.json", dump(1, host="b", node_count=2))
@@ -267,6 +274,20 @@ class ManyDumps(SiteCase):
         self.assertIn("of 12000 runs, the newest 3000 are counted", advice.stderr)
         self.assertEqual(advice.stdout, self.jobmem(*commands[-1], "--limit", 12000).stdout)
         self.assertEqual(self.ids("--limit", 5000), [str(12000 - i) for i in range(5000)])
+
+    def test_runs_that_keep_a_large_request_do_not_crowd_out_a_kill(self):
+        def run(job_id, needed=8300 * MIB, limit=64 * GIB, **fields):
+            return dump(job_id, [needed], limit=limit, start_ms=START_MS + 1000 * job_id,
+                        step_ms=600_000, **fields)
+        runs = save(self.dir / "runs.json", with_kill(run(1, 8 * GIB, 8 * GIB)),
+                    *(run(job_id, outcome="unknown") for job_id in range(2, 602)),
+                    *(run(job_id) for job_id in range(1000, 4000)))
+        [sample], [whole] = (self.jobmem_json("advise", "--json", "--from", runs, *limit)
+                             for limit in ([], ["--limit", 4000]))
+        self.assertEqual([(advice["run_count"], advice["job_id"], advice["verdict"])
+                          for advice in (sample, whole)],
+                         [(3500, "1", "oom_limit"), (3601, "1", "oom_limit")])
+        self.assertEqual(sample["suggested_request_bytes"], whole["suggested_request_bytes"])
 
     def test_a_sample_of_a_whole_array_speaks_for_it(self):
         self.give_many(range(1, 4001), array_job_id="1", array_size=4000)

@@ -57,6 +57,16 @@ class Owners(Case):
             self.assertIn("since you may not read", self.run_as(ADMIN, *command).stderr)
             self.assertNotIn("left out", self.run_as(ANN, *command).stderr)
 
+    def test_they_are_told_of_a_dump_directory_that_cannot_be_listed(self):
+        self.config.write_text(f"dump_dir = {self.dumps}\nadmin_group = {ADMIN}\n")
+        for uid in ANN, ADMIN:
+            self.give(dump(1, uid=uid))
+        self.dumps.chmod(0o711)
+        done = self.run_as(ADMIN, "report", "--html")
+        self.assertIn(f"you may not list {self.dumps}", done.stderr)
+        self.assertIn("the sums may lack jobs", done.stdout)
+        self.assertEqual(self.run_as(ANN, "report").stderr, "")
+
     def test_a_forged_id_or_name_does_not_hide_ones_own_job(self):
         self.give(dump(1, uid=ANN, aliases=["7_1"]))
         self.give(dump(1, uid=BOB))
