@@ -365,7 +365,7 @@ class Node(SnapshotCase):
                 self.assertIn(f"still waiting for {self.dumps} ", wait_for(process.stderr.readline))
             finally:
                 hang.unlink()
-        self.assertEqual(process.returncode, 0)
+            self.assertEqual(process.wait(60), 0)
 
     def test_each_failure_to_read_is_named(self):
         def complaint(*options, status=1):
