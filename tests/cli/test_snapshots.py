@@ -356,7 +356,7 @@ class Node(SnapshotCase):
         self.save()
         hang = self.dir / "hang"
         hang.touch()
-        spying = dict(LD_PRELOAD=str(BUILD / "spy.so"), JOBMEM_SPY_HANG=str(hang),
+        spying = dict(LD_PRELOAD=str(BUILD / "spy.so"), JOBMEM_SPY=os.devnull, JOBMEM_SPY_HANG=str(hang),
                       ASAN_OPTIONS=os.environ.get("ASAN_OPTIONS", "") + ":verify_asan_link_order=0")
         with subprocess.Popen([BUILD / "jobmem", "node", "--host", "wn-16"], stdout=subprocess.DEVNULL,
                               stderr=subprocess.PIPE, text=True, env=self.environment(**spying)) as process:
@@ -365,7 +365,7 @@ class Node(SnapshotCase):
                 self.assertIn(f"still waiting for {self.dumps} ", wait_for(process.stderr.readline))
             finally:
                 hang.unlink()
-            self.assertEqual(process.wait(60), 0)
+            self.assertEqual(process.wait(60), 0, process.stderr.read())
 
     def test_each_failure_to_read_is_named(self):
         def complaint(*options, status=1):
