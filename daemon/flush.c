@@ -19,17 +19,17 @@ struct flusher {
     int64_t anew_count; /* that of the store when the runs were last saved */
 };
 
-struct saving {
+struct filling {
     const struct parts *parts;
     struct store_batch *batch;
 };
 
 static bool add_run(void *context, const struct record *record, struct run_news *news)
 {
-    const struct saving *saving = context;
+    const struct filling *filling = context;
     if (news->has_record)
-        owed_note(saving->parts->owed, &saving->parts->settings->config, record);
-    struct run_update *update = LIST_ADD(&saving->batch->runs);
+        owed_note(filling->parts->owed, &filling->parts->settings->config, record);
+    struct run_update *update = LIST_ADD(&filling->batch->runs);
     if (!update) {
         json_decref(news->notes);
         list_free(&news->points);
@@ -69,7 +69,7 @@ static void write_news(struct flusher *flusher, bool last)
     struct store_batch batch = {.now_ms = retention_now_ms(parts->host),
                                 .retention_ms = parts->settings->config.retention_ms,
                                 .max_size_bytes = parts->settings->config.max_size_bytes};
-    runs_save(parts->runs, last, add_run, &(struct saving){parts, &batch});
+    runs_save(parts->runs, last, add_run, &(struct filling){parts, &batch});
     /* What there is no memory to copy waits for the next flush. */
     node_log_keep_dip(parts->node_log);
     node_log_copy_unsaved(parts->node_log, &batch.node_points);

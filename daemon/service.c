@@ -42,6 +42,7 @@ struct service {
     struct reader_link reader;
     struct parts parts;
     struct owed owed;
+    struct inquiry inquiry;
     struct kill_router *router;
     struct server *server;
     struct reload reload;
@@ -70,7 +71,7 @@ static void apply_settings(struct service *service, struct settings *settings)
     admin_group_set(parts->admin_group, new->admin_group);
     discovery_rescan(parts->discovery, true);
     discovery_handle_events(parts->discovery, false);
-    places_set_interval(parts->places, new->interval_ms);
+    runs_reload(parts->runs);
     gpus_rescan(parts->gpus);
     runs_save_soon(parts->runs);
     ticker_reset(parts->ticker);
@@ -202,8 +203,8 @@ static void on_program(void *context, const json_t *reply)
     if (!json_object_get(reply, "error") &&
         json_unpack((json_t *)reply, "{sI s?s s?I s?I}", "id", &pid, "runtime", &runtime,
                     "heap_bytes", &heap_bytes, "address_limit_bytes", &address_limit_bytes) == 0)
-        runs_take_probe(((struct service *)context)->parts.runs, pid,
-                        &(struct probe){runtime, heap_bytes, address_limit_bytes});
+        inquiry_take_probe(&((struct service *)context)->inquiry, pid,
+                           &(struct probe){runtime, heap_bytes, address_limit_bytes});
 }
 
 static void on_labels(void *context, const json_t *reply)
@@ -214,7 +215,7 @@ static void on_labels(void *context, const json_t *reply)
         const char *command, *label;
         if (json_unpack(json_array_get(labels, i), "{sI ss ss}", "pid", &pid, "command", &command,
                         "label", &label) == 0)
-            runs_take_label(((struct service *)context)->parts.runs, pid, command, label);
+            inquiry_take_label(&((struct service *)context)->inquiry, pid, command, label);
     }
 }
 
@@ -233,12 +234,14 @@ static bool start_sampling(struct service *service)
 {
     struct parts *parts = &service->parts;
     const struct host *host = &service->host;
-    struct run_world world = {service, steady_ms,  wall_ms,    ask,      can_ask,
-                              probe,   ask_labels, read_exits, announce, warn};
+    const struct config *config = &service->settings->config;
+    struct run_world world = {service, steady_ms, wall_ms, read_exits, announce, warn};
+    struct reader_calls reader = {service, can_ask, ask, probe, ask_labels};
+    if (!(parts->runs = runs_new(&world, config, &service->node, host->name, host->mount.version)))
+        return false;
+    inquiry_init(&service->inquiry, &reader, parts->runs, config);
     bool needs_leader = host->mount.version == 1 && host->mount.live;
-    if (!(parts->runs = runs_new(&world, &service->settings->config, &service->node, host->name,
-                                 host->mount.version)) ||
-        !(parts->places = places_new(parts->runs, &service->node,
+    if (!(parts->places = places_new(parts->runs, &service->inquiry, &service->node,
                                      needs_leader ? discovery_watch_leader : NULL)) ||
         !(service->router =
               kill_router_new(parts->runs, parts->places, search, take_stray, service)) ||

@@ -79,10 +79,10 @@ static struct dating date_new_line(struct kill_router *router, int64_t stamp_ms)
     int64_t now_ms = runs_now_ms(router->runs), since_ms = runs_stalled_since_ms(router->runs);
     if (!known(since_ms)) {
         router->stamp_offset_ms = now_ms - stamp_ms;
-        return (struct dating){now_ms, now_ms - LINE_DELAY_MS, now_ms, false, false};
+        return (struct dating){now_ms, now_ms - LINE_DELAY_MS, now_ms, .late = false};
     }
     int64_t time_ms = clamp(stamp_ms + router->stamp_offset_ms, since_ms, now_ms);
-    return (struct dating){time_ms, since_ms, now_ms, true, false};
+    return (struct dating){time_ms, since_ms, now_ms, .late = true};
 }
 
 static struct dating date_old_line(const struct kill_router *router, int64_t stamp_ms)
@@ -93,9 +93,10 @@ static struct dating date_old_line(const struct kill_router *router, int64_t sta
     int64_t unlogged_until_ms = runs_totals(router->runs).unlogged_until_ms;
     bool may_be_counted = unlogged_until_ms && time_ms - error_ms <= unlogged_until_ms;
     if (!router->past.exists || time_ms + error_ms < since_ms || may_be_counted)
-        return (struct dating){time_ms, time_ms - error_ms, time_ms + error_ms, true, true};
+        return (struct dating){time_ms, time_ms - error_ms, time_ms + error_ms, .late = true,
+                               .stale = true};
     return (struct dating){max_of(time_ms, since_ms), max_of(time_ms - error_ms, since_ms),
-                           min_of(time_ms + error_ms, router->opened_ms), true, false};
+                           min_of(time_ms + error_ms, router->opened_ms), .late = true};
 }
 
 static bool was_alive(const struct run *run, const struct dating *when)

@@ -10,7 +10,7 @@ enum {
     /* A scheduler puts the first process into a new cgroup well within this time, as a rule. */
     EXPECTANT_MS = 5000,
     /* It is looked for at each tick for this long, since no event need tell of it. */
-    PROBING_MS = 60000,
+    SEARCH_MS = 60000,
     /* A short job must be caught between its exec and its exit, just after its cgroup changed. */
     EAGER_MS = 1000,
     /* An unused cgroup's peak is that of its own bookkeeping. */
@@ -34,17 +34,20 @@ typedef LIST_OF(struct place *) place_list;
 
 struct places {
     struct runs *runs;
+    struct inquiry *inquiry;
     struct node_view *node;
     leader_watcher *watch_leader;
     place_list all;
     place_list restless; /* the few that need looks between ticks, so the rest are not visited */
 };
 
-struct places *places_new(struct runs *runs, struct node_view *node, leader_watcher *watch_leader)
+struct places *places_new(struct runs *runs, struct inquiry *inquiry, struct node_view *node,
+                          leader_watcher *watch_leader)
 {
     struct places *places = malloc(sizeof *places);
     if (places)
-        *places = (struct places){.runs = runs, .node = node, .watch_leader = watch_leader};
+        *places = (struct places){
+            .runs = runs, .inquiry = inquiry, .node = node, .watch_leader = watch_leader};
     return places;
 }
 
@@ -114,6 +117,7 @@ static bool is_slot(const struct place *place)
     return place->job.scheduler && place->job.scheduler->reuses_cgroup;
 }
 
+/* Whether it is new, and its first process is still awaited. */
 static bool is_expectant(const struct place *place, int64_t now_ms, int64_t patience_ms)
 {
     return place->source && place->past == PLACE_NEW && now_ms - place->opened_ms < patience_ms;
@@ -129,6 +133,7 @@ static void end_run(struct places *places, struct place *place, enum run_ending 
         run_close(run, runs_now_ms(places->runs));
 }
 
+/* The directory is gone. */
 static void vanish(struct places *places, struct place *place)
 {
     /* Every job gets a record, even one whose processes all fell between our looks. */
@@ -154,6 +159,7 @@ static bool wants_quick_looks(const struct place *place, int64_t now_ms)
     return sampler_wants_quick_looks(run_sampler(place->run), run_time_ms(place->run, now_ms));
 }
 
+/* Whether it needs looks between ticks. */
 static bool is_restless(const struct place *place, int64_t now_ms)
 {
     return place_is_sampled(place) &&
@@ -190,9 +196,7 @@ static void look(struct places *places, struct place *place, enum look kind)
         places->watch_leader ? members_leader(sampler_members(sampler)) : NULL;
     if (leader)
         places->watch_leader(place->owner, leader->place.pid);
-    runs_pursue_identity(runs, run);
-    runs_pursue_labels(runs, run);
-    runs_pursue_probe(runs, run);
+    inquiry_pursue(places->inquiry, run, now_ms);
     runs_attend(runs, run);
 }
 
@@ -247,7 +251,7 @@ static void record_unseen(struct places *places, struct place *place, int64_t si
 }
 
 /* Begins a run if the place has come to hold one. It waits `patience_ms` for a first process. */
-static void probe(struct places *places, struct place *place, int64_t patience_ms)
+static void look_for_job(struct places *places, struct place *place, int64_t patience_ms)
 {
     if (has_processes(place, NULL)) {
         if (!place->run && begin_run(places, place, runs_stalled_since_ms(places->runs)))
@@ -271,7 +275,7 @@ void places_notice(struct places *places, struct place *place, enum place_event 
     if (event >= EVENT_PROCESSES)
         place->changed_ms = now_ms;
     if (!place_is_sampled(place)) {
-        probe(places, place, EXPECTANT_MS);
+        look_for_job(places, place, EXPECTANT_MS);
         return;
     }
     struct sampler *sampler = run_sampler(place->run);
@@ -292,7 +296,7 @@ void places_expect_no_more(struct places *places, const struct run_hook *hook)
         if (place->source && place->past == PLACE_NEW &&
             text_equal(place->scheduler_name, hook->scheduler) &&
             (text_equal(id, hook->job_id) || text_equal(id, hook->alias)))
-            probe(places, place, 0);
+            look_for_job(places, place, 0);
     }
 }
 
@@ -337,19 +341,8 @@ void places_count_kills(struct places *places)
             places_notice(places, *place, EVENT_COUNTERS);
 }
 
-void places_tick(struct places *places)
+static void sum_node(struct places *places)
 {
-    int64_t clock_offset_ms = runs_clock_offset_ms(places->runs);
-    int64_t now_ms = runs_now_ms(places->runs);
-    LIST_EACH (each, &places->all) {
-        struct place *place = *each;
-        if (place_is_sampled(place)) {
-            run_keep_clock(place->run, clock_offset_ms);
-            look(places, place, LOOK_TICK);
-        } else if (place->run || is_expectant(place, now_ms, PROBING_MS)) {
-            probe(places, place, EXPECTANT_MS);
-        }
-    }
     struct node_view *node = places->node;
     node->job_count = node->needed_bytes = 0;
     RUNS_EACH (run, places->runs) {
@@ -359,10 +352,26 @@ void places_tick(struct places *places)
     }
 }
 
+void places_tick(struct places *places)
+{
+    int64_t clock_offset_ms = runs_clock_offset_ms(places->runs);
+    int64_t now_ms = runs_now_ms(places->runs);
+    LIST_EACH (each, &places->all) {
+        struct place *place = *each;
+        if (place_is_sampled(place)) {
+            run_keep_clock(place->run, clock_offset_ms);
+            look(places, place, LOOK_TICK);
+        } else if (place->run || is_expectant(place, now_ms, SEARCH_MS)) {
+            look_for_job(places, place, EXPECTANT_MS);
+        }
+    }
+    sum_node(places);
+}
+
 static bool is_eager(const struct places *places, const struct place *place, int64_t now_ms)
 {
     return now_ms - place->changed_ms < EAGER_MS && identity_is_eager(run_identity(place->run)) &&
-           (runs_can_ask(places->runs) || !known(run_record(place->run)->uid));
+           (inquiry_can_ask(places->inquiry) || !known(run_record(place->run)->uid));
 }
 
 void places_look_between(struct places *places, bool quick)
@@ -418,14 +427,6 @@ int64_t places_cap_bytes(const struct places *places)
     return cap_bytes;
 }
 
-void places_set_interval(struct places *places, int64_t interval_ms)
-{
-    RUNS_EACH (run, places->runs)
-        if (run_is_sampled(run))
-            sampler_set_interval(run_sampler(run), interval_ms,
-                                 run_time_ms(run, runs_now_ms(places->runs)));
-}
-
 static struct run *begin_next_in_slot(struct places *places, struct place *place, int64_t uid)
 {
     struct run *former = place->run;
@@ -441,12 +442,7 @@ static struct run *begin_next_in_slot(struct places *places, struct place *place
 
 void places_take_reply(struct places *places, const json_t *reply)
 {
-    struct runs *runs = places->runs;
-    int64_t id = json_integer_value(json_object_get(reply, "id"));
-    struct run *run = NULL;
-    RUNS_EACH (each, runs)
-        if (identity_awaits(run_identity(each), id))
-            run = each;
+    struct run *run = inquiry_find_asker(places->inquiry, reply);
     if (!run)
         return;
     struct place *place = run_is_sampled(run) ? place_of(places, run) : NULL;
@@ -454,17 +450,12 @@ void places_take_reply(struct places *places, const json_t *reply)
         place ? identity_next_owner(run_identity(run), run_sampler(run), reply) : UNKNOWN;
     if (known(next_uid) && !(run = begin_next_in_slot(places, place, next_uid)))
         return;
-    if (run_take_reply(run, reply, runs_now_ms(runs))) {
-        RUNS_EACH (other, runs)
-            if (record_is_heir_of(run_record(run), run_record(other)))
-                record_leave_array(run_record(run));
-        runs_save_soon(runs);
-    }
-    runs_attend(runs, run);
+    int64_t now_ms = runs_now_ms(places->runs);
+    inquiry_take_reply(places->inquiry, run, reply, now_ms);
     if (known(next_uid))
         look(places, place, LOOK_THOROUGH);
     else if (place)
-        runs_pursue_identity(runs, run);
+        inquiry_pursue_identity(places->inquiry, run, now_ms);
 }
 
 void places_finish(struct places *places, struct run *run, const struct run_hook *hook)

@@ -4,7 +4,7 @@
  * steps, or left over. */
 #pragma once
 
-#include "lib/run/runs.h"
+#include "lib/run/inquiry.h"
 
 struct places;
 struct place;
@@ -22,8 +22,9 @@ enum place_event { EVENT_NONE, EVENT_COUNTERS, EVENT_PROCESSES, EVENT_LAYOUT };
 /* Told of a job's first process, each time that its processes have been listed. */
 typedef void leader_watcher(void *owner, int64_t pid);
 
-/* It borrows `runs`, and keeps the counts of `node`. NULL when memory is short. */
-struct places *places_new(struct runs *runs, struct node_view *node, leader_watcher *watch_leader);
+/* It borrows `runs` and `inquiry`, and keeps the counts of `node`. NULL when memory is short. */
+struct places *places_new(struct runs *runs, struct inquiry *inquiry, struct node_view *node,
+                          leader_watcher *watch_leader);
 
 /* Leaves their runs as they are. */
 void places_free(struct places *places);
@@ -76,9 +77,7 @@ size_t places_running_count(const struct places *places);
 /* The limit of a cgroup that holds every running job, or UNKNOWN. */
 int64_t places_cap_bytes(const struct places *places);
 
-void places_set_interval(struct places *places, int64_t interval_ms);
-
-/* Takes the reader's reply to a question. */
+/* Takes the reader's reply to a question, which may show that a slot has gone to another job. */
 void places_take_reply(struct places *places, const json_t *reply);
 
 /* The hook shows that a job whose first process is still awaited has come and gone. */

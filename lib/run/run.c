@@ -15,20 +15,6 @@ enum {
     SETTLE_PATIENCE_MS = 5000,
     /* Two clocks that are read in turn always differ a little. */
     CLOCK_STEP_MS = 1000,
-    /* A running record without news is saved this often, for its mean and its latest sample. */
-    RESAVE_MS = 5 * 60 * 1000,
-    POINTS_BETWEEN_THINNINGS = 4096,
-};
-
-enum record_saving { RECORD_NEVER_SAVED, RECORD_HAS_NEWS, RECORD_IN_FLUSH, RECORD_SAVED };
-
-struct saving {
-    enum record_saving record;
-    int64_t saved_ms;
-    bool points_in_flush;
-    int64_t flush_until_ms; /* the last of those points */
-    int64_t shift_ms, shift_in_flush_ms;
-    size_t points_since_thinning;
 };
 
 struct run {
@@ -48,12 +34,6 @@ struct run {
     struct fate *fate;
     struct saving saving;
 };
-
-void run_save_again(struct run *run)
-{
-    if (run->saving.record != RECORD_NEVER_SAVED)
-        run->saving.record = RECORD_HAS_NEWS;
-}
 
 static void enter(struct run *run, enum run_phase phase, int64_t now_ms)
 {
@@ -92,6 +72,7 @@ void run_free(struct run *run)
     free(run);
 }
 
+/* Frees the run if there was no memory for its fate. */
 static bool give_fate(struct run *run, struct fate *fate)
 {
     run->fate = fate;
@@ -168,8 +149,10 @@ struct run *run_restore(const struct record *record, const json_t *notes,
                                                 : RUN_PAUSED;
     if (run->phase == RUN_PAUSED)
         run->unwatched_until_ms = now_ms;
+    saving_restore(&run->saving);
     /* Saving a run without its notes tells the store that it will not go on. */
-    run->saving.record = goes_on ? RECORD_SAVED : RECORD_HAS_NEWS;
+    if (!goes_on)
+        run_save_again(run);
 
     /* A record is saved only when it has news. Every flush since vouches that it had none. */
     if (run->phase == RUN_LIVE && known(record->last_sample_ms) && path)
@@ -365,19 +348,30 @@ void run_close(struct run *run, int64_t now_ms)
         enter(run, run->phase == RUN_PAUSED ? RUN_ENDED : RUN_FINISHED, now_ms);
 }
 
-static void take_number(int64_t *field, int64_t value)
-{
-    if (known(value))
-        *field = value;
-}
-
 /* The hook of a job that has been requeued is given the count of its next run. Otherwise it knows
  * better than the job. */
 static void settle_restart_count(struct run *run)
 {
     int64_t *count = &run_record(run)->restart_count;
-    if (!known(*count) || *count != run->hook_restart_count - 1)
-        take_number(count, run->hook_restart_count);
+    if (known(run->hook_restart_count) && (!known(*count) || *count != run->hook_restart_count - 1))
+        *count = run->hook_restart_count;
+}
+
+static void take_trusted_fields(struct record *record, const struct run_hook *hook)
+{
+    if (known(hook->uid))
+        record->uid = hook->uid;
+    if (*hook->cluster)
+        TEXT_SET(record->cluster, hook->cluster);
+    if (hook->account && *hook->account)
+        TEXT_SET(record->account, hook->account);
+    if (hook->partition && *hook->partition)
+        TEXT_SET(record->partition, hook->partition);
+    if (hook->comment && *hook->comment)
+        TEXT_SET(record->comment, hook->comment);
+    if (*hook->alias && text_equal(record->job_id, hook->alias))
+        TEXT_SET(record->job_id, hook->job_id);
+    record_add_alias(record, hook->alias);
 }
 
 void run_finish(struct run *run, const struct run_hook *hook, bool processes_remain, int64_t now_ms)
@@ -396,20 +390,8 @@ void run_finish(struct run *run, const struct run_hook *hook, bool processes_rem
     /* A job that lost a node, or gave one up, ends with fewer than it ran on. */
     record->node_count = max_of(record->node_count, hook->node_count);
     settle_restart_count(run);
-    if (!hook->trusted)
-        return;
-    take_number(&record->uid, hook->uid);
-    if (*hook->cluster)
-        TEXT_SET(record->cluster, hook->cluster);
-    if (hook->account && *hook->account)
-        TEXT_SET(record->account, hook->account);
-    if (hook->partition && *hook->partition)
-        TEXT_SET(record->partition, hook->partition);
-    if (hook->comment && *hook->comment)
-        TEXT_SET(record->comment, hook->comment);
-    if (*hook->alias && text_equal(record->job_id, hook->alias))
-        TEXT_SET(record->job_id, hook->job_id);
-    record_add_alias(record, hook->alias);
+    if (hook->trusted)
+        take_trusted_fields(record, hook);
 }
 
 bool run_had_other_hook(const struct run *run, int64_t restart_count)
@@ -486,8 +468,7 @@ static void set_clock(struct run *run, int64_t clock_offset_ms)
     int64_t shift_ms = clock_offset_ms - run->clock_offset_ms;
     sampler_shift(run->sampler, shift_ms);
     run->clock_offset_ms = clock_offset_ms;
-    run->saving.shift_ms += shift_ms;
-    run->saving.flush_until_ms = time_shifted(run->saving.flush_until_ms, shift_ms);
+    saving_shift(&run->saving, shift_ms);
 }
 
 void run_keep_clock(struct run *run, int64_t clock_offset_ms)
@@ -516,64 +497,40 @@ void run_join(struct run *run, struct run *earlier)
     run_free(earlier);
 }
 
+void run_save_again(struct run *run)
+{
+    saving_note_news(&run->saving);
+}
+
 bool run_is_new(const struct run *run)
 {
-    return run->saving.record == RECORD_NEVER_SAVED;
+    return saving_is_new(&run->saving);
 }
 
 bool run_record_is_saved(struct run *run)
 {
-    if (sampler_take_news(run->sampler))
-        run_save_again(run);
-    return run->saving.record == RECORD_SAVED;
+    return saving_has_record(&run->saving, run->sampler);
 }
 
 bool run_is_saved(struct run *run)
 {
-    return run_record_is_saved(run) && !sampler_ring(run->sampler)->count && !run->saving.shift_ms;
+    return saving_has_all(&run->saving, run->sampler);
 }
 
 bool run_save(struct run *run, bool always, int64_t now_ms, struct run_news *news)
 {
-    struct saving *saving = &run->saving;
-    /* The id spreads the saves of jobs that began together. */
-    bool stale =
-        always || now_ms - saving->saved_ms > RESAVE_MS + run_record(run)->run_id % MINUTE_MS;
-    if (stale && run_is_sampled(run))
+    if (run_is_sampled(run) &&
+        (always || saving_is_stale(&run->saving, run_record(run)->run_id, now_ms)))
         run_save_again(run);
     if (run->unsettled || run_is_saved(run))
         return false;
-    *news = (struct run_news){.first = run_is_new(run),
-                              .has_record = saving->record != RECORD_SAVED,
-                              .shift_ms = saving->shift_ms,
-                              .thin = saving->points_since_thinning >= POINTS_BETWEEN_THINNINGS};
-    sampler_offer_curve(run->sampler, always, &news->points, &news->series);
-    saving->points_in_flush = true;
-    saving->shift_in_flush_ms = saving->shift_ms;
-    saving->flush_until_ms =
-        news->points.count ? news->points.items[news->points.count - 1].time_ms : UNKNOWN;
-    if (news->has_record) {
-        sampler_summarize(run->sampler);
+    *news = saving_offer(&run->saving, run->sampler, always, now_ms);
+    if (news->has_record)
         news->notes = notes_of(run);
-        saving->record = RECORD_IN_FLUSH;
-        saving->saved_ms = now_ms;
-    }
     return true;
 }
 
 void run_saved(struct run *run, bool took_record, bool took_points)
 {
-    struct saving *saving = &run->saving;
-    if (saving->record == RECORD_IN_FLUSH)
-        saving->record = took_record ? RECORD_SAVED : RECORD_HAS_NEWS;
-    if (saving->points_in_flush && took_points) {
-        struct ring *ring = sampler_ring(run->sampler);
-        size_t count = ring->count;
-        sampler_release_curve(run->sampler, saving->flush_until_ms);
-        if (saving->points_since_thinning >= POINTS_BETWEEN_THINNINGS)
-            saving->points_since_thinning = 0;
-        saving->points_since_thinning += count - ring->count;
-        saving->shift_ms -= saving->shift_in_flush_ms;
-    }
-    saving->points_in_flush = false;
+    saving_confirm(&run->saving, run->sampler, took_record, took_points);
 }

@@ -7,6 +7,7 @@
 
 #include "lib/outcome/fate.h"
 #include "lib/run/identity.h"
+#include "lib/run/saving.h"
 #include "lib/sched/walk.h"
 
 enum run_phase {
@@ -29,7 +30,7 @@ struct run_setup {
     bool unsettled;          /* it may prove to be the next piece of a paused run */
 };
 
-/* With no source it has ended already. These two return NULL when memory is short. */
+/* With no source it has ended already. NULL when memory is short. */
 struct run *run_new(const struct run_setup *setup, int64_t now_ms);
 void run_free(struct run *run);
 
@@ -40,7 +41,8 @@ struct run_past {
 };
 
 /* A stored run, with the notes of run_save() if it could go on. One that was running stays live,
- * with no source, until it is joined to a new piece or given up with run_end_unseen(). */
+ * with no source, until it is joined to a new piece or given up with run_end_unseen(). NULL when
+ * memory is short. */
 struct run *run_restore(const struct record *record, const json_t *notes,
                         const struct run_past *past, const struct node_view *node, int64_t now_ms,
                         int64_t clock_offset_ms);
@@ -130,22 +132,11 @@ void run_join(struct run *run, struct run *earlier);
 /* Follows a step of the wall clock, so that a query by time finds the run. */
 void run_keep_clock(struct run *run, int64_t clock_offset_ms);
 
-/* What the store has yet to take of a run. The caller frees `notes`, `points` and `series`. */
-struct run_news {
-    bool first;       /* it has never been offered before */
-    bool has_record;  /* as well as the rest */
-    json_t *notes;    /* with the record of a run that may go on */
-    int64_t shift_ms; /* by which its stored points move, before the new ones are added */
-    point_list points;
-    series_list series;
-    bool thin; /* the stored curve has grown enough to be thinned */
-};
-
-/* Says whether there is news; `always` saves the record of a sampled run without any. The caller
- * then reports with run_saved() what the store took. */
+/* Saving, as in saving.h. run_save() says whether there is news; `always` saves the record of a
+ * sampled run without any. The caller then reports with run_saved() what the store took. */
 bool run_save(struct run *run, bool always, int64_t now_ms, struct run_news *news);
 void run_saved(struct run *run, bool took_record, bool took_points);
-void run_save_again(struct run *run);
+void run_save_again(struct run *run);   /* its record has changed */
 bool run_is_new(const struct run *run); /* it has never been offered to the store */
 bool run_record_is_saved(struct run *run);
 bool run_is_saved(struct run *run); /* its points too */

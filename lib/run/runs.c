@@ -1,7 +1,6 @@
 #include "lib/run/runs.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 #include "lib/advice/advice.h"
 #include "lib/base/text.h"
@@ -34,9 +33,12 @@ struct runs {
     LIST_OF(struct run *) list;
     size_t restored_count; /* the first in the list, while the store is being loaded */
     struct run_totals totals;
-    int64_t lost_job_count, lost_point_count, warning_count, last_question_id;
+    int64_t lost_job_count, lost_point_count, warning_count;
 
-    int64_t awake_ms, slept_ms, due_ms, stalled_since_ms;
+    int64_t awake_ms;         /* the latest reading of the steady clock */
+    int64_t slept_ms, due_ms; /* when runs_expect() was called, and what it was told */
+    int64_t stalled_since_ms;
+
     enum log_state log;
     int64_t doubted_ms; /* the log is whole since then */
     bool loaded, want_tidying, want_saving;
@@ -105,6 +107,7 @@ void runs_discard(struct runs *runs, struct run *run)
     run_free(run);
 }
 
+/* Takes over `run`, which may be NULL, and returns it; or NULL when memory is short. */
 static struct run *insert(struct runs *runs, struct run *run, size_t index)
 {
     if (!run)
@@ -246,6 +249,14 @@ struct run *runs_begin(struct runs *runs, struct run_setup setup)
     return run;
 }
 
+void runs_reload(struct runs *runs)
+{
+    RUNS_EACH (run, runs)
+        if (run_is_sampled(run))
+            sampler_set_interval(run_sampler(run), runs->config->interval_ms,
+                                 run_time_ms(run, runs_now_ms(runs)));
+}
+
 void runs_end(struct runs *runs, struct run *run, enum run_ending ending)
 {
     runs_read_exits(runs);
@@ -318,65 +329,6 @@ void runs_loaded(struct runs *runs, const struct run_totals *stored)
 bool runs_are_loaded(const struct runs *runs)
 {
     return runs->loaded;
-}
-
-bool runs_can_ask(const struct runs *runs)
-{
-    return runs->world.can_ask(runs->world.context);
-}
-
-void runs_pursue_identity(struct runs *runs, struct run *run)
-{
-    struct identity *identity = run_identity(run);
-    struct question question;
-    if (!runs_can_ask(runs))
-        identity_give_up(identity);
-    if (!identity_next_question(identity, run_sampler(run), runs->awake_ms, &question))
-        return;
-    question.id = ++runs->last_question_id;
-    if (runs->world.ask(runs->world.context, &question))
-        identity_asked(identity, run_sampler(run), &question, runs->awake_ms);
-    else if (run_record(run)->uid > 0 && !runs_can_ask(runs))
-        runs_settle(runs, run);
-}
-
-void runs_pursue_probe(struct runs *runs, struct run *run)
-{
-    const struct surveyed *process = runs->world.probe && runs_can_ask(runs)
-                                         ? fate_next_probe(run_fate(run), runs->awake_ms)
-                                         : NULL;
-    if (process)
-        runs->world.probe(runs->world.context, process->pid, process->uid);
-}
-
-void runs_take_probe(struct runs *runs, int64_t pid, const struct probe *probe)
-{
-    /* Newest first, since an earlier run may have had the same pid. */
-    for (size_t i = runs->list.count; i--;) {
-        struct run *run = runs_at(runs, i);
-        if (fate_take_probe(run_fate(run), run_record(run), pid, probe)) {
-            run_save_again(run);
-            return;
-        }
-    }
-}
-
-void runs_pursue_labels(struct runs *runs, struct run *run)
-{
-    struct label_question question;
-    if (runs->config->program_labels == LABELS_COMMAND || !runs->world.ask_labels ||
-        !runs_can_ask(runs))
-        sampler_forgo_labels(run_sampler(run));
-    else if (sampler_next_label_question(run_sampler(run), run_time_ms(run, runs->awake_ms),
-                                         &question))
-        runs->world.ask_labels(runs->world.context, &question);
-}
-
-void runs_take_label(struct runs *runs, int64_t pid, const char *command, const char *label)
-{
-    for (size_t i = runs->list.count; i--;)
-        if (sampler_take_label(run_sampler(runs_at(runs, i)), pid, command, label))
-            return;
 }
 
 struct lineage *runs_lineage(const struct runs *runs)
@@ -466,6 +418,7 @@ bool runs_want_tidying(const struct runs *runs)
     return runs->want_tidying;
 }
 
+/* Whether a place holds its address. */
 static bool is_attached(const struct run *run)
 {
     return run_is_sampled(run) || run_phase(run) == RUN_DRAINING;

@@ -12,16 +12,6 @@ struct run_world {
     int64_t (*steady_ms)(void *context);
     int64_t (*wall_ms)(void *context);
 
-    /* Sends a question to the reader, and says whether it went. */
-    bool (*ask)(void *context, const struct question *question);
-    bool (*can_ask)(void *context);
-
-    /* Optional. Asks the reader what program a process runs, for runs_take_probe(). */
-    void (*probe)(void *context, int64_t pid, int64_t uid);
-
-    /* Optional. Asks the reader for the labels of processes, for runs_take_label(). */
-    void (*ask_labels)(void *context, const struct label_question *question);
-
     /* Optional. Gives runs_lineage() the exit records that are waiting. */
     void (*read_exits)(void *context);
 
@@ -91,6 +81,9 @@ void runs_doubt_kills(struct runs *runs, int64_t earliest_ms, int64_t latest_ms)
  * sampler's source, from_start and scheduler_uid. NULL when memory is short. */
 struct run *runs_begin(struct runs *runs, struct run_setup setup);
 
+/* The configuration's interval has changed. */
+void runs_reload(struct runs *runs);
+
 /* Ends a sampled run. */
 void runs_end(struct runs *runs, struct run *run, enum run_ending ending);
 
@@ -114,18 +107,6 @@ void runs_discard(struct runs *runs, struct run *run);
 /* The store has been read and its runs restored. Nothing may be saved before this. */
 void runs_loaded(struct runs *runs, const struct run_totals *stored);
 bool runs_are_loaded(const struct runs *runs);
-
-/* Asks the reader about the run, if there is something to ask. */
-void runs_pursue_identity(struct runs *runs, struct run *run);
-bool runs_can_ask(const struct runs *runs);
-
-/* Asks what one of the run's larger processes is, if that is called for; and takes the answer. */
-void runs_pursue_probe(struct runs *runs, struct run *run);
-void runs_take_probe(struct runs *runs, int64_t pid, const struct probe *probe);
-
-/* The same for the labels of its programs. */
-void runs_pursue_labels(struct runs *runs, struct run *run);
-void runs_take_label(struct runs *runs, int64_t pid, const char *command, const char *label);
 
 /* Exit records go to the lineage. After that, the runs that have ended may have new outcomes. */
 struct lineage *runs_lineage(const struct runs *runs);

@@ -41,7 +41,7 @@ static const struct record *stored(size_t count)
 {
     rig_settle(&rig);
     rig_stop(&rig, true);
-    records = rig_records(&rig);
+    records = rig_store_records(&rig.store);
     ck_assert_uint_eq(records.count, count);
     return records.items;
 }

@@ -2,124 +2,15 @@
 
 #include <errno.h>
 #include <stdio.h>
-#include <stdlib.h>
+#include <string.h>
 
 #include "lib/base/text.h"
 #include "lib/record/record_json.h"
-#include "lib/record/series.h"
-#include "tests/unit/test.h"
+#include "tests/unit/run/rig_source.h"
 
 #define EPOCH_MS INT64_C(1700000000000)
 
-enum { FIRST_PID = 1000, FIRST_VICTIM_PID = 5000 };
-
-struct rig_source {
-    struct source source;
-    struct rig *rig;
-    struct rig_cgroup *cgroup;
-    struct place *place;
-    int64_t read_kill_count;
-};
-
-static struct rig_source *self_of(struct source *source)
-{
-    return (struct rig_source *)source;
-}
-
-static bool has_process(const struct rig_cgroup *cgroup)
-{
-    return !known(cgroup->end_ms);
-}
-
-static int64_t pid_of(const struct rig *rig, const struct rig_cgroup *cgroup)
-{
-    return FIRST_PID + (cgroup - rig->cgroups);
-}
-
-static void name_step(const struct rig *rig, const struct rig_cgroup *cgroup, char name[WORD_SIZE])
-{
-    if (rig->runs[cgroup->run].has_script)
-        snprintf(name, WORD_SIZE, "batch");
-    else
-        snprintf(name, WORD_SIZE, "%d", cgroup->step);
-}
-
-static int read_total(struct source *source, int64_t *bytes)
-{
-    *bytes = self_of(source)->cgroup->anon_bytes;
-    return self_of(source)->cgroup->exists ? 0 : -ENODEV;
-}
-
-static int64_t read_peak(struct source *source)
-{
-    return self_of(source)->cgroup->peak_bytes;
-}
-
-static int read_parts(struct source *source, struct memory_parts *parts)
-{
-    *parts = (struct memory_parts){0};
-    return read_total(source, &parts->anon_bytes);
-}
-
-static int read_step(struct source *source, int32_t key, struct reading *reading)
-{
-    (void)key;
-    reading->kernel_peak_bytes = read_peak(source);
-    read_total(source, &reading->total_bytes);
-    return read_parts(source, &reading->parts);
-}
-
-/* On v1 the count is in the step's directory, which goes with its process. */
-static int read_kills(struct source *source, struct source_kills *kills)
-{
-    struct rig_source *self = self_of(source);
-    bool v1 = source->cgroup_version == 1, lost = v1 && !has_process(self->cgroup);
-    if (!self->cgroup->exists)
-        return -ENODEV;
-    if (!lost && self->cgroup->kill_count > self->read_kill_count) {
-        struct kill_site *site = LIST_ADD(&source->kill_sites);
-        *site = (struct kill_site){.count = self->cgroup->kill_count - self->read_kill_count};
-        name_step(self->rig, self->cgroup, site->step);
-        self->read_kill_count = self->cgroup->kill_count;
-    }
-    *kills = (struct source_kills){.victims = self->read_kill_count,
-                                   .counts_victims_once = true,
-                                   .job_ooms = v1 ? UNKNOWN : self->read_kill_count,
-                                   .step_ooms = v1 ? UNKNOWN : 0,
-                                   .lost_count = lost};
-    return 0;
-}
-
-static int list_processes(struct source *source, source_process_list *processes)
-{
-    struct rig_source *self = self_of(source);
-    if (has_process(self->cgroup))
-        *LIST_ADD(processes) =
-            (struct source_process){(int32_t)pid_of(self->rig, self->cgroup), 1, false};
-    return 0;
-}
-
-static int read_process(struct source *source, int64_t pid, struct process_status *status)
-{
-    const struct rig_source *self = self_of(source);
-    int64_t bytes = self->cgroup->anon_bytes;
-    *status = (struct process_status){.pid = pid,
-                                      .uid = self->rig->runs[self->cgroup->run].uid,
-                                      .command = "solver",
-                                      .rss_bytes = bytes,
-                                      .anon_bytes = bytes,
-                                      .peak_rss_bytes = bytes};
-    return 0;
-}
-
-static void refresh(struct source *source)
-{
-    if (source->steps.count)
-        return;
-    struct source_step *step = LIST_ADD(&source->steps);
-    *step = (struct source_step){.key = 1, .limit_bytes = UNKNOWN};
-    name_step(self_of(source)->rig, self_of(source)->cgroup, step->name);
-}
+enum { FIRST_VICTIM_PID = 5000 };
 
 static struct found_job job_of(const struct rig *rig, const struct rig_cgroup *cgroup,
                                char path[NAME_SIZE])
@@ -136,35 +27,12 @@ static struct found_job job_of(const struct rig *rig, const struct rig_cgroup *c
 
 static void open_place(struct rig *rig, struct rig_cgroup *cgroup, enum place_past past)
 {
-    struct rig_source *self = cgroup->source = malloc(sizeof *self);
-    *self = (struct rig_source){.source = {.read_total = read_total,
-                                           .read_peak = read_peak,
-                                           .read_parts = read_parts,
-                                           .read_kills = read_kills,
-                                           .list_processes = list_processes,
-                                           .read_process = read_process,
-                                           .refresh = refresh,
-                                           .read_step = read_step,
-                                           .limits = {GIB, GIB, UNKNOWN},
-                                           .cap_bytes = UNKNOWN,
-                                           .cgroup_version = rig->cgroup_version},
-                                .rig = rig,
-                                .cgroup = cgroup};
+    cgroup->source = rig_source_new(rig, cgroup);
     char path[NAME_SIZE];
     struct found_job job = job_of(rig, cgroup, path);
     job.inode = 1 + (cgroup - rig->cgroups);
-    self->place =
-        places_open(rig->places, &(struct place_setup){&job, &self->source, past, 0, NULL});
-}
-
-static void free_source(struct rig_cgroup *cgroup)
-{
-    if (!cgroup->source)
-        return;
-    list_free(&cgroup->source->source.steps);
-    list_free(&cgroup->source->source.kill_sites);
-    free(cgroup->source);
-    cgroup->source = NULL;
+    cgroup->place =
+        places_open(rig->places, &(struct place_setup){&job, cgroup->source, past, 0, NULL});
 }
 
 int64_t rig_wall_ms(const struct rig *rig, int64_t time_ms)
@@ -211,18 +79,10 @@ void rig_init(struct rig *rig, int cgroup_version)
     config_init(&rig->config);
 }
 
-static void clear_rows(struct rig_store *store)
-{
-    for (; store->count; store->count--) {
-        json_decref(store->rows[store->count - 1].record);
-        json_decref(store->rows[store->count - 1].notes);
-    }
-}
-
 void rig_free(struct rig *rig)
 {
     rig_stop(rig, false);
-    clear_rows(&rig->store);
+    rig_store_clear(&rig->store);
     list_free(&rig->outages);
     config_free(&rig->config);
 }
@@ -283,10 +143,10 @@ void rig_deliver_events(struct rig *rig)
         }
         cgroup->reported = true;
         if (cgroup->source && cgroup->exists) {
-            places_notice(rig->places, cgroup->source->place, EVENT_LAYOUT);
+            places_notice(rig->places, cgroup->place, EVENT_LAYOUT);
         } else if (cgroup->source) {
-            places_close(rig->places, cgroup->source->place);
-            free_source(cgroup);
+            places_close(rig->places, cgroup->place);
+            cgroup->source = rig_source_free(cgroup->source);
         }
     }
 }
@@ -326,7 +186,7 @@ void rig_deliver_lines(struct rig *rig)
         if (kill->has_context) {
             char path[NAME_SIZE], step[WORD_SIZE];
             job_of(rig, &rig->cgroups[kill->cgroup], path);
-            name_step(rig, &rig->cgroups[kill->cgroup], step);
+            rig_name_step(rig, &rig->cgroups[kill->cgroup], step);
             snprintf(line.victim_path, sizeof line.victim_path, "%s/step_%s", path, step);
             TEXT_SET(line.limit_path, path);
         }
@@ -341,26 +201,16 @@ void rig_answer(struct rig *rig)
         return;
     struct question question = rig->questions.items[0];
     LIST_REMOVE(&rig->questions, 0);
-    const struct rig_cgroup *cgroup = &rig->cgroups[question.pid - FIRST_PID];
+    const struct rig_cgroup *cgroup = &rig->cgroups[question.pid - RIG_FIRST_PID];
     char count[16];
     snprintf(count, sizeof count, "%d", rig->runs[cgroup->run].restart_count);
-    json_t *reply = has_process(cgroup)
+    json_t *reply = rig_has_process(cgroup)
                         ? json_pack("{sI sI s{ss ss}}", "id", (json_int_t)question.id, "age_ms",
                                     (json_int_t)(rig->now_ms - cgroup->start_ms), "fields",
                                     "SLURM_JOB_NAME", "solver", "SLURM_RESTART_COUNT", count)
                         : json_pack("{sI si}", "id", (json_int_t)question.id, "error", ESRCH);
     places_take_reply(rig->places, reply);
     json_decref(reply);
-}
-
-record_list rig_records(const struct rig *rig)
-{
-    record_list records = {0};
-    struct error error;
-    for (size_t i = 0; i < rig->store.count; i++)
-        if (record_from_json(LIST_ADD(&records), rig->store.rows[i].record, &error) < 0)
-            ck_abort_msg("%s", error.text);
-    return records;
 }
 
 void rig_hook(struct rig *rig, struct rig_run *run, bool requeued)
@@ -382,19 +232,12 @@ void rig_hook(struct rig *rig, struct rig_run *run, bool requeued)
     rig_deliver_lines(rig);
     struct run *found = hook_find_run(rig->daemon, rig->places, &hook);
     if (!found) {
-        record_list stored = rig_records(rig);
+        record_list stored = rig_store_records(&rig->store);
         found = hook_recall_run(rig->daemon, &hook, &stored);
         record_list_free(&stored);
     }
     hook_finish_run(rig->places, found, &hook);
     run->hooked = true;
-}
-
-static int compare_rows(const void *a, const void *b)
-{
-    int64_t first = ((const struct rig_row *)a)->run_id,
-            second = ((const struct rig_row *)b)->run_id;
-    return (first > second) - (first < second);
 }
 
 void rig_load(struct rig *rig)
@@ -403,7 +246,7 @@ void rig_load(struct rig *rig)
         return;
     struct rig_store *store = &rig->store;
     struct run_past past = {known(store->boot), store->boot == rig->boot, store->alive_ms};
-    qsort(store->rows, store->count, sizeof *store->rows, compare_rows);
+    rig_store_sort(store);
     for (size_t i = 0; i < store->count; i++) {
         AUTO_RECORD struct record record = {0};
         struct error error;
@@ -416,20 +259,9 @@ void rig_load(struct rig *rig)
     kill_router_take_past(rig->router, &past, store->log_sequence);
 }
 
-static bool add_row(void *context, const struct record *record, struct run_news *news)
-{
-    struct rig_store *batch = context;
-    if (news->has_record)
-        batch->rows[batch->count++] = (struct rig_row){
-            record_to_json(record, FIELDS_LISTS | FIELDS_SPARSE), news->notes, record->run_id};
-    list_free(&news->points);
-    series_list_free(&news->series);
-    return true;
-}
-
 static void begin_flush(struct rig *rig, bool last)
 {
-    runs_save(rig->daemon, last, add_row, &rig->batch);
+    runs_save(rig->daemon, last, rig_store_add, &rig->batch);
     rig->batch.totals = runs_totals(rig->daemon);
     rig->batch.boot = rig->boot;
     rig->batch.alive_ms = rig->ticked_ms - rig->boot_ms;
@@ -441,7 +273,7 @@ void rig_begin_flush(struct rig *rig)
 {
     /* A flush can come between a kill's count and its line, but a job ends long after both. */
     for (int i = rig->read_kill_count; i < rig->kill_count; i++)
-        if (!has_process(&rig->cgroups[rig->kills[i].cgroup]))
+        if (!rig_has_process(&rig->cgroups[rig->kills[i].cgroup]))
             rig_deliver_lines(rig);
     if (rig->state == RIG_UP && !rig->flushing && runs_are_loaded(rig->daemon) &&
         !runs_delay_saving(rig->daemon))
@@ -450,25 +282,11 @@ void rig_begin_flush(struct rig *rig)
 
 void rig_end_flush(struct rig *rig, bool written)
 {
-    struct rig_store *store = &rig->store, *batch = &rig->batch;
     if (rig->state != RIG_UP || !rig->flushing)
         return;
-    for (size_t i = 0; written && i < batch->count; i++) {
-        size_t at = 0;
-        while (at < store->count && store->rows[at].run_id != batch->rows[i].run_id)
-            at++;
-        struct rig_row old = at < store->count ? store->rows[at] : (struct rig_row){0};
-        store->count += at == store->count;
-        store->rows[at] = batch->rows[i];
-        batch->rows[i] = old;
-    }
-    if (written) {
-        store->totals = batch->totals;
-        store->boot = batch->boot;
-        store->alive_ms = batch->alive_ms;
-        store->log_sequence = batch->log_sequence;
-    }
-    clear_rows(batch);
+    if (written)
+        rig_store_commit(&rig->store, &rig->batch);
+    rig_store_clear(&rig->batch);
     runs_saved(rig->daemon, written, written);
     rig->flushing = false;
 }
@@ -489,7 +307,7 @@ void rig_reload(struct rig *rig, int64_t interval_ms)
     if (rig->state != RIG_UP)
         return;
     rig->config.interval_ms = interval_ms;
-    places_set_interval(rig->places, interval_ms);
+    runs_reload(rig->daemon);
     tick(rig);
 }
 
@@ -537,14 +355,12 @@ void rig_start(struct rig *rig, bool locked)
     if (rig->state != RIG_DOWN)
         return;
     end_outage(rig);
-    struct run_world world = {.context = rig,
-                              .steady_ms = steady_ms,
-                              .wall_ms = wall_ms,
-                              .ask = ask,
-                              .can_ask = can_ask,
-                              .announce = announce};
+    struct run_world world = {
+        .context = rig, .steady_ms = steady_ms, .wall_ms = wall_ms, .announce = announce};
+    struct reader_calls reader = {.context = rig, .can_ask = can_ask, .ask = ask};
     rig->daemon = runs_new(&world, &rig->config, &rig->node, "wn-16", rig->cgroup_version);
-    rig->places = places_new(rig->daemon, &rig->node, NULL);
+    inquiry_init(&rig->inquiry, &reader, rig->daemon, &rig->config);
+    rig->places = places_new(rig->daemon, &rig->inquiry, &rig->node, NULL);
     rig->router = kill_router_new(rig->daemon, rig->places, search, take_stray, rig);
     for (int i = 0; i < rig->cgroup_count; i++) {
         rig->cgroups[i].reported = true;
@@ -576,13 +392,13 @@ void rig_stop(struct rig *rig, bool cleanly)
     rig_stall(rig);
     rig->state = RIG_DOWN;
     rig->flushing = false;
-    clear_rows(&rig->batch);
+    rig_store_clear(&rig->batch);
     list_free(&rig->questions);
     kill_router_free(rig->router);
     places_free(rig->places);
     runs_free(rig->daemon);
     for (int i = 0; i < rig->cgroup_count; i++)
-        free_source(&rig->cgroups[i]);
+        rig->cgroups[i].source = rig_source_free(rig->cgroups[i].source);
 }
 
 void rig_stall(struct rig *rig)

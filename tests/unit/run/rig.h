@@ -4,8 +4,7 @@
 
 #include "lib/run/hook.h"
 #include "lib/run/kill_router.h"
-
-enum { RIG_MAX_ITEMS = 256 };
+#include "tests/unit/run/rig_store.h"
 
 /* One run of a job. Its index is its exit status, by which its record is known. */
 struct rig_run {
@@ -20,25 +19,14 @@ struct rig_cgroup {
     int64_t anon_bytes, peak_bytes, kill_count;
     int64_t start_ms, end_ms; /* of its process, on the rig's clock; UNKNOWN until it has exited */
     bool exists, reported, made_while_running;
-    struct rig_source *source; /* while the daemon has it open */
+    struct source *source; /* with `place`, while the daemon has it open */
+    struct place *place;
 };
 
 struct rig_kill {
     int cgroup;
     int64_t pid, time_ms, boot;
     bool has_context; /* the log gives its cgroup */
-};
-
-struct rig_row {
-    json_t *record, *notes;
-    int64_t run_id;
-};
-
-struct rig_store {
-    struct rig_row rows[RIG_MAX_ITEMS];
-    size_t count;
-    struct run_totals totals;
-    int64_t boot, alive_ms, log_sequence;
 };
 
 enum rig_state { RIG_DOWN, RIG_UP, RIG_STALLED };
@@ -59,6 +47,7 @@ struct rig {
     struct config config;
     struct node_view node;
     struct runs *daemon;
+    struct inquiry inquiry;
     struct places *places;
     struct kill_router *router;
     int read_kill_count;
@@ -104,6 +93,3 @@ void rig_stop(struct rig *rig, bool cleanly);
 void rig_stall(struct rig *rig);
 void rig_resume(struct rig *rig);
 void rig_reboot(struct rig *rig);
-
-/* The stored records. The caller frees them. */
-record_list rig_records(const struct rig *rig);

@@ -85,7 +85,7 @@ static void job_event(struct order *order, int id)
 
 static bool is_stored(const struct rig *rig, const struct rig_run *run)
 {
-    record_list records = rig_records(rig);
+    record_list records = rig_store_records(&rig->store);
     bool stored = false;
     LIST_EACH (record, &records)
         stored |= record->exit_code == run - rig->runs;
@@ -221,7 +221,7 @@ static void check_gaps(const struct order *order, const struct record *record, i
 static void check(const struct order *order)
 {
     const struct rig *rig = &order->rig;
-    record_list records = rig_records(rig);
+    record_list records = rig_store_records(&rig->store);
     int record_counts[RIG_MAX_ITEMS] = {0};
     int64_t kill_count = 0;
     LIST_EACH (record, &records) {
