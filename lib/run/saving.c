@@ -3,6 +3,9 @@
 enum {
     /* A running record without news is saved this often, for its mean and its latest sample. */
     RESAVE_MS = 5 * 60 * 1000,
+    /* Jobs that began together have ids in a row. Steps of this size, a minute over the golden
+     * ratio, spread their saves evenly round the minute. */
+    SPREAD_STEP_MS = 37081,
     POINTS_BETWEEN_THINNINGS = 4096,
 };
 
@@ -42,8 +45,8 @@ bool saving_has_all(struct saving *saving, struct sampler *sampler)
 
 bool saving_is_stale(const struct saving *saving, int64_t run_id, int64_t now_ms)
 {
-    /* The id spreads the saves of jobs that began together. */
-    return now_ms - saving->saved_ms > RESAVE_MS + run_id % MINUTE_MS;
+    int64_t spread_ms = run_id % MINUTE_MS * SPREAD_STEP_MS % MINUTE_MS;
+    return now_ms - saving->saved_ms > RESAVE_MS + spread_ms;
 }
 
 struct run_news saving_offer(struct saving *saving, struct sampler *sampler, bool all,

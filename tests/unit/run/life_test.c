@@ -478,3 +478,24 @@ TEST(a_flood_of_kills_is_counted_whole_and_only_its_list_is_capped)
     ck_assert_int_eq(rig.announced_count, KILLS);
     finish();
 }
+
+TEST(steady_jobs_that_began_together_are_not_saved_again_in_one_flush)
+{
+    enum { JOBS = 120 };
+    boot(2);
+    for (int id = 1; id <= JOBS; id++)
+        start_job(id, ALICE, 0);
+    rig_settle(&rig);
+    rig_wait(&rig, MINUTE_MS);
+    rig_settle(&rig);
+    size_t saved_count = 0;
+    for (int64_t until_ms = rig.now_ms + 7 * MINUTE_MS; rig.now_ms < until_ms;) {
+        rig_wait(&rig, rig.config.flush_interval_ms);
+        rig_begin_flush(&rig);
+        ck_assert_uint_le(rig.batch.count, JOBS / 6);
+        saved_count += rig.batch.count;
+        rig_end_flush(&rig, true);
+    }
+    ck_assert_uint_eq(saved_count, JOBS);
+    finish();
+}
