@@ -4,6 +4,7 @@
 #include <string.h>
 #include <sys/socket.h>
 
+#include "cli/base/numbers.h"
 #include "lib/base/clock.h"
 #include "lib/base/text.h"
 #include "lib/base/unix_socket.h"
@@ -89,7 +90,7 @@ static int add_records(struct client *client, const json_t *array, record_list *
 {
     for (size_t i = 0; i < json_array_size(array); i++) {
         struct error cause;
-        if (record_from_json(allocated(LIST_ADD(records)), json_array_get(array, i), &cause) < 0) {
+        if (record_from_json(MUST_ADD(records), json_array_get(array, i), &cause) < 0) {
             records->count--;
             return explain_damage(client, cause.text);
         }
@@ -109,12 +110,9 @@ static int explain_refusal(struct client *client, json_t *reply)
 
 static bool is_untold(struct client *client, int64_t run_id)
 {
-    if (client->quiet)
+    if (client->quiet || number_list_has(&client->told_run_ids, run_id))
         return false;
-    LIST_EACH (told, &client->told_run_ids)
-        if (*told == run_id)
-            return false;
-    *(int64_t *)allocated(LIST_ADD(&client->told_run_ids)) = run_id;
+    *MUST_ADD(&client->told_run_ids) = run_id;
     return true;
 }
 
@@ -141,7 +139,7 @@ int client_call(struct client *client, const char *verb, const json_t *arguments
     AUTO_FREE char *text = allocated(json_dumps(request, JSON_COMPACT));
     AUTO_FREE char *request_line = NULL;
     if (asprintf(&request_line, "%s\n", text) < 0)
-        request_line = allocated(NULL);
+        fail_out_of_memory();
 
     AUTO_FREE char *line = NULL;
     int64_t deadline_ms = clock_steady_ms() + client->timeout_ms;
@@ -198,7 +196,7 @@ static int add_series(struct client *client, const json_t *page, series_list *li
         int result = fields_from_json(&series_shape, &series, json_array_get(page, i), &cause);
         if (result == 0 && series.kind != SERIES_UNKNOWN &&
             series_add_all(list, &series, NUMBER_MAX) < 0)
-            allocated(NULL);
+            fail_out_of_memory();
         fields_free(&series_shape, &series);
         if (result < 0)
             return explain_damage(client, cause.text);
@@ -227,7 +225,7 @@ int client_extend_curve(struct client *client, struct record *record, int64_t af
             return status;
         const json_t *points = json_object_get(reply, "curve");
         for (size_t i = 0; i < json_array_size(points); i++) {
-            struct point *point = allocated(LIST_ADD(&record->curve));
+            struct point *point = MUST_ADD(&record->curve);
             struct error cause;
             point_init(point);
             if (fields_from_json(&point_shape, point, json_array_get(points, i), &cause) < 0)
@@ -240,7 +238,7 @@ int client_extend_curve(struct client *client, struct record *record, int64_t af
         more = turn_page(arguments, reply);
     }
     if (series_fold(&record->series, RECORD_MAX_SERIES) < 0)
-        allocated(NULL);
+        fail_out_of_memory();
     if (client->curve_incomplete && is_untold(client, record->run_id))
         complain("the curve of job %s is incomplete: the daemon cannot read its history",
                  record->job_id);

@@ -3,6 +3,7 @@
  * reply left out is told on standard error, once, unless the client is `quiet`. */
 #pragma once
 
+#include "cli/base/numbers.h"
 #include "cli/command.h"
 #include "lib/base/cleanup.h"
 #include "lib/record/protocol.h"
@@ -20,7 +21,7 @@ struct client {
     record_list candidates;     /* after "ambiguous" */
     bool curve_incomplete;      /* the last curve lacks the points that are in the daemon's store */
     bool awaits_exit;           /* the last job is finished, but its script has yet to exit */
-    LIST_OF(int64_t) told_run_ids; /* the runs whose loss has been told */
+    number_list told_run_ids;   /* the runs whose loss has been told */
 };
 
 /* Connects at the first request, and again if the daemon has closed the connection. */

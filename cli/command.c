@@ -30,7 +30,7 @@ static struct error config_error;
 int command_run(const struct command *command, int argc, char **argv)
 {
     running = command;
-    const char *letters = command->short_options ? command->short_options : "";
+    const char *letters = command->short_options ?: "";
     bool stop_at_argument = *letters == '+';
     snprintf(short_options, sizeof short_options, "%s:h%s", stop_at_argument ? "+" : "",
              letters + stop_at_argument);
@@ -115,10 +115,15 @@ void command_exit(int status)
     exit(status);
 }
 
+void fail_out_of_memory(void)
+{
+    fail(EXIT_FAILED, "out of memory");
+}
+
 void *allocated(void *pointer)
 {
     if (!pointer)
-        fail(EXIT_FAILED, "out of memory");
+        fail_out_of_memory();
     return pointer;
 }
 
@@ -133,7 +138,7 @@ int64_t command_number(const char *option, const char *text, int64_t least, int6
 
 static const char *option_or_variable(const char *option, const char *name)
 {
-    const char *value = option ? option : getenv(name);
+    const char *value = option ?: getenv(name);
     return value && *value ? value : NULL;
 }
 
@@ -158,5 +163,5 @@ const char *command_config_error(void)
 const char *command_socket(void)
 {
     const char *path = option_or_variable(socket_option, "JOBMEM_SOCKET");
-    return path ? path : command_config()->socket;
+    return path ?: command_config()->socket;
 }

@@ -3,6 +3,7 @@
 
 #include <getopt.h>
 
+#include "lib/base/list.h"
 #include "lib/config/config.h"
 
 enum exit_status {
@@ -51,8 +52,13 @@ __attribute__((noreturn, format(printf, 1, 2))) void fail_usage(const char *form
 /* Exits with `status`, but fails if that is EXIT_OK and the output could not be written. */
 __attribute__((noreturn)) void command_exit(int status);
 
+__attribute__((noreturn)) void fail_out_of_memory(void);
+
 /* Returns `pointer`, or exits if an allocation has failed. */
 __attribute__((returns_nonnull)) void *allocated(void *pointer);
+
+/* LIST_ADD that exits when memory is short. */
+#define MUST_ADD(list) ((__typeof__((list)->items))allocated(LIST_ADD(list)))
 
 /* The whole number in an option's argument; a usage error if it is outside the bounds. */
 int64_t command_number(const char *option, const char *text, int64_t least, int64_t most);

@@ -1,12 +1,15 @@
 /* jobmem advise: one request for one job or for many runs of the same work. */
 #include <inttypes.h>
 
+#include "cli/base/moment.h"
+#include "cli/base/numbers.h"
 #include "cli/commands.h"
-#include "cli/moment.h"
 #include "cli/render/terminal.h"
-#include "cli/run_sample.h"
-#include "cli/source.h"
-#include "cli/survey.h"
+#include "cli/source/run_sample.h"
+#include "cli/source/source.h"
+#include "cli/story/advice.h"
+#include "cli/story/job.h"
+#include "cli/story/survey.h"
 
 enum { MOST_RUNS_LISTED = 8 };
 
@@ -52,14 +55,14 @@ static bool gather_job(struct source *source, struct job_filter filter, const ch
     /* A run that went on from a checkpoint did only the last of the job's work. */
     for (struct execution *run = tasks.count ? NULL : found; run;
          run = source->run_number ? NULL : run->earlier)
-        *(struct execution **)allocated(LIST_ADD(runs)) = run;
+        *MUST_ADD(runs) = run;
     /* --name, --comment and -j add runs to the jobs that are named; the other filters narrow an
      * array. */
     filter.name_pattern = filter.comment_pattern = NULL;
     filter.ids.count = 0;
     LIST_EACH (task, &tasks)
         if (filter_passes(&filter, *task))
-            *(struct execution **)allocated(LIST_ADD(runs)) = *task;
+            *MUST_ADD(runs) = *task;
     return tasks.count;
 }
 
@@ -90,15 +93,15 @@ static void gather_list(struct source *source, struct job_filter filter, executi
                                    is_sample ? run_sample_count_tasks(source, &filter, newest)
                                              : UNKNOWN);
     LIST_EACH (run, &found)
-        *(struct execution **)allocated(LIST_ADD(runs)) = *run;
+        *MUST_ADD(runs) = *run;
 }
 
 static int compare_newest_first(const void *left, const void *right)
 {
     const struct execution *a = *(struct execution *const *)left;
     const struct execution *b = *(struct execution *const *)right;
-    int order = compare_numbers(b->start_ms, a->start_ms);
-    return order ? order : records_compare_jobs(execution_worst(a), execution_worst(b));
+    return compare_numbers(b->start_ms, a->start_ms)
+               ?: records_compare_jobs(execution_worst(a), execution_worst(b));
 }
 
 /* A run that was named twice is no more evidence for it. */
@@ -115,7 +118,7 @@ static void drop_repeats(execution_refs *runs)
     runs->count = count;
 }
 
-static int run_advise(int argc, char **argv)
+static int run(int argc, char **argv)
 {
     AUTO_SOURCE struct source source = source_new(false);
     AUTO_FILTER struct job_filter filter = JOB_FILTER_NONE;
@@ -190,5 +193,5 @@ const struct command advise_command = {
                                             FILTER_LONG_OPTIONS,
                                             SOURCE_LONG_OPTIONS,
                                             {0}},
-    .run = run_advise,
+    .run = run,
 };

@@ -1,15 +1,16 @@
 /* jobmem compare: two runs side by side, and where they parted. */
 #include <inttypes.h>
 
+#include "cli/base/numbers.h"
 #include "cli/commands.h"
 #include "cli/render/gpu_columns.h"
 #include "cli/render/gpu_stack.h"
 #include "cli/render/job_stack.h"
 #include "cli/render/job_table.h"
+#include "cli/render/phrase.h"
 #include "cli/render/plot.h"
-#include "cli/render/story.h"
 #include "cli/render/terminal.h"
-#include "cli/source.h"
+#include "cli/source/source.h"
 #include "lib/advice/gpus.h"
 #include "lib/advice/holders.h"
 #include "lib/advice/parting.h"
@@ -34,7 +35,7 @@ static const struct table table = {TABLE_OF(struct row, columns)};
 
 static struct row *add_row(row_list *rows, const char *kind, const char *name)
 {
-    struct row *row = allocated(LIST_ADD(rows));
+    struct row *row = MUST_ADD(rows);
     snprintf(row->label, sizeof row->label, "%s%s", kind, name);
     TEXT_SET(row->change, " ");
     return row;
@@ -269,15 +270,14 @@ static void print_json(struct execution *const *runs, const struct parting *part
     int64_t a = execution_worst(runs[0])->peak_needed_bytes;
     int64_t b = execution_worst(runs[1])->peak_needed_bytes;
     print_json_line(
-        stdout,
-        json_pack("{so so so so ss?}", "a", execution_to_json(runs[0], FIELDS_LISTS), "b",
-                  execution_to_json(runs[1], FIELDS_LISTS), "peak_difference_bytes",
-                  known(a) && known(b) ? json_integer(b - a) : json_null(), "parted_after_ms",
-                  known(parting->after_ms) ? json_integer(parting->after_ms) : json_null(),
-                  "differing_program", program ? program->label : NULL));
+        stdout, json_pack("{so so so so ss?}", "a", execution_to_json(runs[0], FIELDS_LISTS), "b",
+                          execution_to_json(runs[1], FIELDS_LISTS), "peak_difference_bytes",
+                          known(a) && known(b) ? json_integer(b - a) : json_null(),
+                          "parted_after_ms", number_or_null(parting->after_ms), "differing_program",
+                          program ? program->label : NULL));
 }
 
-static int run_compare(int argc, char **argv)
+static int run(int argc, char **argv)
 {
     AUTO_SOURCE struct source source = source_new(true);
     bool json = false;
@@ -336,5 +336,5 @@ const struct command compare_command = {
                                             {"json", no_argument, NULL, OPTION_JSON},
                                             SOURCE_LONG_OPTIONS,
                                             {0}},
-    .run = run_compare,
+    .run = run,
 };

@@ -103,8 +103,7 @@ static int print_findings(const struct checkup *checkup, bool json)
     }
     if (!json)
         printf("\n%d problem%s, %d warning%s.\n", counts[GRADE_PROBLEM],
-               plural_s(counts[GRADE_PROBLEM]), counts[GRADE_WARNING],
-               plural_s(counts[GRADE_WARNING]));
+               plural(counts[GRADE_PROBLEM]), counts[GRADE_WARNING], plural(counts[GRADE_WARNING]));
     return counts[GRADE_PROBLEM];
 }
 

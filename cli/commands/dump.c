@@ -2,7 +2,7 @@
 #include "cli/commands.h"
 #include "cli/render/csv.h"
 #include "cli/render/terminal.h"
-#include "cli/source.h"
+#include "cli/source/source.h"
 #include "lib/model/curve.h"
 #include "lib/record/record_json.h"
 
@@ -58,7 +58,7 @@ static bool has_series(const struct record *record, enum series_kind kind)
     return false;
 }
 
-static int run_dump(int argc, char **argv)
+static int run(int argc, char **argv)
 {
     AUTO_SOURCE struct source source = source_new(true);
     bool csv = false, json = false, programs = false, gpus = false;
@@ -92,7 +92,7 @@ static int run_dump(int argc, char **argv)
         fail(EXIT_FAILED, "the record of job %s on %s has no curves of GPUs", record_label(record),
              record->host);
     if (curve_thin_record(record, most_points) < 0)
-        fail(EXIT_FAILED, "out of memory");
+        fail_out_of_memory();
     if (csv)
         csv_print_curve(stdout, record, (struct csv_options){.programs = programs, .gpus = gpus});
     else
@@ -122,5 +122,5 @@ const struct command dump_command = {
                                             {"points", required_argument, NULL, OPTION_POINTS},
                                             SOURCE_LONG_OPTIONS,
                                             {0}},
-    .run = run_dump,
+    .run = run,
 };

@@ -3,11 +3,12 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "cli/base/numbers.h"
+#include "cli/base/stall.h"
 #include "cli/commands.h"
 #include "cli/dumps/indexer.h"
 #include "cli/epilog/dump_dir.h"
 #include "cli/epilog/identity.h"
-#include "cli/stall.h"
 
 enum { OPTION_DIR = FIRST_LONG_OPTION };
 
@@ -28,7 +29,7 @@ static int index_user(const struct dump_tree *tree, int64_t uid, struct index_co
                : 0;
 }
 
-static int run_index(int argc, char **argv)
+static int run(int argc, char **argv)
 {
     struct dump_tree tree = {0};
     bool verbose = false;
@@ -45,7 +46,7 @@ static int run_index(int argc, char **argv)
         fail_usage("no dump_dir is set; --dir names a directory");
 
     STALL_WATCH(tree.path);
-    AUTO_LIST uid_list uids = {0};
+    AUTO_LIST number_list uids = {0};
     int result = dump_tree_list_users(&tree, geteuid() ? (int64_t)geteuid() : UNKNOWN, &uids, NULL);
     if (result < 0)
         fail(EXIT_FAILED, "cannot read %s: %s", tree.path, strerror(-result));
@@ -79,5 +80,5 @@ const struct command index_command = {
     .long_options = (const struct option[]){{"dir", required_argument, NULL, OPTION_DIR},
                                             {"verbose", no_argument, NULL, 'v'},
                                             {0}},
-    .run = run_index,
+    .run = run,
 };

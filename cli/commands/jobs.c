@@ -1,13 +1,13 @@
 /* jobmem jobs: a table of jobs, with the options that sacct's users know. */
 #include <string.h>
 
+#include "cli/base/moment.h"
 #include "cli/commands.h"
-#include "cli/moment.h"
 #include "cli/render/gpu_columns.h"
 #include "cli/render/job_table.h"
-#include "cli/shortlist.h"
-#include "cli/slurm_id.h"
-#include "cli/source.h"
+#include "cli/source/shortlist.h"
+#include "cli/source/slurm_id.h"
+#include "cli/source/source.h"
 
 enum { DEFAULT_LIMIT = 100 };
 enum { OPTION_ALL_USERS = FIRST_LONG_OPTION };
@@ -38,8 +38,7 @@ static void rank_by_columns(execution_list *executions, const void *context)
     };
     AUTO_LIST LIST_OF(struct ranked) rows = {0};
     LIST_EACH (execution, executions)
-        *(struct ranked *)allocated(LIST_ADD(&rows)) =
-            (struct ranked){row_of(execution, options), *execution};
+        *MUST_ADD(&rows) = (struct ranked){row_of(execution, options), *execution};
     struct table table = job_table;
     table.row_bytes = sizeof(struct ranked);
     table_sort(&table, options->sort, rows.items, rows.count);
@@ -69,7 +68,7 @@ static void print_rows(const execution_refs *found, struct table_options *option
 
     AUTO_LIST record_list rows = {0};
     LIST_EACH (execution, found)
-        *(struct record *)allocated(LIST_ADD(&rows)) = row_of(*execution, options);
+        *MUST_ADD(&rows) = row_of(*execution, options);
     if (options->sort)
         table_sort(&table, options->sort, rows.items, rows.count);
     options->sort = NULL;
@@ -128,7 +127,7 @@ static void tell_of_empty_node(const struct job_filter *filter, const struct tab
                  source_dump_dir() ?: "PATH");
 }
 
-static int run_jobs(int argc, char **argv)
+static int run(int argc, char **argv)
 {
     AUTO_SOURCE struct source source = source_new(false);
     AUTO_FILTER struct job_filter filter = JOB_FILTER_NONE;
@@ -206,5 +205,5 @@ const struct command jobs_command = {
                                             TABLE_LONG_OPTIONS,
                                             {0}},
     .print_more_help = job_table_print_help,
-    .run = run_jobs,
+    .run = run,
 };

@@ -3,9 +3,10 @@
 #include <jansson.h>
 #include <sys/resource.h>
 
+#include "cli/base/numbers.h"
 #include "cli/commands.h"
-#include "cli/job_limit.h"
-#include "cli/own_limit.h"
+#include "cli/own/job.h"
+#include "cli/own/limit.h"
 #include "lib/base/cleanup.h"
 #include "lib/base/text.h"
 #include "lib/base/units.h"
@@ -44,10 +45,9 @@ static struct bound tightest_bound(const struct own_limit *own)
 static void print_json(int64_t bytes, struct bound bound, const struct own_limit *own)
 {
     int64_t node_bytes = own->node.total_bytes;
-    AUTO_JSON json_t *json =
-        allocated(json_pack("{sI sI ss so}", "bytes", (json_int_t)bytes, "limit_bytes",
-                            (json_int_t)bound.bytes, "source", bound.source, "node_total_bytes",
-                            known(node_bytes) ? json_integer(node_bytes) : json_null()));
+    AUTO_JSON json_t *json = allocated(json_pack(
+        "{sI sI ss so}", "bytes", (json_int_t)bytes, "limit_bytes", (json_int_t)bound.bytes,
+        "source", bound.source, "node_total_bytes", number_or_null(node_bytes)));
     json_dumpf(json, stdout, JSON_COMPACT);
     putchar('\n');
 }

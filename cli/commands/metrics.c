@@ -4,11 +4,11 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "cli/base/replace_file.h"
 #include "cli/client.h"
 #include "cli/commands.h"
 #include "cli/metrics/exposition.h"
 #include "cli/node/leftovers.h"
-#include "cli/replace_file.h"
 #include "lib/base/clock.h"
 
 /* An ended job stays long enough for a scrape to get its final peak. */

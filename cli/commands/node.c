@@ -1,21 +1,21 @@
 /* jobmem node: the node's memory and who holds it, now, at a past moment or over time. */
 #include <inttypes.h>
 
+#include "cli/base/moment.h"
+#include "cli/base/numbers.h"
+#include "cli/base/user.h"
 #include "cli/client.h"
 #include "cli/commands.h"
 #include "cli/dumps/snapshot.h"
-#include "cli/moment.h"
 #include "cli/node/gpus.h"
 #include "cli/node/leftovers.h"
 #include "cli/node/saved_file.h"
 #include "cli/node/stack.h"
 #include "cli/node/story.h"
 #include "cli/render/html.h"
-#include "cli/render/job_table.h"
 #include "cli/render/plot.h"
 #include "cli/render/story.h"
 #include "cli/render/terminal.h"
-#include "cli/user.h"
 #include "lib/base/clock.h"
 #include "lib/base/text.h"
 
@@ -68,15 +68,14 @@ static void tell_sums(struct story *story, const struct node_state *node)
     struct phrase *limits = add_sum(story, "Limits", node->limit_bytes, node);
     if (node->unlimited_job_count > 0)
         phrase_add(limits, "; %" PRId64 " job%s without one", node->unlimited_job_count,
-                   plural(node->unlimited_job_count, "s"));
+                   plural(node->unlimited_job_count));
     phrase_add(add_sum(story, "Needed", node->needed_bytes, node), ", beside %s of cache",
                size_phrase(node->cache_bytes).text);
     if (node->other_job_count > 0)
         phrase_add(story_add_fact(story, "Others"),
                    "%s of that is needed by %" PRId64 " job%s of other users, who requested %s",
                    size_phrase(node->other_needed_bytes).text, node->other_job_count,
-                   plural(node->other_job_count, "s"),
-                   size_phrase(node->other_requested_bytes).text);
+                   plural(node->other_job_count), size_phrase(node->other_requested_bytes).text);
 }
 
 static void tell_cause(struct story *story, struct client *client, int64_t time_ms,
@@ -256,7 +255,7 @@ static int run_saved(const char *host, int64_t at_ms, struct table_options *opti
     return EXIT_OK;
 }
 
-static int run_node(int argc, char **argv)
+static int run(int argc, char **argv)
 {
     struct table_options options = {0};
     int64_t at_ms = UNKNOWN, since_ms = UNKNOWN, until_ms = UNKNOWN;
@@ -356,5 +355,5 @@ const struct command node_command = {
                                             TABLE_LONG_OPTIONS,
                                             {0}},
     .print_more_help = print_columns,
-    .run = run_node,
+    .run = run,
 };

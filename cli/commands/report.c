@@ -1,13 +1,13 @@
 /* jobmem report: jobs added up by user, account, partition, name, node or day. */
 #include <string.h>
 
+#include "cli/base/moment.h"
 #include "cli/commands.h"
-#include "cli/moment.h"
 #include "cli/render/terminal.h"
 #include "cli/report/group_table.h"
 #include "cli/report/page.h"
 #include "cli/report/words.h"
-#include "cli/source.h"
+#include "cli/source/source.h"
 #include "lib/base/clock.h"
 
 enum { OPTION_BY = FIRST_LONG_OPTION, OPTION_HTML };
@@ -151,7 +151,7 @@ static void print_text(const struct groups *groups, const struct table_options *
     }
 }
 
-static int run_report(int argc, char **argv)
+static int run(int argc, char **argv)
 {
     AUTO_SOURCE struct source source = source_new(false);
     AUTO_FILTER struct job_filter filter = JOB_FILTER_NONE;
@@ -241,5 +241,5 @@ const struct command report_command = {
                                             SOURCE_LIST_OPTIONS,
                                             {0}},
     .print_more_help = group_table_print_help,
-    .run = run_report,
+    .run = run,
 };

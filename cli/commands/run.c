@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "cli/commands.h"
-#include "cli/follow.h"
-#include "cli/render/summary.h"
+#include "cli/own/follow.h"
+#include "cli/story/job.h"
 #include "lib/advice/advice.h"
 #include "lib/base/cleanup.h"
 #include "lib/model/curve.h"
@@ -62,7 +62,7 @@ static int run(int argc, char **argv)
         summary_print(stderr, &record);
     if (output && !write_dump(fd, &record)) {
         complain("cannot write %s: %s", output, strerror(errno));
-        return status ? status : EXIT_FAILED;
+        return status ?: EXIT_FAILED;
     }
     return status;
 }

@@ -7,8 +7,9 @@
 #include "cli/render/job_stack.h"
 #include "cli/render/plot.h"
 #include "cli/render/terminal.h"
-#include "cli/source.h"
-#include "cli/survey.h"
+#include "cli/source/source.h"
+#include "cli/story/job.h"
+#include "cli/story/survey.h"
 #include "lib/advice/gpus.h"
 #include "lib/record/record_json.h"
 
@@ -116,7 +117,7 @@ static void print_array(const execution_refs *tasks, const char *id, bool html, 
     print_wrapped(stdout, "", story.advice.text);
 }
 
-static int run_show(int argc, char **argv)
+static int run(int argc, char **argv)
 {
     AUTO_SOURCE struct source source = source_new(true);
     bool json = false, html = false, all = false, bytes = false;
@@ -190,5 +191,5 @@ const struct command show_command = {
                                             {"html", no_argument, NULL, OPTION_HTML},
                                             SOURCE_LONG_OPTIONS,
                                             {0}},
-    .run = run_show,
+    .run = run,
 };

@@ -1,24 +1,23 @@
 /* jobmem top: the running jobs, live (cli/top/) or as one table. */
+#include "cli/base/user.h"
 #include "cli/commands.h"
 #include "cli/render/gpu_columns.h"
 #include "cli/render/job_table.h"
 #include "cli/top/view.h"
-#include "cli/user.h"
 #include "lib/base/units.h"
 
 enum { OPTION_ONCE = FIRST_LONG_OPTION, LEAST_DELAY_MS = 100 };
 
-static void print_once(const struct table *table, struct table_options options,
-                       struct snapshot *snapshot)
+static void print_once(const struct table *table, struct table_options options, struct scene *scene)
 {
-    record_list *rows = &snapshot->jobs;
+    record_list *rows = &scene->jobs;
     table_sort(table, options.sort, rows->items, rows->count);
     options.sort = NULL;
     /* The sum is for people. A script would take it for a job. */
     bool for_people = !options.json && !options.parsable && !options.no_headings;
     struct record others;
-    if (snapshot_others(snapshot, &others) && for_people)
-        *(struct record *)allocated(LIST_ADD(rows)) = others;
+    if (scene_others(scene, &others) && for_people)
+        *MUST_ADD(rows) = others;
     if (for_people && !options.columns && records_use_gpus(rows->items, rows->count))
         options.columns =
             "JOBID,USER,NEEDED,CACHE,PEAK,LIMIT,USE%,TO_LIMIT,KILLS,GPU_HELD,GPU_PEAK,NAME";
@@ -58,12 +57,12 @@ static int run(int argc, char **argv)
     view.query.recent = live;
 
     AUTO_CLIENT struct client client = client_new(command_socket());
-    int status = snapshot_take(&view.snapshot, &client, &view.query);
+    int status = scene_fetch(&view.scene, &client, &view.query);
     if (status != EXIT_OK)
         complain("%s", client.error.text);
     else if (!live || !view_run(&view, &client, delay_ms))
-        print_once(&table, options, &view.snapshot);
-    snapshot_free(&view.snapshot);
+        print_once(&table, options, &view.scene);
+    scene_free(&view.scene);
     return status;
 }
 

@@ -5,6 +5,7 @@
 #include <string.h>
 #include <sys/prctl.h>
 
+#include "cli/base/numbers.h"
 #include "cli/client.h"
 #include "cli/commands.h"
 #include "lib/base/clock.h"
@@ -55,13 +56,8 @@ struct waiter {
 static json_t *text_or_null(const char *text)
 {
     char clean[PATH_MAX];
-    TEXT_SET(clean, text ? text : "");
+    TEXT_SET(clean, text ?: "");
     return *clean ? json_string(clean) : json_null();
-}
-
-static json_t *number_or_null(int64_t number)
-{
-    return known(number) ? json_integer(number) : json_null();
 }
 
 /* `key` and `value`, which is taken over, say which run. */

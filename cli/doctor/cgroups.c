@@ -58,7 +58,7 @@ static void add_layout(struct survey *survey, const struct layout_state *seen)
             layout->job_count += seen->job_count;
             return;
         }
-    *(struct layout_state *)allocated(LIST_ADD(&survey->layouts)) = *seen;
+    *MUST_ADD(&survey->layouts) = *seen;
 }
 
 static void on_job(void *context, const struct found_job *job)
@@ -105,7 +105,7 @@ static void report_layouts(struct checkup *checkup, struct survey *survey)
     LIST_EACH (layout, &survey->layouts) {
         if (layout->job_count)
             checkup_add(checkup, "layouts", GRADE_OK, NULL, "%s: %" PRId64 " job%s, %s %s.",
-                        layout->scheduler, layout->job_count, plural_s(layout->job_count),
+                        layout->scheduler, layout->job_count, plural(layout->job_count),
                         layout->job_count == 1 ? "at" : "such as", layout->path);
         else
             checkup_add(checkup, "layouts", GRADE_OK, NULL,
@@ -119,7 +119,7 @@ static void report_layouts(struct checkup *checkup, struct survey *survey)
                     "Have the scheduler account for memory (Slurm: ConstrainRAMSpace=yes), and "
                     "give its unit Delegate=yes.",
                     "The memory controller is off for %" PRId64 " of %" PRId64 " job%s.",
-                    survey->unaccounted_count, survey->job_count, plural_s(survey->job_count));
+                    survey->unaccounted_count, survey->job_count, plural(survey->job_count));
 }
 
 static void report_jobs(struct checkup *checkup, const struct survey *survey)
@@ -140,7 +140,7 @@ static void report_jobs(struct checkup *checkup, const struct survey *survey)
                     "CGROUP_MEMORY_LIMIT_POLICY = hard).",
                     "No memory limit is set for %" PRId64 " of %" PRId64
                     " job%s. Such a job can get its neighbours killed.",
-                    survey->unlimited_count, survey->job_count, plural_s(survey->job_count));
+                    survey->unlimited_count, survey->job_count, plural(survey->job_count));
     else if (survey->job_count > survey->unaccounted_count)
         checkup_add(checkup, "limits", GRADE_OK, NULL, "Every job has a memory limit.");
 }

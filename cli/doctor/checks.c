@@ -17,7 +17,7 @@ enum { PATIENCE_MS = 4000 };
 void checkup_add(struct checkup *checkup, const char *check, enum grade grade, const char *remedy,
                  const char *format, ...)
 {
-    struct finding *finding = allocated(LIST_ADD(&checkup->findings));
+    struct finding *finding = MUST_ADD(&checkup->findings);
     va_list arguments;
     va_start(arguments, format);
     vsnprintf(finding->message, sizeof finding->message, format, arguments);
@@ -47,7 +47,7 @@ bool checkup_examine_patiently(struct checkup *checkup, void (*examine)(struct c
     bool answered = poll(&(struct pollfd){ends[0], POLLIN, 0}, 1, PATIENCE_MS) > 0 &&
                     read(ends[0], &finding, sizeof finding) == sizeof finding;
     if (answered) {
-        *(struct finding *)allocated(LIST_ADD(&checkup->findings)) = finding;
+        *MUST_ADD(&checkup->findings) = finding;
         waitpid(child, NULL, 0);
     } else {
         kill(child, SIGKILL);

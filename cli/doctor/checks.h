@@ -1,6 +1,7 @@
 /* The checks of `jobmem doctor`. They only read, and each adds what it finds in plain words. */
 #pragma once
 
+#include "cli/render/phrase.h"
 #include "lib/config/config.h"
 #include "lib/record/protocol.h"
 
@@ -32,11 +33,6 @@ __attribute__((format(printf, 5, 6))) void checkup_add(struct checkup *checkup, 
 
 /* Runs `examine`, which adds exactly one finding, in a child process. False if that hangs. */
 bool checkup_examine_patiently(struct checkup *checkup, void (*examine)(struct checkup *checkup));
-
-static inline const char *plural_s(int64_t count)
-{
-    return count == 1 ? "" : "s";
-}
 
 /* The memory controller, the jobs in it, their peaks and their limits. */
 void check_cgroups(struct checkup *checkup);

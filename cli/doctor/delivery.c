@@ -31,7 +31,7 @@ void check_delivery(struct checkup *checkup)
                     "run 'jobmem epilog --catch-up'.",
                     "%" PRId64
                     " job%s %s no dump in %s; %s ended %s ago. Writing failed for %" PRId64 ".",
-                    count, plural_s(count), have, checkup->config->dump_dir, first, waited.text,
+                    count, plural(count), have, checkup->config->dump_dir, first, waited.text,
                     daemon->failed_dump_count);
     else if (waited_ms > HOOK_DELAY_MS)
         checkup_add(checkup, check, waited_ms > CATCH_UP_DELAY_MS ? GRADE_PROBLEM : GRADE_WARNING,
@@ -39,9 +39,9 @@ void check_delivery(struct checkup *checkup)
                     "jobmem-catch-up.timer is on; 'jobmem epilog --catch-up' writes them now.",
                     "%" PRId64 " job%s %s no dump in %s; %s ended %s ago. The hook did not run, "
                     "or hung.",
-                    count, plural_s(count), have, checkup->config->dump_dir, first, waited.text);
+                    count, plural(count), have, checkup->config->dump_dir, first, waited.text);
     else
         checkup_add(checkup, check, GRADE_NOTE, "Look again in a minute: the hook may yet come.",
-                    "%" PRId64 " job%s %s no dump yet; %s ended %s ago.", count, plural_s(count),
+                    "%" PRId64 " job%s %s no dump yet; %s ended %s ago.", count, plural(count),
                     have, first, waited.text);
 }

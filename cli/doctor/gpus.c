@@ -46,14 +46,14 @@ static void check_source(struct checkup *checkup, const struct gpu_source_state 
         checkup_add(checkup, "gpus", GRADE_OK, NULL,
                     "%s's driver is left alone while no job runs; it last showed %" PRId64
                     " GPU%s.",
-                    title, source->device_count, plural_s(source->device_count));
+                    title, source->device_count, plural(source->device_count));
     else
         checkup_add(checkup, "gpus", GRADE_OK, NULL, "Memory is read on %" PRId64 " %s GPU%s.",
-                    source->device_count, title, plural_s(source->device_count));
+                    source->device_count, title, plural(source->device_count));
     if (source->timeout_count > 0 && source->state != GPU_HUNG)
         checkup_add(checkup, "gpus", GRADE_NOTE, NULL,
                     "%s's driver has been late %" PRId64 " time%s, which left gaps in GPU curves.",
-                    title, source->timeout_count, plural_s(source->timeout_count));
+                    title, source->timeout_count, plural(source->timeout_count));
 }
 
 void check_gpus(struct checkup *checkup)

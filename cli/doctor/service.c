@@ -80,7 +80,7 @@ static void check_reader(struct checkup *checkup, const struct daemon_status *da
         checkup_add(checkup, "helper", GRADE_NOTE, NULL,
                     "The reader helper answers. It gave up %" PRId64
                     " read%s of a stuck process, as on hung storage.",
-                    daemon->reader_timeout_count, plural_s(daemon->reader_timeout_count));
+                    daemon->reader_timeout_count, plural(daemon->reader_timeout_count));
     else
         checkup_add(checkup, "helper", GRADE_OK, NULL, "The reader helper answers.");
 
@@ -112,7 +112,7 @@ static void check_exit_records(struct checkup *checkup, const struct daemon_stat
         checkup_add(checkup, "exits", GRADE_NOTE, NULL,
                     "Exit records were lost %" PRId64 " time%s, in a storm of forks or a stall. "
                     "Slurm jobs that ran then cannot be shown to have completed.",
-                    daemon->exit_overrun_count, plural_s(daemon->exit_overrun_count));
+                    daemon->exit_overrun_count, plural(daemon->exit_overrun_count));
     else
         checkup_add(checkup, "exits", GRADE_OK, NULL,
                     "The kernel's exit records are read, so each job has its outcome.");
@@ -130,7 +130,7 @@ static void check_sampling(struct checkup *checkup, const struct daemon_status *
         checkup_add(checkup, "capacity", GRADE_PROBLEM,
                     "Raise LimitNOFILE with 'systemctl edit jobmemd'; jobmemd(8) has the limits.",
                     "The daemon has no room to sample %" PRId64 " job%s.",
-                    daemon->untracked_job_count, plural_s(daemon->untracked_job_count));
+                    daemon->untracked_job_count, plural(daemon->untracked_job_count));
     if (daemon->unwatched_dir_count > 0)
         checkup_add(checkup, "capacity", GRADE_WARNING,
                     "Raise the sysctl fs.inotify.max_user_watches.",
@@ -138,7 +138,7 @@ static void check_sampling(struct checkup *checkup, const struct daemon_status *
     if (daemon->ownerless_job_count > 0)
         checkup_add(checkup, "owners", GRADE_NOTE, NULL,
                     "The owner of %" PRId64 " job%s is not known yet; only admins see such a job.",
-                    daemon->ownerless_job_count, plural_s(daemon->ownerless_job_count));
+                    daemon->ownerless_job_count, plural(daemon->ownerless_job_count));
 }
 
 static void check_store(struct checkup *checkup, const struct daemon_status *daemon)
@@ -178,7 +178,7 @@ static void check_store(struct checkup *checkup, const struct daemon_status *dae
         checkup_add(checkup, "store", GRADE_WARNING,
                     "Check the disk; 'journalctl -u jobmemd' names the jobs.",
                     "The daemon has skipped %" PRId64 " damaged record%s.",
-                    daemon->store_damaged_count, plural_s(daemon->store_damaged_count));
+                    daemon->store_damaged_count, plural(daemon->store_damaged_count));
     if (known(daemon->store_cut_until_ms))
         checkup_add(
             checkup, "store", GRADE_WARNING, "Raise max_size in jobmem.conf, or lower retention.",

@@ -5,8 +5,9 @@
 #include <limits.h>
 #include <string.h>
 
+#include "cli/base/numbers.h"
+#include "cli/base/stall.h"
 #include "cli/command.h"
-#include "cli/stall.h"
 #include "lib/base/text.h"
 
 struct path {
@@ -139,7 +140,7 @@ static int64_t uid_of_name(const char *name)
     return *name == '0' && name[1] ? UNKNOWN : text_number(name);
 }
 
-int dump_tree_list_users(const struct dump_tree *tree, int64_t only_uid, uid_list *uids,
+int dump_tree_list_users(const struct dump_tree *tree, int64_t only_uid, number_list *uids,
                          dump_list *strays)
 {
     if (access(tree->path, X_OK) < 0)
@@ -152,7 +153,7 @@ int dump_tree_list_users(const struct dump_tree *tree, int64_t only_uid, uid_lis
     if (!top && !known(only_uid))
         dumps_complain_of_unlisted(tree->path);
     if (!top)
-        *(int64_t *)allocated(LIST_ADD(uids)) = known(only_uid) ? only_uid : geteuid();
+        *MUST_ADD(uids) = known(only_uid) ? only_uid : geteuid();
     for (const char *name; (name = next_name(top));) {
         int64_t uid = uid_of_name(name);
         struct stat status;
@@ -162,7 +163,7 @@ int dump_tree_list_users(const struct dump_tree *tree, int64_t only_uid, uid_lis
             snprintf(path.text, sizeof path.text, "%s/%s", tree->path, name);
             dumps_read_below(path.text, strays);
         } else if (known(uid) && (!known(only_uid) || uid == only_uid)) {
-            *(int64_t *)allocated(LIST_ADD(uids)) = uid;
+            *MUST_ADD(uids) = uid;
         }
     }
     return -errno;

@@ -7,6 +7,7 @@
 
 #include <sys/stat.h>
 
+#include "cli/base/numbers.h"
 #include "cli/dumps/read.h"
 #include "lib/base/cleanup.h"
 
@@ -22,11 +23,9 @@ struct dump_tree {
     bool trusted;
 };
 
-typedef LIST_OF(int64_t) uid_list;
-
 /* Appends `only_uid` or, if that is UNKNOWN, all who have a directory. With `strays`, the dumps in
  * all else at the top are appended to that. Returns a negative errno if the tree cannot be read. */
-int dump_tree_list_users(const struct dump_tree *tree, int64_t only_uid, uid_list *uids,
+int dump_tree_list_users(const struct dump_tree *tree, int64_t only_uid, number_list *uids,
                          dump_list *strays);
 
 struct dump_user {

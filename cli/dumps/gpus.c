@@ -2,14 +2,13 @@
 
 #include <string.h>
 
+#include "cli/base/numbers.h"
 #include "cli/command.h"
 
 static int compare_highest_first(const void *left, const void *right)
 {
     const struct gpu_use *a = left, *b = right;
-    int order = compare_numbers(b->gpu->peak_held_bytes, a->gpu->peak_held_bytes);
-    order = order ? order : strverscmp(a->record->host, b->record->host);
-    return order ? order : (a->gpu > b->gpu) - (a->gpu < b->gpu);
+    return compare_numbers(b->gpu->peak_held_bytes, a->gpu->peak_held_bytes) ?: strverscmp(a->record->host, b->record->host) ?: (a->gpu > b->gpu) - (a->gpu < b->gpu);
 }
 
 gpu_use_list execution_gpus(const struct execution *execution)
@@ -17,7 +16,7 @@ gpu_use_list execution_gpus(const struct execution *execution)
     gpu_use_list uses = {0};
     LIST_EACH (node, &execution->nodes)
         LIST_EACH (gpu, &node->record.gpus)
-            *(struct gpu_use *)allocated(LIST_ADD(&uses)) = (struct gpu_use){&node->record, gpu};
+            *MUST_ADD(&uses) = (struct gpu_use){&node->record, gpu};
     LIST_SORT(&uses, compare_highest_first);
     return uses;
 }

@@ -3,8 +3,8 @@
 #include <fcntl.h>
 #include <string.h>
 
+#include "cli/base/stall.h"
 #include "cli/command.h"
-#include "cli/stall.h"
 
 static bool read_at(int fd, void *into, size_t bytes, int64_t offset)
 {

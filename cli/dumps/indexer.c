@@ -55,8 +55,7 @@ static bool make_card(const struct indexing *indexing, const char *folder, struc
 
 static void file_under(slot_list *slots, const char *text, int64_t offset)
 {
-    *(struct index_slot *)allocated(LIST_ADD(slots)) =
-        (struct index_slot){index_hash(text), offset};
+    *MUST_ADD(slots) = (struct index_slot){index_hash(text), offset};
 }
 
 static int write_cards(struct indexing *indexing, struct index_counts *counts)

@@ -3,6 +3,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "cli/base/numbers.h"
 #include "cli/command.h"
 #include "cli/dumps/snapshot.h"
 #include "lib/advice/evidence.h"
@@ -26,12 +27,7 @@ static int compare_dumps(const void *left, const void *right)
 {
     const struct dump *x = left, *y = right;
     const struct record *a = &x->record, *b = &y->record;
-    int order = records_compare_jobs(a, b);
-    order = order ? order : compare_numbers(a->start_ms, b->start_ms);
-    order = order ? order : strcmp(a->host, b->host);
-    order = order ? order : compare_numbers(a->state, b->state);
-    order = order ? order : compare_numbers(record_last_seen_ms(b), record_last_seen_ms(a));
-    return order ? order : compare_numbers(y->curve_bytes, x->curve_bytes);
+    return records_compare_jobs(a, b) ?: compare_numbers(a->start_ms, b->start_ms) ?: strcmp(a->host, b->host) ?: compare_numbers(a->state, b->state) ?: compare_numbers(record_last_seen_ms(b), record_last_seen_ms(a)) ?: compare_numbers(y->curve_bytes, x->curve_bytes);
 }
 
 static int compare_worst_first(const void *left, const void *right)
@@ -71,7 +67,7 @@ static void gather(const struct execution *execution, struct gathering *gatherin
                                     json_null());
     }
     if (json_object_set_new_nocheck(gathering->hosts, record->host, json_null()) < 0)
-        fail(EXIT_FAILED, "out of memory");
+        fail_out_of_memory();
     gathering->with_cluster = *record->cluster ? last : gathering->with_cluster;
     gathering->with_restarts = known(record->restart_count) ? last : gathering->with_restarts;
 }
@@ -81,7 +77,7 @@ static void add_node(struct execution *execution, const struct dump *dump)
     const struct record *record = &dump->record;
     if (!execution->nodes.count)
         execution->start_ms = record->start_ms;
-    *(struct dump *)allocated(LIST_ADD(&execution->nodes)) = *dump;
+    *MUST_ADD(&execution->nodes) = *dump;
     execution->end_ms = max_of(execution->end_ms, record_last_seen_ms(record));
     execution->node_count =
         max_of(max_of(execution->node_count, record->node_count), (int64_t)execution->nodes.count);
@@ -158,7 +154,7 @@ static void merge_job(struct dump *dumps, size_t count, execution_list *executio
         kept = i;
         size_t home = made ? find_home(executions->items + first, gatherings, made, record) : 0;
         if (home == made) {
-            add_node(allocated(LIST_ADD(executions)), &dumps[i]);
+            add_node(MUST_ADD(executions), &dumps[i]);
             made++;
         } else {
             add_node(&executions->items[first + home], &dumps[i]);
@@ -192,8 +188,8 @@ void executions_merge(dump_list *dumps, execution_list *executions)
 static int compare_newest_first(const void *left, const void *right)
 {
     const struct execution *a = left, *b = right;
-    int order = compare_numbers(b->start_ms, a->start_ms);
-    return order ? order : strverscmp(execution_worst(b)->job_id, execution_worst(a)->job_id);
+    return compare_numbers(b->start_ms, a->start_ms)
+               ?: strverscmp(execution_worst(b)->job_id, execution_worst(a)->job_id);
 }
 
 void executions_sort_newest_first(execution_list *executions)
@@ -224,7 +220,7 @@ void execution_refs_prefer_own(execution_refs *refs)
     LIST_EACH (ref, refs)
         if (own != 0 && execution_worst(*ref)->uid == own)
             refs->items[count++] = *ref;
-    refs->count = count ? count : refs->count;
+    refs->count = count ?: refs->count;
 }
 
 static int compare_jobs(const void *left, const void *right)
@@ -241,7 +237,7 @@ void execution_refs_check_array(const execution_refs *refs, const char *array_id
     AUTO_LIST execution_refs tasks = {0};
     LIST_EACH (ref, refs)
         if (text_equal(execution_worst(*ref)->array_job_id, array_id))
-            *(struct execution **)allocated(LIST_ADD(&tasks)) = *ref;
+            *MUST_ADD(&tasks) = *ref;
     LIST_SORT(&tasks, compare_jobs);
     int64_t count = 0, size = UNKNOWN;
     LIST_EACH (task, &tasks) {
@@ -323,7 +319,7 @@ struct record execution_record(const struct execution *execution)
     const struct record *ending = execution_ending(execution);
     record.outcome = record_outcome(ending);
     record.exit_code = ending->exit_code;
-    record.end_cause = ending->end_cause ? ending->end_cause : record.end_cause;
+    record.end_cause = ending->end_cause ?: record.end_cause;
     if (execution->nodes.count > 1) {
         record.left_behind_bytes = execution_left_behind_bytes(execution);
         /* The worst node may have run one short step of a long job. */
@@ -335,7 +331,7 @@ struct record execution_record(const struct execution *execution)
                 ending->end_cause == END_NODE_DOWN ? ending->last_sample_ms : execution->end_ms;
     }
     take_gpus(&record, execution);
-    record.unfamiliar = execution->unfamiliar ? execution->unfamiliar : record.unfamiliar;
+    record.unfamiliar = execution->unfamiliar ?: record.unfamiliar;
 
     /* The daemon has just judged its own records, and had their lists. A dump may be older than
      * today's rules, and so is a daemon that gives an ended run no outcome. */

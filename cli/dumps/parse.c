@@ -138,7 +138,7 @@ int dump_parse_records(const char *text, const struct piece *piece, record_list 
                        struct error *error)
 {
     size_t head_end = piece->curve_end ? piece->curve_start : piece->end;
-    size_t tail_start = piece->curve_end ? piece->curve_end : piece->end;
+    size_t tail_start = piece->curve_end ?: piece->end;
     size_t head_bytes = head_end - piece->start, tail_bytes = piece->end - tail_start;
     if (head_bytes + tail_bytes > MAX_SUMMARY_BYTES)
         return error_set(error, -EFBIG, "it has more than 32 MiB beside its curve");

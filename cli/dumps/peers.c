@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "cli/base/numbers.h"
 #include "lib/advice/evidence.h"
 #include "lib/base/text.h"
 
@@ -17,9 +18,7 @@ int64_t record_last_seen_ms(const struct record *record)
 
 int records_compare_jobs(const struct record *a, const struct record *b)
 {
-    int order = strcmp(a->job_id, b->job_id);
-    order = order ? order : strcmp(a->scheduler, b->scheduler);
-    return order ? order : compare_numbers(a->uid, b->uid);
+    return strcmp(a->job_id, b->job_id) ?: strcmp(a->scheduler, b->scheduler) ?: compare_numbers(a->uid, b->uid);
 }
 
 bool records_of_one_job(const struct record *a, const struct record *b)
@@ -44,10 +43,7 @@ static double pressure(const struct record *record)
 
 int records_compare_worst_first(const struct record *a, const struct record *b)
 {
-    int order = compare_numbers(first_kill_ms(a), first_kill_ms(b));
-    order = order ? order : record_is_starved(b) - record_is_starved(a);
-    order = order ? order : (pressure(a) < pressure(b)) - (pressure(a) > pressure(b));
-    return order ? order : strverscmp(a->host, b->host);
+    return compare_numbers(first_kill_ms(a), first_kill_ms(b)) ?: compare_numbers(record_is_starved(b), record_is_starved(a)) ?: (pressure(a) < pressure(b)) - (pressure(a) > pressure(b)) ?: strverscmp(a->host, b->host);
 }
 
 bool records_count_restarts(const struct record *a, const struct record *b)
@@ -82,5 +78,5 @@ bool record_ran_after(const struct record *a, const struct record *b)
         return votes > 0;
     if (imaxabs(a->start_ms - b->start_ms) > LARGEST_CLOCK_STEP_MS)
         return by_clock > 0;
-    return (by_restarts ? by_restarts : by_run_id) > 0;
+    return (by_restarts ?: by_run_id) > 0;
 }

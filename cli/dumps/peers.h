@@ -3,11 +3,6 @@
 
 #include "lib/record/record.h"
 
-static inline int compare_numbers(int64_t a, int64_t b)
-{
-    return (a > b) - (a < b);
-}
-
 int64_t record_last_seen_ms(const struct record *record);
 
 /* By id, scheduler and owner. */

@@ -2,22 +2,20 @@
 
 #include <string.h>
 
+#include "cli/base/numbers.h"
 #include "cli/command.h"
 #include "lib/base/text.h"
 
 static int compare_largest_first(const void *left, const void *right)
 {
     const struct job_program *a = left, *b = right;
-    int order = compare_numbers(b->program.peak_bytes, a->program.peak_bytes);
-    order = order ? order : strcmp(a->program.label, b->program.label);
-    return order ? order : strverscmp(a->host, b->host);
+    return compare_numbers(b->program.peak_bytes, a->program.peak_bytes) ?: strcmp(a->program.label, b->program.label) ?: strverscmp(a->host, b->host);
 }
 
 static int compare_labels(const void *left, const void *right)
 {
     const struct job_program *a = left, *b = right;
-    int order = strcmp(a->program.label, b->program.label);
-    return order ? order : compare_largest_first(left, right);
+    return strcmp(a->program.label, b->program.label) ?: compare_largest_first(left, right);
 }
 
 job_program_list execution_programs(const struct execution *execution)
@@ -25,7 +23,7 @@ job_program_list execution_programs(const struct execution *execution)
     job_program_list all = {0};
     LIST_EACH (node, &execution->nodes)
         LIST_EACH (program, &node->record.programs) {
-            struct job_program *added = allocated(LIST_ADD(&all));
+            struct job_program *added = MUST_ADD(&all);
             *added = (struct job_program){.program = *program, .node_count = 1};
             TEXT_SET(added->host, node->record.host);
         }

@@ -6,10 +6,10 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "cli/base/stall.h"
 #include "cli/command.h"
 #include "cli/dumps/parse.h"
 #include "cli/dumps/peers.h"
-#include "cli/stall.h"
 #include "lib/base/cleanup.h"
 #include "lib/base/text.h"
 #include "lib/config/group.h"
@@ -166,7 +166,7 @@ static void take_piece(struct window *window, const struct piece *piece, dump_li
                  (piece->kind == PIECE_OBJECT &&
                   dump_parse_records(window->text + window->at, piece, &records, &error) == 0);
     LIST_EACH (record, &records) {
-        struct dump *dump = allocated(LIST_ADD(dumps));
+        struct dump *dump = MUST_ADD(dumps);
         *dump = (struct dump){*record, .path = allocated(strdup(window->path))};
         if (record == records.items && piece->curve_end && wants_curve(window, dumps, dump)) {
             note_curve(window, piece, dump);
@@ -180,7 +180,7 @@ static void take_piece(struct window *window, const struct piece *piece, dump_li
         window->damaged = true;
         char place[PATH_MAX + 32];
         snprintf(place, sizeof place, "%s, line %zu", window->path, window->line);
-        dumps_complain(place, piece->damage ? piece->damage : error.text);
+        dumps_complain(place, piece->damage ?: error.text);
     }
     advance(window, piece->end - piece->start);
 }
@@ -207,7 +207,7 @@ bool dumps_read_fd(int fd, const char *path, enum curve_keeping keeping, dump_li
             take_piece(&window, &piece, dumps);
     }
     if (fault || empty)
-        dumps_complain(path, fault ? fault : "it is empty");
+        dumps_complain(path, fault ?: "it is empty");
     free(window.text);
     if (watched)
         stall_watch(watched);

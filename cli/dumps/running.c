@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "cli/base/numbers.h"
 #include "cli/command.h"
 #include "cli/dumps/snapshot.h"
 #include "lib/base/text.h"
@@ -20,14 +21,14 @@ static void add_file(running_list *files, int64_t uid, const char *name)
         return;
     const char *dot = memrchr(at, '.', strlen(at) - strlen(SNAPSHOT_SUFFIX));
     const char *digits = dot ? dot + 1 : "";
-    *(struct running_file *)allocated(LIST_ADD(files)) = (struct running_file){
-        uid, or_zero(text_take_number(&digits)), allocated(strndup(name, (size_t)(at - name))),
-        allocated(strdup(name)), false};
+    *MUST_ADD(files) = (struct running_file){uid, or_zero(text_take_number(&digits)),
+                                             allocated(strndup(name, (size_t)(at - name))),
+                                             allocated(strdup(name)), false};
 }
 
 static int compare_to(const struct running_file *file, int64_t uid, const char *folder)
 {
-    return (file->uid > uid) - (file->uid < uid) ?: strcmp(file->folder, folder);
+    return compare_numbers(file->uid, uid) ?: strcmp(file->folder, folder);
 }
 
 static int compare_files(const void *left, const void *right)
@@ -36,7 +37,7 @@ static int compare_files(const void *left, const void *right)
     return compare_to(left, other->uid, other->folder);
 }
 
-running_list running_list_of(const struct dump_tree *tree, const uid_list *uids)
+running_list running_list_of(const struct dump_tree *tree, const number_list *uids)
 {
     running_list files = {0};
     for (size_t i = 0; !tree->trusted && i < uids->count; i++) {

@@ -2,6 +2,7 @@
  * thousands, so only their names are held, and each is read when its job's turn comes. */
 #pragma once
 
+#include "cli/base/numbers.h"
 #include "cli/dumps/directory.h"
 
 struct running_file {
@@ -14,7 +15,7 @@ struct running_file {
 typedef LIST_OF(struct running_file) running_list;
 
 /* A tree that --from names is read for its dumps alone, and has none. */
-running_list running_list_of(const struct dump_tree *tree, const uid_list *uids);
+running_list running_list_of(const struct dump_tree *tree, const number_list *uids);
 void running_list_free(running_list *files);
 
 /* Appends the snapshots that belong to a folder, and marks them as taken. */

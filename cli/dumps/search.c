@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "cli/base/numbers.h"
 #include "cli/command.h"
 #include "cli/dumps/index.h"
 #include "lib/base/text.h"
@@ -65,7 +66,7 @@ bool dump_search_quickly(const struct dump_user *user, const char *id, folder_vi
 
 bool dump_search_finds_layout(const struct dump_tree *tree)
 {
-    AUTO_LIST uid_list uids = {0};
+    AUTO_LIST number_list uids = {0};
     dump_tree_list_users(tree, UNKNOWN, &uids, NULL);
     LIST_EACH (uid, &uids) {
         AUTO_DUMP_USER struct dump_user user = dump_user_open(tree, *uid);

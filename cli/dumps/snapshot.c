@@ -5,6 +5,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "cli/base/numbers.h"
 #include "cli/command.h"
 #include "cli/dumps/directory.h"
 #include "cli/dumps/parse.h"
@@ -107,11 +108,10 @@ struct snapshot_name snapshot_name_of_start(int64_t started_ms)
 
 static int compare_latest_first(const void *left, const void *right)
 {
-    int64_t a = *(const int64_t *)left, b = *(const int64_t *)right;
-    return (a < b) - (a > b);
+    return -compare_rising(left, right);
 }
 
-int snapshot_list_starts(int host_fd, time_list *starts)
+int snapshot_list_starts(int host_fd, number_list *starts)
 {
     AUTO_CLOSEDIR DIR *files = file_open_dir(host_fd, ".");
     if (!files)
@@ -120,7 +120,7 @@ int snapshot_list_starts(int host_fd, time_list *starts)
         const char *rest = file->d_name;
         int64_t started_ms = text_take_number(&rest);
         if (known(started_ms) && text_equal(rest, SNAPSHOT_SUFFIX))
-            *(int64_t *)allocated(LIST_ADD(starts)) = started_ms;
+            *MUST_ADD(starts) = started_ms;
     }
     LIST_SORT(starts, compare_latest_first);
     return 0;

@@ -9,6 +9,7 @@
 
 #include <limits.h>
 
+#include "cli/base/numbers.h"
 #include "lib/base/error.h"
 #include "lib/record/record.h"
 
@@ -41,8 +42,6 @@ int snapshot_read(int dir_fd, const char *name, struct record *record, struct er
 /* Opens DIR/.nodes, unless a user could have made it. Returns a descriptor or a negative errno. */
 int snapshot_open_nodes(int dir_fd, const char *dir, struct error *error);
 
-typedef LIST_OF(int64_t) time_list;
-
 /* The times in the names of one host's snapshots, latest first. */
-int snapshot_list_starts(int host_fd, time_list *starts);
+int snapshot_list_starts(int host_fd, number_list *starts);
 struct snapshot_name snapshot_name_of_start(int64_t started_ms);

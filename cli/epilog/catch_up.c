@@ -1,5 +1,6 @@
 #include <inttypes.h>
 
+#include "cli/base/numbers.h"
 #include "cli/epilog/settle.h"
 #include "cli/epilog/supervisor.h"
 #include "cli/epilog/upkeep.h"
@@ -17,7 +18,7 @@ struct pass {
     struct client *client;
     int64_t next_since_ms;
     int64_t missing_count;
-    LIST_OF(int64_t) failed_uids; /* one entry for each failure */
+    number_list failed_uids; /* one entry for each failure */
 };
 
 static bool user_keeps_failing(const struct pass *pass, int64_t uid)
@@ -39,7 +40,7 @@ static int consider(struct pass *pass, const struct record *record)
     bool may_write = !user_keeps_failing(pass, record->uid);
     int status = settle_listed(pass->delivery, pass->client, record, may_write);
     if (status != EXIT_OK && may_write)
-        *(int64_t *)allocated(LIST_ADD(&pass->failed_uids)) = record->uid;
+        *MUST_ADD(&pass->failed_uids) = record->uid;
     if (status != EXIT_OK) {
         pass->missing_count++;
         pass->next_since_ms = min_known(pass->next_since_ms, record->end_ms);

@@ -6,10 +6,10 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "cli/base/replace_file.h"
 #include "cli/dumps/directory.h"
 #include "cli/epilog/identity.h"
 #include "cli/epilog/supervisor.h"
-#include "cli/replace_file.h"
 #include "lib/base/text.h"
 #include "lib/kernel/file.h"
 #include "lib/model/curve.h"
@@ -149,7 +149,7 @@ int deliver(const struct delivery *delivery, struct client *client, struct recor
         return status;
     }
     if (curve_thin_record(record, (size_t)delivery->config->dump_points) < 0)
-        fail(EXIT_FAILED, "out of memory");
+        fail_out_of_memory();
 
     /* A dump that lacks something is dated early, so that the catch-up writes it again. */
     bool running = record->state == STATE_RUNNING;

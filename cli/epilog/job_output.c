@@ -10,7 +10,7 @@
 #include "cli/command.h"
 #include "cli/epilog/identity.h"
 #include "cli/epilog/supervisor.h"
-#include "cli/render/summary.h"
+#include "cli/story/job.h"
 #include "lib/base/cleanup.h"
 #include "lib/base/text.h"
 

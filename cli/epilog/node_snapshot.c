@@ -3,11 +3,12 @@
 #include <fcntl.h>
 #include <string.h>
 
+#include "cli/base/numbers.h"
+#include "cli/base/replace_file.h"
 #include "cli/dumps/directory.h"
 #include "cli/dumps/snapshot.h"
 #include "cli/epilog/supervisor.h"
 #include "cli/node/saved.h"
-#include "cli/replace_file.h"
 
 enum { KEPT_FILES = 8 };
 
@@ -47,7 +48,7 @@ static int open_host(const struct dump_dir *dir, const char *host, mode_t mode, 
 
 static void make_room(int host_fd)
 {
-    AUTO_LIST time_list starts = {0};
+    AUTO_LIST number_list starts = {0};
     snapshot_list_starts(host_fd, &starts);
     for (size_t i = KEPT_FILES - 1; i < starts.count; i++)
         unlinkat(host_fd, snapshot_name_of_start(starts.items[i]).text, 0);

@@ -5,6 +5,8 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "cli/base/numbers.h"
+#include "cli/base/replace_file.h"
 #include "cli/dumps/directory.h"
 #include "cli/dumps/snapshot.h"
 #include "cli/epilog/job_snapshot.h"
@@ -13,7 +15,6 @@
 #include "cli/epilog/stamp.h"
 #include "cli/epilog/supervisor.h"
 #include "cli/epilog/upkeep.h"
-#include "cli/replace_file.h"
 #include "lib/base/clock.h"
 #include "lib/base/text.h"
 #include "lib/kernel/file.h"
@@ -61,7 +62,7 @@ static int save_job(const struct pass *pass, int64_t run_id)
         return status;
     }
     if (curve_thin_record(&record, (size_t)min_of(config->dump_points, SNAPSHOT_POINTS)) < 0)
-        fail(EXIT_FAILED, "out of memory");
+        fail_out_of_memory();
 
     AUTO_FREE char *text = deliver_text(&record);
     /* The copy comes first, so that a write which hangs and lands later is not forgotten. One with
@@ -120,28 +121,20 @@ static int withdraw_all_but(const struct pass *pass, const record_list *running)
     return status;
 }
 
-static bool has_uid(const uid_list *uids, int64_t uid)
-{
-    LIST_EACH (each, uids)
-        if (*each == uid)
-            return true;
-    return false;
-}
-
 static int save_all(const struct pass *pass, const record_list *running)
 {
     int status = node_snapshot_write(pass->delivery, pass->client);
     /* A full quota fails all of a user's jobs, and the first message says it all. */
-    AUTO_LIST uid_list failed = {0};
+    AUTO_LIST number_list failed = {0};
     LIST_EACH (record, running) {
-        if (!job_snapshot_is_due(pass->delivery->config, record) || has_uid(&failed, record->uid) ||
-            (geteuid() != 0 && record->uid != geteuid()))
+        if (!job_snapshot_is_due(pass->delivery->config, record) ||
+            number_list_has(&failed, record->uid) || (geteuid() != 0 && record->uid != geteuid()))
             continue;
         int saved = save_job(pass, record->run_id);
         if (saved == EXIT_NO_DAEMON)
             return saved;
         if (saved != EXIT_OK)
-            *(int64_t *)allocated(LIST_ADD(&failed)) = record->uid;
+            *MUST_ADD(&failed) = record->uid;
         status = status == EXIT_OK ? saved : status;
     }
     return status;

@@ -5,9 +5,9 @@
 #include <sys/stat.h>
 #include <sys/vfs.h>
 
+#include "cli/base/replace_file.h"
 #include "cli/command.h"
 #include "cli/epilog/supervisor.h"
-#include "cli/replace_file.h"
 #include "lib/base/clock.h"
 #include "lib/base/units.h"
 #include "lib/kernel/file.h"

@@ -50,7 +50,7 @@ static struct shortage *choose_shortage(const struct node_cause *cause)
         else if (!after && is_fresh(cause, shortage->time_ms))
             after = shortage;
     if (!before || !after)
-        return before ? before : after;
+        return before ?: after;
     bool fits = is_fresh(cause, before->time_ms) || has_victim(cause, before);
     return fits && largest_bytes(before) > largest_bytes(after) ? before : after;
 }

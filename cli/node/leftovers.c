@@ -1,7 +1,8 @@
 #include "cli/node/leftovers.h"
 
-#include "cli/moment.h"
-#include "cli/user.h"
+#include "cli/base/moment.h"
+#include "cli/base/numbers.h"
+#include "cli/base/user.h"
 #include "lib/base/clock.h"
 #include "lib/record/record_json.h"
 
@@ -10,8 +11,8 @@ enum { MOST_JOBS = 100, MOST_NAMED = 3 };
 static int compare_largest_first(const void *left, const void *right)
 {
     const struct record *a = left, *b = right;
-    int order = compare_numbers(b->left_behind_bytes, a->left_behind_bytes);
-    return order ? order : compare_numbers(b->end_ms, a->end_ms);
+    return compare_numbers(b->left_behind_bytes, a->left_behind_bytes)
+               ?: compare_numbers(b->end_ms, a->end_ms);
 }
 
 /* The most that all ended jobs can still have on the node, whose count leaves out swap. */
@@ -88,7 +89,7 @@ void story_add_node_leftovers(struct story *story, struct client *client,
     }
     if (count > MOST_NAMED)
         phrase_add(line, "more by %s%zu other job%s; ", leftovers.cut ? "at least " : "",
-                   count - MOST_NAMED, plural((int64_t)count - MOST_NAMED, "s"));
+                   count - MOST_NAMED, plural((int64_t)count - MOST_NAMED));
     phrase_add(line, "it may have been deleted since");
 }
 

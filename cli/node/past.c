@@ -1,5 +1,6 @@
 #include "cli/node/past.h"
 
+#include "cli/base/numbers.h"
 #include "lib/base/text.h"
 #include "lib/model/curve.h"
 #include "lib/record/series.h"
@@ -42,7 +43,7 @@ int node_events_fetch(struct client *client, const struct node_window *window,
 static void add_page(struct node_spans *whole, const struct node_spans *page)
 {
     LIST_EACH (span, &page->spans)
-        *(struct node_span *)allocated(LIST_ADD(&whole->spans)) = *span;
+        *MUST_ADD(&whole->spans) = *span;
     LIST_EACH (gap, &page->gaps)
         node_spans_add_gap(whole, gap->start_ms, gap->end_ms);
     LIST_EACH (run, &page->largest)
@@ -103,7 +104,7 @@ static int fetch_job(struct client *client, int64_t run_id, int64_t since_ms, re
     if (status == EXIT_OK)
         status = fetch_curve_since(client, since_ms, &record);
     if (status == EXIT_OK && !client->curve_incomplete)
-        *(struct record *)allocated(LIST_ADD(jobs)) = record;
+        *MUST_ADD(jobs) = record;
     else
         record_free(&record);
     return status == EXIT_NO_JOB || text_equal(client->error_code, "damaged") ? EXIT_OK : status;
@@ -198,11 +199,6 @@ struct span_shares node_past_shares(const struct node_past *past, const struct n
     return shares;
 }
 
-static json_t *number_json(int64_t number)
-{
-    return known(number) ? json_integer(number) : json_null();
-}
-
 static json_t *span_to_json(const struct node_past *past, size_t index)
 {
     const struct node_span *span = &past->memory.spans.items[index];
@@ -210,14 +206,14 @@ static json_t *span_to_json(const struct node_past *past, size_t index)
     json_t *json = allocated(fields_to_json(&node_span_shape, span, FIELDS_SUMMARY));
     json_t *job_bytes = json_array();
     for (size_t i = 0; i < past->jobs.count; i++)
-        json_array_append_new(job_bytes, number_json(shares.job_bytes[i]));
+        json_array_append_new(job_bytes, number_or_null(shares.job_bytes[i]));
     json_object_set_new(json, "job_bytes", job_bytes);
-    json_object_set_new(json, "other_jobs_bytes", number_json(shares.other_jobs_bytes));
-    json_object_set_new(json, "outside_bytes", number_json(shares.outside_bytes));
+    json_object_set_new(json, "other_jobs_bytes", number_or_null(shares.other_jobs_bytes));
+    json_object_set_new(json, "outside_bytes", number_or_null(shares.outside_bytes));
     json_object_set_new(json, "oom_kill_count",
-                        number_json(index < past->events.span_kill_counts.count
-                                        ? past->events.span_kill_counts.items[index]
-                                        : UNKNOWN));
+                        number_or_null(index < past->events.span_kill_counts.count
+                                           ? past->events.span_kill_counts.items[index]
+                                           : UNKNOWN));
     return json;
 }
 
@@ -228,7 +224,7 @@ json_t *node_past_to_json(const struct node_past *past)
         json_array_append_new(
             jobs, json_pack("{sI ss ss ss? so}", "run_id", (json_int_t)job->run_id, "scheduler",
                             job->scheduler, "job_id", job->job_id, "name",
-                            *job->name ? job->name : NULL, "uid", number_json(job->uid)));
+                            *job->name ? job->name : NULL, "uid", number_or_null(job->uid)));
     for (size_t i = 0; i < past->memory.spans.count; i++)
         json_array_append_new(spans, span_to_json(past, i));
     const struct node_span *lowest = node_past_lowest(past);
@@ -265,10 +261,10 @@ static void read_shares(struct node_past *past, const json_t *spans)
     for (size_t i = 0; i < past->memory.spans.count; i++) {
         const json_t *span = json_array_get(spans, i);
         int64_t time_ms = past->memory.spans.items[i].time_ms;
-        *(int64_t *)allocated(LIST_ADD(&past->events.span_kill_counts)) =
+        *MUST_ADD(&past->events.span_kill_counts) =
             json_amount(json_object_get(span, "oom_kill_count"));
         for (size_t job = 0; known(time_ms) && job < past->jobs.count; job++) {
-            struct point *point = allocated(LIST_ADD(&past->jobs.items[job].curve));
+            struct point *point = MUST_ADD(&past->jobs.items[job].curve);
             point_init(point);
             point->time_ms = time_ms;
             point->needed_bytes =
@@ -292,7 +288,7 @@ int node_past_from_json(struct node_past *past, const json_t *json, struct error
         result = error_set(error, -EINVAL, "it ends before it starts");
     const json_t *jobs = json_object_get(json, "jobs");
     for (size_t i = 0; result == 0 && i < json_array_size(jobs) && i < PAST_MAX_JOBS; i++) {
-        struct record *job = allocated(LIST_ADD(&past->jobs));
+        struct record *job = MUST_ADD(&past->jobs);
         record_init(job);
         result = fields_from_json(&record_shape, job, json_array_get(jobs, i), error);
     }

@@ -3,10 +3,11 @@
 #include <fcntl.h>
 #include <string.h>
 
+#include "cli/base/moment.h"
+#include "cli/base/numbers.h"
+#include "cli/base/stall.h"
 #include "cli/dumps/directory.h"
 #include "cli/dumps/snapshot.h"
-#include "cli/moment.h"
-#include "cli/stall.h"
 
 static int open_host(const char *dir, const char *host)
 {
@@ -47,7 +48,7 @@ int64_t node_saved_load(const char *host, int64_t at_ms, struct node_saved *save
     STALL_WATCH(dir);
     struct dump_name folder = dump_name_of(host);
     AUTO_CLOSE int host_fd = open_host(dir, folder.text);
-    AUTO_LIST time_list starts = {0};
+    AUTO_LIST number_list starts = {0};
     snapshot_list_starts(host_fd, &starts);
     size_t index = 0;
     while (index < starts.count && known(at_ms) && starts.items[index] > at_ms)

@@ -1,6 +1,6 @@
 #include "cli/node/stack.h"
 
-#include "cli/render/story.h"
+#include "cli/render/phrase.h"
 
 /* The memory outside jobs looks the same however many jobs are drawn. */
 enum { OUTSIDE_STYLE = 4 };

@@ -3,8 +3,8 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "cli/moment.h"
-#include "cli/user.h"
+#include "cli/base/moment.h"
+#include "cli/base/user.h"
 #include "lib/base/text.h"
 
 enum {

@@ -3,7 +3,8 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "cli/moment.h"
+#include "cli/base/moment.h"
+#include "cli/base/numbers.h"
 #include "cli/render/table.h"
 #include "lib/base/cleanup.h"
 #include "lib/base/text.h"
@@ -166,9 +167,8 @@ static int compare_rows(const void *left, const void *right, void *context)
         bool x_known = *x.text || known(x.number), y_known = *y.text || known(y.number);
         if (x_known != y_known)
             return y_known - x_known;
-        int order = column_is_text(keys->columns[i])
-                        ? strverscmp(x.text, y.text)
-                        : (x.number > y.number) - (x.number < y.number);
+        int order = column_is_text(keys->columns[i]) ? strverscmp(x.text, y.text)
+                                                     : compare_numbers(x.number, y.number);
         if (order)
             return keys->falling[i] ? -order : order;
     }

@@ -221,7 +221,7 @@ struct cell detail_footnote(const struct detail *detail)
                  detail->lost_count);
     struct cell footnote = {.number = UNKNOWN};
     snprintf(footnote.text, sizeof footnote.text, "%s%s%s", cut_text,
-             *cut_text && detail->note ? "; " : "", detail->note ? detail->note : "");
+             *cut_text && detail->note ? "; " : "", detail->note ?: "");
     return footnote;
 }
 

@@ -1,25 +1,22 @@
 #include "cli/render/gpu_stack.h"
 
+#include "cli/base/numbers.h"
 #include "cli/command.h"
+#include "lib/advice/gpus.h"
 #include "lib/record/series.h"
-
-static int compare_times(const void *left, const void *right)
-{
-    return compare_numbers(*(const int64_t *)left, *(const int64_t *)right);
-}
 
 /* A stack's point does not hold across a gap, so the curve begins anew after each. */
 static void add_curve(struct stack *stack, const struct record *record, const struct gpu *gpu,
                       const struct series *series)
 {
-    AUTO_LIST LIST_OF(int64_t) times_ms = {0};
-    *(int64_t *)allocated(LIST_ADD(&times_ms)) = stack->start_ms;
+    AUTO_LIST number_list times_ms = {0};
+    *MUST_ADD(&times_ms) = stack->start_ms;
     LIST_EACH (point, &series->points)
-        *(int64_t *)allocated(LIST_ADD(&times_ms)) = point->time_ms;
+        *MUST_ADD(&times_ms) = point->time_ms;
     LIST_EACH (gap, &record->gaps)
         if (gap->end_ms <= record->last_sample_ms)
-            *(int64_t *)allocated(LIST_ADD(&times_ms)) = gap->end_ms;
-    LIST_SORT(&times_ms, compare_times);
+            *MUST_ADD(&times_ms) = gap->end_ms;
+    LIST_SORT(&times_ms, compare_rising);
 
     stack_curve *curve = stack_add_layer(stack, "held");
     LIST_EACH (time_ms, &times_ms) {

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "cli/moment.h"
+#include "cli/base/moment.h"
 #include "cli/render/gpu_stack.h"
 #include "cli/render/job_stack.h"
 

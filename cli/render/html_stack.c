@@ -4,7 +4,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "cli/moment.h"
+#include "cli/base/moment.h"
 #include "cli/render/html_text.h"
 #include "lib/base/cleanup.h"
 

@@ -1,16 +1,12 @@
 #include "cli/render/job_table.h"
 
+#include "cli/base/numbers.h"
+#include "cli/base/user.h"
 #include "cli/dumps/snapshot.h"
 #include "cli/render/gpu_columns.h"
-#include "cli/user.h"
 #include "lib/advice/gpus.h"
 #include "lib/base/text.h"
 #include "lib/record/record_json.h"
-
-int64_t share_percent(int64_t part, int64_t whole)
-{
-    return part >= 0 && whole > 0 ? (part * 100 + whole / 2) / whole : UNKNOWN;
-}
 
 static void fill_user(const void *row, struct cell *cell)
 {
@@ -44,7 +40,7 @@ static void fill_judgement(const struct record *record, const char *key, const c
                            struct cell *cell)
 {
     const char *newer = record_unfamiliar_value(record, key);
-    TEXT_SET(cell->text, newer ? newer : name ? name : "");
+    TEXT_SET(cell->text, newer ?: name ?: "");
 }
 
 static void fill_outcome(const void *row, struct cell *cell)

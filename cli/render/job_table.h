@@ -17,6 +17,3 @@ void job_table_use_label(struct record *row);
 
 /* For struct command's print_more_help. */
 void job_table_print_help(void);
-
-/* `part` of `whole`, rounded; UNKNOWN if either is. */
-int64_t share_percent(int64_t part, int64_t whole);

@@ -4,8 +4,8 @@
 #include <string.h>
 #include <wchar.h>
 
+#include "cli/base/moment.h"
 #include "cli/command.h"
-#include "cli/moment.h"
 #include "cli/render/terminal.h"
 #include "lib/base/cleanup.h"
 

@@ -33,18 +33,18 @@ stack_curve *stack_add_rest(struct stack *stack, const char *name)
 
 void stack_add_point(stack_curve *curve, int64_t time_ms, int64_t bytes)
 {
-    *(struct stack_point *)allocated(LIST_ADD(curve)) = (struct stack_point){time_ms, bytes};
+    *MUST_ADD(curve) = (struct stack_point){time_ms, bytes};
 }
 
 void stack_add_gap(struct stack *stack, int64_t start_ms, int64_t end_ms)
 {
-    *(struct stack_gap *)allocated(LIST_ADD(&stack->gaps)) = (struct stack_gap){start_ms, end_ms};
+    *MUST_ADD(&stack->gaps) = (struct stack_gap){start_ms, end_ms};
 }
 
 void stack_add_kill(struct stack *stack, int64_t time_ms)
 {
     if (known(time_ms))
-        *(int64_t *)allocated(LIST_ADD(&stack->kill_times_ms)) = time_ms;
+        *MUST_ADD(&stack->kill_times_ms) = time_ms;
 }
 
 void stack_free(struct stack *stack)
@@ -61,12 +61,12 @@ void stack_free(struct stack *stack)
 
 const char *stack_total_name(const struct stack *stack)
 {
-    return stack->total_name ? stack->total_name : "needed";
+    return stack->total_name ?: "needed";
 }
 
 const char *stack_limit_name(const struct stack *stack)
 {
-    return stack->limit_name ? stack->limit_name : "limit";
+    return stack->limit_name ?: "limit";
 }
 
 /* Walks through the moments at which any curve changes. */

@@ -2,6 +2,7 @@
  * plot.h draws a stack in a terminal, and html_stack.h on a page. */
 #pragma once
 
+#include "cli/base/numbers.h"
 #include "lib/base/list.h"
 #include "lib/base/number.h"
 
@@ -42,7 +43,7 @@ struct stack {
     stack_curve limit;  /* a line */
     stack_curve spikes; /* instants at which the sum is inferred to have been higher */
     LIST_OF(struct stack_gap) gaps;
-    LIST_OF(int64_t) kill_times_ms;
+    number_list kill_times_ms;
 };
 
 /* Each puts a layer on top, and returns its curve, or NULL if there is no room for another of its

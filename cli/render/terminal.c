@@ -64,7 +64,7 @@ static size_t line_length(const char *text, int columns)
         int bytes = mbtowc(&character, text + length, MB_CUR_MAX), width = wcwidth(character);
         used += width < 0 ? 2 : width;
         if (used > columns)
-            return last_space ? last_space : length;
+            return last_space ?: length;
         length += bytes > 0 ? (size_t)bytes : 1;
     }
     return length;

@@ -1,8 +1,8 @@
 #include "cli/report/groups.h"
 
+#include "cli/base/moment.h"
+#include "cli/base/user.h"
 #include "cli/command.h"
-#include "cli/moment.h"
-#include "cli/user.h"
 #include "lib/base/text.h"
 
 const char *group_key_name(enum group_key by)
@@ -138,8 +138,8 @@ static struct group *group_for(struct groups *groups, const char *key)
     if (place)
         return &groups->list.items[json_integer_value(place)];
     if (json_object_set_new(groups->places, key, json_integer((json_int_t)groups->list.count)) < 0)
-        fail(EXIT_FAILED, "out of memory");
-    struct group *group = allocated(LIST_ADD(&groups->list));
+        fail_out_of_memory();
+    struct group *group = MUST_ADD(&groups->list);
     TEXT_SET(group->key, key);
     return group;
 }

@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "cli/moment.h"
+#include "cli/base/moment.h"
 #include "cli/render/table.h"
 
 const char report_legend[] =
@@ -17,7 +17,7 @@ static const char *were(int64_t count)
 
 static void phrase_jobs(struct phrase *phrase, int64_t count)
 {
-    phrase_add(phrase, "%s%" PRId64 " job%s", *phrase->text ? " " : "", count, plural(count, "s"));
+    phrase_add(phrase, "%s%" PRId64 " job%s", *phrase->text ? " " : "", count, plural(count));
 }
 
 static void tell_headline(struct phrase *line, const struct group *total)

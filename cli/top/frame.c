@@ -2,7 +2,8 @@
 #include <curses.h>
 #include <inttypes.h>
 
-#include "cli/moment.h"
+#include "cli/base/moment.h"
+#include "cli/render/phrase.h"
 #include "cli/render/terminal.h"
 #include "cli/top/gauge.h"
 #include "cli/top/view.h"
@@ -46,13 +47,13 @@ static int draw_figure(int row, int column, const char *name, int64_t bytes)
 
 static void draw_title(const struct view *view)
 {
-    const struct node_state *node = &view->snapshot.node;
+    const struct node_state *node = &view->scene.node;
     int64_t wounded = 0;
-    LIST_EACH (job, &view->snapshot.jobs)
+    LIST_EACH (job, &view->scene.jobs)
         wounded += job->oom_kill_count > 0;
     int column = screen_print(0, 0, PAINT_BOLD, "%s", node->host);
     column = screen_print(0, column, PAINT_PLAIN, "  %" PRId64 " job%s running",
-                          or_zero(node->job_count), node->job_count == 1 ? "" : "s");
+                          or_zero(node->job_count), plural(node->job_count));
     if (wounded)
         column = screen_print(0, column, PAINT_ALARM, "  %" PRId64 " with OOM kills", wounded);
     size_t busy_count = 0;
@@ -69,7 +70,7 @@ static void draw_title(const struct view *view)
 
 void view_draw_header(const struct view *view)
 {
-    const struct node_state *node = &view->snapshot.node;
+    const struct node_state *node = &view->scene.node;
     draw_title(view);
 
     char amount[128];

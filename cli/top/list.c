@@ -2,6 +2,7 @@
 #include <curses.h>
 #include <string.h>
 
+#include "cli/base/numbers.h"
 #include "cli/render/gpu_columns.h"
 #include "cli/render/job_table.h"
 #include "cli/render/terminal.h"
@@ -104,13 +105,13 @@ static void share_out(struct placement *placement, int spare)
 
 bool view_has_gpus(const struct view *view)
 {
-    return records_use_gpus(view->snapshot.jobs.items, view->snapshot.jobs.count);
+    return records_use_gpus(view->scene.jobs.items, view->scene.jobs.count);
 }
 
 static struct placement place_columns(const struct view *view)
 {
     struct record others;
-    bool has_others = snapshot_others(&view->snapshot, &others);
+    bool has_others = scene_others(&view->scene, &others);
     struct placement placement = {0};
     int spare = COLS + 1;
     for (const struct top_column *top = top_columns; top < top_columns + COUNT_OF(top_columns);
@@ -215,7 +216,7 @@ static void draw_job(int row, const struct placement *placement, const struct re
 
 int view_list_height(const struct view *view)
 {
-    int others = view->snapshot.node.other_job_count > 0;
+    int others = view->scene.node.other_job_count > 0;
     return (int)max_of(LINES - HEADER_ROWS - 1 - others - FOOTER_ROWS, 1);
 }
 
@@ -244,7 +245,7 @@ void view_draw_list(const struct view *view)
         draw_job(row++, &placement, job, i == view->cursor ? PAINT_SELECTED : paint);
     }
     struct record others;
-    bool has_others = snapshot_others(&view->snapshot, &others);
+    bool has_others = scene_others(&view->scene, &others);
     if (!view->rows.count)
         screen_print(row++, 0, PAINT_FAINT, "%s",
                      *view->filter ? "No job fits the filter."

@@ -3,9 +3,9 @@
 #include <signal.h>
 #include <string.h>
 
+#include "cli/base/user.h"
 #include "cli/render/job_table.h"
 #include "cli/top/view.h"
-#include "cli/user.h"
 #include "lib/base/clock.h"
 #include "lib/base/text.h"
 
@@ -46,14 +46,14 @@ static void arrange_rows(struct view *view)
 {
     char keys[64];
     snprintf(keys, sizeof keys, "-STATE,%s%s,JOBID", view->falling ? "-" : "", view->sort->name);
-    table_sort(&job_table, keys, view->snapshot.jobs.items, view->snapshot.jobs.count);
+    table_sort(&job_table, keys, view->scene.jobs.items, view->scene.jobs.count);
     view->rows.count = 0;
-    LIST_EACH (job, &view->snapshot.jobs) {
+    LIST_EACH (job, &view->scene.jobs) {
         if (!fits_filter(job, view->filter))
             continue;
         if (job->run_id == view->selected_run_id)
             view->cursor = (int)view->rows.count;
-        *(const struct record **)allocated(LIST_ADD(&view->rows)) = job;
+        *MUST_ADD(&view->rows) = job;
     }
     int count = (int)view->rows.count, height = view_list_height(view);
     view->cursor = clamp(view->cursor, count - 1);
@@ -79,7 +79,7 @@ static int ask_for_job(struct view *view, struct client *client)
 
 static void ask_daemon(struct view *view, struct client *client)
 {
-    int status = snapshot_take(&view->snapshot, client, &view->query);
+    int status = scene_fetch(&view->scene, client, &view->query);
     if (view->page == PAGE_JOB && (status == EXIT_OK || view->job.run_id != view->selected_run_id))
         status = ask_for_job(view, client);
     *view->trouble.text = '\0';

@@ -2,16 +2,16 @@
 #pragma once
 
 #include "cli/render/table.h"
+#include "cli/top/scene.h"
 #include "cli/top/screen.h"
-#include "cli/top/snapshot.h"
 
 enum { HEADER_ROWS = 3, FOOTER_ROWS = 1 };
 
 enum view_page { PAGE_LIST, PAGE_JOB, PAGE_HELP };
 
 struct view {
-    struct snapshot_query query;
-    struct snapshot snapshot;
+    struct scene_query query;
+    struct scene scene;
     struct error trouble; /* why what is shown is stale or incomplete; else empty */
     enum view_page page;
 
@@ -28,7 +28,7 @@ struct view {
     int scroll;        /* of PAGE_JOB and PAGE_HELP */
 };
 
-/* Runs until the user leaves. `view` needs its query, first snapshot and sort. Returns false at
+/* Runs until the user leaves. `view` needs its query, first scene and sort. Returns false at
  * once if the terminal cannot show it. */
 bool view_run(struct view *view, struct client *client, int64_t delay_ms);
 

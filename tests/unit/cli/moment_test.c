@@ -1,7 +1,7 @@
 #include <stdlib.h>
 #include <time.h>
 
-#include "cli/moment.h"
+#include "cli/base/moment.h"
 #include "tests/unit/records.h"
 #include "tests/unit/test.h"
 

@@ -1,4 +1,4 @@
-#include "cli/ranges.h"
+#include "cli/base/ranges.h"
 #include "lib/base/number.h"
 #include "tests/unit/test.h"
 
