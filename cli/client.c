@@ -265,28 +265,35 @@ int client_get_jobs(struct client *client, const json_t *arguments, size_t most,
     return status;
 }
 
-/* For the verbs whose reply is one object under the verb's own name. */
-static int get_object(struct client *client, const char *verb, const json_t *arguments,
+int client_read_member(struct client *client, const json_t *reply, const char *key, const struct shape *shape, void *object)
+{
+struct error cause;
+if (fields_from_json(shape, object, json_object_get(reply, key), &cause) < 0) return explain_damage(client, cause.text);
+return EXIT_OK;
+}
+
+int client_get_object(struct client *client, const char *verb, const json_t *arguments,
                       const struct shape *shape, void *object)
 {
     fields_init(shape, object);
     AUTO_JSON json_t *reply = NULL;
-    struct error cause;
     int status = client_call(client, verb, arguments, &reply);
-    if (status == EXIT_OK &&
-        fields_from_json(shape, object, json_object_get(reply, verb), &cause) < 0)
-        return explain_damage(client, cause.text);
-    return status;
+return status == EXIT_OK ? client_read_member(client, reply, verb, shape, object) : status;
 }
 
 int client_get_node(struct client *client, int64_t at_ms, struct node_state *node)
 {
     AUTO_JSON json_t *arguments =
         known(at_ms) ? allocated(json_pack("{sI}", "at_ms", (json_int_t)at_ms)) : NULL;
-    return get_object(client, "node", arguments, &node_state_shape, node);
+    return client_get_object(client, "node", arguments, &node_state_shape, node);
 }
 
 int client_get_status(struct client *client, struct daemon_status *status)
 {
-    return get_object(client, "status", NULL, &daemon_status_shape, status);
+    return client_get_object(client, "status", NULL, &daemon_status_shape, status);
+}
+
+bool client_met_old_daemon(const struct client *client)
+{
+    return text_equal(client->error_code, "bad_request");
 }

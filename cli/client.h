@@ -32,6 +32,15 @@ void client_close(struct client *client);
 /* Sends `verb` with `arguments`, an object that stays the caller's, or NULL. */
 int client_call(struct client *client, const char *verb, const json_t *arguments, json_t **reply);
 
+/* Whether the request failed only because the daemon does not know the verb. */
+bool client_met_old_daemon(const struct client *client);
+
+/* Reads the member `key` of a reply into an object that has been initialised. */
+int client_read_member(struct client *client, const json_t *reply, const char *key, const struct shape *shape, void *object);
+
+/* For the verbs whose reply is one object under the verb's own name. It initialises `object`. */
+int client_get_object(struct client *client, const char *verb, const json_t *arguments, const struct shape *shape, void *object);
+
 /* A "job" or "finish" request. `record` is initialised even on failure. */
 int client_get_job(struct client *client, const char *verb, const json_t *arguments,
                    struct record *record);

@@ -9,7 +9,7 @@
 
 #include "lib/base/text.h"
 
-enum { OPTION_SOCKET = 1000, OPTION_CONFIG, MAX_OPTIONS = 48 };
+enum { MAX_OPTIONS = 64 };
 
 static const char shared_help[] =
     "\nEvery command also takes:\n"
@@ -62,7 +62,7 @@ int command_next_option(int argc, char **argv)
         case ':':
             fail_usage("%s needs a value", argv[optind - 1]);
         case '?':
-            if (optopt > 0 && optopt < FIRST_LONG_OPTION && !text_after(argv[optind - 1], "--"))
+            if (optopt > 0 && optopt < OPTION_SOCKET && !text_after(argv[optind - 1], "--"))
                 fail_usage("unknown option -%c", optopt);
             fail_usage("unknown option %s", argv[optind - 1]);
         default:

@@ -31,8 +31,9 @@ struct command {
     int (*run)(int argc, char **argv);
 };
 
-/* Values for long options that have no letter start here. */
-enum { FIRST_LONG_OPTION = 256 };
+/* The values of long options that have no letter. A command's own start at FIRST_LONG_OPTION, and
+ * each set that commands share starts a hundred further on. */
+enum { OPTION_SOCKET = 256, OPTION_CONFIG, OPTION_JSON, FIRST_LONG_OPTION };
 
 /* Runs the command that argv[0] names. */
 int command_run(const struct command *command, int argc, char **argv);

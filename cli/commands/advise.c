@@ -6,10 +6,13 @@
 #include "cli/commands.h"
 #include "cli/render/terminal.h"
 #include "cli/source/run_sample.h"
-#include "cli/source/source.h"
 #include "cli/story/advice.h"
 #include "cli/story/job.h"
 #include "cli/story/survey.h"
+#include "cli/source/find.h"
+#include "cli/source/list.h"
+#include "cli/source/missing.h"
+#include "cli/source/tasks.h"
 
 enum { MOST_RUNS_LISTED = 8 };
 

@@ -10,12 +10,12 @@
 #include "cli/render/phrase.h"
 #include "cli/render/plot.h"
 #include "cli/render/terminal.h"
-#include "cli/source/source.h"
 #include "lib/advice/gpus.h"
 #include "lib/advice/holders.h"
 #include "lib/advice/parting.h"
 #include "lib/base/text.h"
 #include "lib/record/record_json.h"
+#include "cli/source/find.h"
 
 enum { PLOT_ROWS = 8, MOST_PARTS = 5 };
 
@@ -108,14 +108,14 @@ static bool has_more_parts(const struct record *record)
             record_share_matters(record, record->programs.items[MOST_PARTS].peak_bytes));
 }
 
-static struct cell cell_of(const char *column, const struct record *record)
+static int64_t number_of(const char *column, const struct record *record)
 {
-    return column_read(table_choose(&job_table, column).columns[0], record);
+return column_read(job_column(column), record).number;
 }
 
 static void add_fact(row_list *rows, const struct record *pair, const char *label, const char *name)
 {
-    const struct column *column = table_choose(&job_table, name).columns[0];
+    const struct column *column = job_column(name);
     struct row *row = add_row(rows, label, "");
     for (size_t side = 0; side < 2; side++)
         TEXT_SET(row->sides[side],
@@ -131,8 +131,8 @@ static void add_gpus(row_list *rows, const struct record *pair)
     if (pair[0].gpus.count > 1 || pair[1].gpus.count > 1)
         add_fact(rows, pair, "GPUs on a node", "GPUS");
     for (size_t i = 0; i < COUNT_OF(sizes); i++)
-        add_sizes(rows, sizes[i][0], "", cell_of(sizes[i][1], &pair[0]).number,
-                  cell_of(sizes[i][1], &pair[1]).number);
+        add_sizes(rows, sizes[i][0], "", number_of(sizes[i][1], &pair[0]),
+                  number_of(sizes[i][1], &pair[1]));
 }
 
 static void print_sides(const struct record *pair)
@@ -231,8 +231,8 @@ static void print_headline(const struct record *pair, size_t larger, const struc
             phrase_add(&line, " %c had an OOM kill, so its peak is only a floor.", "AB"[side]);
         else if (record_is_starved(&pair[side]))
             phrase_add(&line, " %c was starved, so its peak is only a floor.", "AB"[side]);
-    int64_t a_bytes = cell_of("GPU_PEAK", &pair[0]).number;
-    int64_t b_bytes = cell_of("GPU_PEAK", &pair[1]).number;
+    int64_t a_bytes = number_of("GPU_PEAK", &pair[0]);
+    int64_t b_bytes = number_of("GPU_PEAK", &pair[1]);
     if (known(a_bytes) && known(b_bytes))
         phrase_add(&line, " On one GPU, A held up to %s and B %s.", size_phrase(a_bytes).text,
                    size_phrase(b_bytes).text);
@@ -255,12 +255,10 @@ static void print_plots(struct stack *stacks, const char *subject)
     for (size_t side = 0; side < 2; side++) {
         stacks[side].top_bytes = top_bytes;
         stacks[side].span_ms = span_ms;
-        struct plot plot = plot_draw(&stacks[side], PLOT_ROWS, page_columns(), terminal_unicode());
-        stack_free(&stacks[side]);
-        if (plot.rows)
-            printf("\n  %c%s\n", "AB"[side], subject);
-        plot_print(stdout, &plot, terminal_colour(stdout));
-        plot_free(&plot);
+        struct phrase title = {0};
+phrase_add(&title, "%c%s", "AB"[side], subject);
+plot_print_stack(stdout, &stacks[side], PLOT_ROWS, title.text);
+stack_free(&stacks[side]);
     }
 }
 
@@ -293,8 +291,8 @@ static int run(int argc, char **argv)
         source.run_number = 0;
         runs[1] = source_find(&source, argv[optind + 1]);
     } else if (argc == optind && source.paths.count && source_given(&source)->count == 2) {
-        runs[0] = &source.given.items[1];
-        runs[1] = &source.given.items[0];
+        runs[0] = &source_given(&source)->items[1];
+        runs[1] = &source_given(&source)->items[0];
     } else {
         fail_usage("compare takes two jobs");
     }

@@ -10,7 +10,7 @@
 #include "lib/base/text.h"
 #include "lib/base/units.h"
 
-enum { OPTION_JSON = FIRST_LONG_OPTION, OPTION_SYSROOT };
+enum { OPTION_SYSROOT = FIRST_LONG_OPTION };
 
 /* systemd calls the daemon started before its helper is, which a busy node can take seconds over.
  */

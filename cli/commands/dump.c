@@ -2,17 +2,15 @@
 #include "cli/commands.h"
 #include "cli/render/csv.h"
 #include "cli/render/terminal.h"
-#include "cli/source/source.h"
 #include "lib/model/curve.h"
 #include "lib/record/record_json.h"
+#include "cli/source/find.h"
 
 enum {
     OPTION_CSV = FIRST_LONG_OPTION,
     OPTION_POINTS,
     OPTION_PROGRAMS,
-    OPTION_GPUS,
-    OPTION_AS_JSON
-};
+    OPTION_GPUS };
 
 /* Adds what a later release had in this point. `next` moves along the points that had any. */
 static void restore_point(json_t *json, const struct record *record, int64_t time_ms, size_t *next)
@@ -68,7 +66,7 @@ static int run(int argc, char **argv)
         csv |= option == OPTION_CSV;
         programs |= option == OPTION_PROGRAMS;
         gpus |= option == OPTION_GPUS;
-        json |= option == OPTION_AS_JSON;
+        json |= option == OPTION_JSON;
         if (option == OPTION_POINTS)
             most_points = (size_t)command_number("--points", optarg, 1, INT32_MAX);
     }
@@ -116,7 +114,7 @@ const struct command dump_command = {
         "  jobmem dump 4711 --points 2000 >4711.json\n",
     .short_options = SOURCE_SHORT_OPTIONS,
     .long_options = (const struct option[]){{"csv", no_argument, NULL, OPTION_CSV},
-                                            {"json", no_argument, NULL, OPTION_AS_JSON},
+                                            {"json", no_argument, NULL, OPTION_JSON},
                                             {"programs", no_argument, NULL, OPTION_PROGRAMS},
                                             {"gpus", no_argument, NULL, OPTION_GPUS},
                                             {"points", required_argument, NULL, OPTION_POINTS},

@@ -9,6 +9,7 @@
 #include "cli/dumps/indexer.h"
 #include "cli/epilog/dump_dir.h"
 #include "cli/epilog/identity.h"
+#include "lib/kernel/file.h"
 
 enum { OPTION_DIR = FIRST_LONG_OPTION };
 
@@ -20,10 +21,8 @@ static int index_user(const struct dump_tree *tree, int64_t uid, struct index_co
     /* A user who has no dumps yet has nothing to index. */
     if (path_fd < 0)
         return path_fd == -ENOENT ? 0 : path_fd;
-    int fd = openat(path_fd, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    int result = fd < 0 ? -errno : 0;
-    AUTO_DUMP_USER struct dump_user user = {tree, uid, fd < 0 ? NULL : allocated(fdopendir(fd))};
-    result = result ?: indexer_update(&user, counts);
+    AUTO_DUMP_USER struct dump_user user = {tree, uid, file_open_dir(path_fd, ".")};
+int result = user.folders ? indexer_update(&user, counts) : -errno;
     return result < 0
                ? error_set(error, result, "%s/%" PRId64 ": %s", tree->path, uid, strerror(-result))
                : 0;

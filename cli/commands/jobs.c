@@ -7,7 +7,8 @@
 #include "cli/render/job_table.h"
 #include "cli/source/shortlist.h"
 #include "cli/source/slurm_id.h"
-#include "cli/source/source.h"
+#include "cli/source/list.h"
+#include "cli/source/missing.h"
 
 enum { DEFAULT_LIMIT = 100 };
 enum { OPTION_ALL_USERS = FIRST_LONG_OPTION };

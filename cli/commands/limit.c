@@ -11,7 +11,7 @@
 #include "lib/base/text.h"
 #include "lib/base/units.h"
 
-enum { OPTION_PERCENT = FIRST_LONG_OPTION, OPTION_MIB, OPTION_HUMAN, OPTION_JSON, OPTION_SYSROOT };
+enum { OPTION_PERCENT = FIRST_LONG_OPTION, OPTION_MIB, OPTION_HUMAN, OPTION_SYSROOT };
 
 struct bound {
     const char *source;
@@ -31,7 +31,7 @@ static struct bound tightest_bound(const struct own_limit *own)
     const struct bound bounds[] = {
         {"node", own->node.total_bytes},
         {"cgroup", own->cgroup_bytes},
-        {"job", own->partly_hidden ? job_limit_bytes() : UNKNOWN},
+        {"job", own->partly_hidden ? own_job_limit_bytes() : UNKNOWN},
         /* Some schedulers enforce a request with these, and not with a cgroup. */
         {"rlimit", min_known(resource_limit_bytes(RLIMIT_AS), resource_limit_bytes(RLIMIT_DATA))},
     };

@@ -1,8 +1,6 @@
 /* jobmem node: the node's memory and who holds it, now, at a past moment or over time. */
-#include <inttypes.h>
 
 #include "cli/base/moment.h"
-#include "cli/base/numbers.h"
 #include "cli/base/user.h"
 #include "cli/client.h"
 #include "cli/commands.h"
@@ -18,13 +16,13 @@
 #include "cli/render/terminal.h"
 #include "lib/base/clock.h"
 #include "lib/base/text.h"
+#include "cli/node/state.h"
 
 enum {
     OPTION_AT = FIRST_LONG_OPTION,
     OPTION_HTML,
     OPTION_HOST,
-    PLOT_ROWS = 14,
-    MOST_RECENT_KILLS = 3
+    PLOT_ROWS = 14
 };
 
 static void fill_user(const void *row, struct cell *cell)
@@ -50,99 +48,29 @@ static const struct table table = {
     .default_columns = "JOBID,USER,NEEDED,CACHE,REQUESTED,LIMIT,NAME",
 };
 
-static struct phrase *add_sum(struct story *story, const char *label, int64_t bytes,
-                              const struct node_state *node)
+static bool wants_only_table(const struct table_options *options)
 {
-    struct phrase *line = story_add_fact(story, label);
-    phrase_add(line, "%s", size_phrase(bytes).text);
-    int64_t percent = share_percent(bytes, min_known(node->cap_bytes, node->total_bytes));
-    if (known(percent))
-        phrase_add(line, " (%" PRId64 "%% of the %s)", percent,
-                   known(node->cap_bytes) && node->cap_bytes < node->total_bytes ? "cap" : "node");
-    return line;
+return options->json || options->parsable || options->no_headings;
 }
 
-static void tell_sums(struct story *story, const struct node_state *node)
+/* The jobs and the GPUs, as part of a report. */
+static void print_tables(const struct node_state *node, struct table_options *options)
 {
-    add_sum(story, "Requested", node->requested_bytes, node);
-    struct phrase *limits = add_sum(story, "Limits", node->limit_bytes, node);
-    if (node->unlimited_job_count > 0)
-        phrase_add(limits, "; %" PRId64 " job%s without one", node->unlimited_job_count,
-                   plural(node->unlimited_job_count));
-    phrase_add(add_sum(story, "Needed", node->needed_bytes, node), ", beside %s of cache",
-               size_phrase(node->cache_bytes).text);
-    if (node->other_job_count > 0)
-        phrase_add(story_add_fact(story, "Others"),
-                   "%s of that is needed by %" PRId64 " job%s of other users, who requested %s",
-                   size_phrase(node->other_needed_bytes).text, node->other_job_count,
-                   plural(node->other_job_count), size_phrase(node->other_requested_bytes).text);
-}
-
-static void tell_cause(struct story *story, struct client *client, int64_t time_ms,
-                       int64_t total_bytes)
-{
-    struct node_cause cause;
-    node_cause_fetch(client, time_ms, &cause);
-    story_add_cause(story, &cause, total_bytes);
-    node_cause_free(&cause);
-}
-
-/* Adds the kills of the day before, and who held the node if it ran out then or is short now. */
-static void tell_trouble(struct story *story, struct client *client, const struct node_state *node,
-                         bool past)
-{
-    int64_t time_ms = past ? node->time_ms : clock_wall_ms();
-    struct node_window window = {max_of(time_ms - DAY_MS, 0), time_ms + SECOND_MS, 1};
-    struct node_events events;
-    int status = node_events_fetch(client, &window, &events);
-    if (status != EXIT_OK && !client_met_old_daemon(client))
-        phrase_add(story_add_fact(story, "Kills"), "not known: %s", client->error.text);
-    int64_t ran_out_ms = events.last_node_kill_ms;
-    if (known(ran_out_ms)) {
-        phrase_add(&story->headline, " It ran out of memory at %s.",
-                   moment_text(ran_out_ms, MOMENT_FULL).text);
-        if (events.admin)
-            tell_cause(story, client, ran_out_ms, node->total_bytes);
+options->inset = !options->columns && !options->bytes;
+    if (node->jobs.count) {
+        putchar('\n');
+        table_print(stdout, &table, options, node->jobs.items, node->jobs.count);
     }
-    /* The headline is about one moment. A shortage long after the kill is another story. */
-    if (events.admin && node_is_short(node->total_bytes, node->available_bytes) &&
-        time_ms - ran_out_ms > MINUTE_MS)
-        tell_cause(story, client, time_ms, known(ran_out_ms) ? UNKNOWN : node->total_bytes);
-    if (events.job_kill_count > 0 || events.outside_kill_count > 0 ||
-        events.unplaced_kill_count > 0)
-        story_add_node_kills(story, &events, MOST_RECENT_KILLS,
-                             past ? " in the day before" : " in the last day", time_ms);
-    fields_free(&node_events_shape, &events);
-}
-
-static void tell_state(struct story *story, const struct node_state *node, bool past)
-{
-    phrase_add(&story->headline, "%s %s %s available of %s installed",
-               *node->host ? node->host : "The node", past ? "had" : "has",
-               size_phrase(node->available_bytes).text, size_phrase(node->total_bytes).text);
-    if (past)
-        phrase_add(&story->headline, " at %s", moment_text(node->time_ms, MOMENT_FULL).text);
-    phrase_add(&story->headline, ".");
-
-    phrase_add(story_add_fact(story, "Jobs"), "%" PRId64, or_zero(node->job_count));
-    if (known(node->cap_bytes))
-        phrase_add(story_add_fact(story, "Cap"), "%s, shared by all jobs",
-                   size_phrase(node->cap_bytes).text);
-    if (node->job_count > 0)
-        tell_sums(story, node);
-    if (node->swap_total_bytes > 0)
-        phrase_add(story_add_fact(story, "Swap"), "%s free of %s",
-                   size_phrase(node->swap_free_bytes).text,
-                   size_phrase(node->swap_total_bytes).text);
+    node_print_gpus(stdout, node, options->bytes);
 }
 
 static void print_overview(struct client *client, const struct node_state *node, bool past)
 {
     AUTO_STORY struct story story = {0};
-    tell_state(&story, node, past);
+    story_add_node_state(&story, node, past);
     if (!past)
         story_add_node_leftovers(&story, client, node);
-    tell_trouble(&story, client, node, past);
+    story_add_node_trouble(&story, client, node, past);
     story_print_evidence(stdout, &story, terminal_colour(stdout));
 }
 
@@ -154,11 +82,7 @@ static void print_past(const struct node_past *past, const struct story *story, 
         return;
     }
     story_print_evidence(stdout, story, terminal_colour(stdout));
-    struct plot plot = plot_draw(&stack, PLOT_ROWS, page_columns(), terminal_unicode());
-    if (plot.rows)
-        putchar('\n');
-    plot_print(stdout, &plot, terminal_colour(stdout));
-    plot_free(&plot);
+    plot_print_stack(stdout, &stack, PLOT_ROWS, NULL);
 }
 
 static int run_past(int64_t since_ms, int64_t until_ms, bool json, bool html)
@@ -197,37 +121,14 @@ static int run_past(int64_t since_ms, int64_t until_ms, bool json, bool html)
     return status;
 }
 
-static void tell_age(struct story *story, const struct node_saved *saved, int64_t earlier_ms)
-{
-    struct phrase *line = story_add_fact(story, "As of");
-    phrase_add(line, "%s, %s ago: ", moment_text(saved->snapshot_ms, MOMENT_FULL).text,
-               duration_text(snapshot_age_ms(saved->snapshot_ms)).text);
-    if (snapshot_is_overdue(saved->snapshot_ms, saved->snapshot_interval_ms))
-        phrase_add(line, "the last snapshot before the node went down, its daemon stopped or it "
-                         "could save no more");
-    else
-        phrase_add(line, "a snapshot, saved every %s",
-                   duration_text(saved->snapshot_interval_ms).text);
-    if (known(earlier_ms))
-        phrase_add(story_add_fact(story, "Earlier"),
-                   "the daemon started at %s; --at %s shows the last snapshot before that",
-                   moment_text(saved->started_ms, MOMENT_FULL).text,
-                   moment_text(earlier_ms + SECOND_MS, "%Y-%m-%dT%H:%M:%S").text);
-}
-
 static void print_saved(struct node_saved *saved, int64_t earlier_ms, struct table_options *options)
 {
     const struct node_state *node = &saved->node;
     AUTO_STORY struct story state = {0}, before = node_story_tell(&saved->past, &saved->cause);
-    tell_state(&state, node, true);
-    tell_age(&state, saved, earlier_ms);
+    story_add_node_state(&state, node, true);
+    story_add_snapshot_age(&state, saved, earlier_ms);
     story_print_evidence(stdout, &state, terminal_colour(stdout));
-    options->inset = !options->columns && !options->bytes;
-    if (node->jobs.count) {
-        putchar('\n');
-        table_print(stdout, &table, options, node->jobs.items, node->jobs.count);
-    }
-    node_print_gpus(stdout, node, options->bytes);
+    print_tables(node, options);
     putchar('\n');
     print_past(&saved->past, &before, false);
 }
@@ -240,11 +141,11 @@ static int run_saved(const char *host, int64_t at_ms, struct table_options *opti
     int64_t earlier_ms = node_saved_load(host, at_ms, &saved);
     if (html) {
         AUTO_STORY struct story story = node_story_tell(&saved.past, &saved.cause);
-        tell_age(&story, &saved, earlier_ms);
+        story_add_snapshot_age(&story, &saved, earlier_ms);
         print_past(&saved.past, &story, true);
     } else if (options->json && !options->columns) {
         print_json_line(stdout, node_saved_to_json(&saved));
-    } else if (options->json || options->parsable || options->no_headings) {
+    } else if (wants_only_table(options)) {
         table_print(stdout, &table, options, saved.node.jobs.items, saved.node.jobs.count);
         complain("this is a snapshot from %s ago",
                  duration_text(snapshot_age_ms(saved.snapshot_ms)).text);
@@ -253,6 +154,45 @@ static int run_saved(const char *host, int64_t at_ms, struct table_options *opti
     }
     node_saved_free(&saved);
     return EXIT_OK;
+}
+
+static void print_moment(struct client *client, struct node_state *node, bool past, struct table_options *options)
+{
+    if (options->json && !options->columns) {
+        if (options->sort)
+            table_sort(&table, options->sort, node->jobs.items, node->jobs.count);
+        json_t *json = allocated(fields_to_json(&node_state_shape, node, FIELDS_SUMMARY));
+        node_json_add_leftovers(json, client, node);
+        print_json_line(stdout, json);
+    } else if (wants_only_table(options)) {
+        table_print(stdout, &table, options, node->jobs.items, node->jobs.count);
+    } else {
+        print_overview(client, node, past);
+        print_tables(node, options);
+    }
+}
+
+static int run_moment(int64_t at_ms, struct table_options *options)
+{
+    AUTO_CLIENT struct client client = client_new(command_socket());
+    struct node_state node;
+    int status = client_get_node(&client, at_ms, &node);
+    if (status != EXIT_OK) {
+        complain("%s", client.error.text);
+        if (status == EXIT_NO_DAEMON && known(command_config()->snapshot_interval_ms))
+            complain("--host NAME reads a node's snapshot, and needs no daemon");
+    } else if (known(at_ms) && !known(node.available_bytes) && node.job_count <= 0) {
+        if (options->json && !options->columns)
+            print_json_line(stdout, fields_to_json(&node_state_shape, &node, FIELDS_SUMMARY));
+        complain("%s was not observed at %s: the node was down, or the daemon was stopped or "
+                 "stalled",
+                 *node.host ? node.host : "the node", moment_text(at_ms, MOMENT_FULL).text);
+        status = EXIT_FAILED;
+    } else {
+        print_moment(&client, &node, known(at_ms), options);
+    }
+    fields_free(&node_state_shape, &node);
+    return status;
 }
 
 static int run(int argc, char **argv)
@@ -289,40 +229,7 @@ static int run(int argc, char **argv)
         return run_past(since_ms, until_ms, options.json, html);
     }
 
-    AUTO_CLIENT struct client client = client_new(command_socket());
-    struct node_state node;
-    int status = client_get_node(&client, at_ms, &node);
-    bool table_only = options.json || options.parsable || options.no_headings;
-    if (status != EXIT_OK) {
-        complain("%s", client.error.text);
-        if (status == EXIT_NO_DAEMON && known(command_config()->snapshot_interval_ms))
-            complain("--host NAME reads a node's snapshot, and needs no daemon");
-    } else if (known(at_ms) && !known(node.available_bytes) && node.job_count <= 0) {
-        if (options.json && !options.columns)
-            print_json_line(stdout, fields_to_json(&node_state_shape, &node, FIELDS_SUMMARY));
-        complain("%s was not observed at %s: the node was down, or the daemon was stopped or "
-                 "stalled",
-                 *node.host ? node.host : "the node", moment_text(at_ms, MOMENT_FULL).text);
-        status = EXIT_FAILED;
-    } else if (options.json && !options.columns) {
-        if (options.sort)
-            table_sort(&table, options.sort, node.jobs.items, node.jobs.count);
-        json_t *json = allocated(fields_to_json(&node_state_shape, &node, FIELDS_SUMMARY));
-        node_json_add_leftovers(json, &client, &node);
-        print_json_line(stdout, json);
-    } else {
-        options.inset = !table_only && !options.columns && !options.bytes;
-        if (!table_only)
-            print_overview(&client, &node, known(at_ms));
-        if (!table_only && node.jobs.count)
-            putchar('\n');
-        if (table_only || node.jobs.count)
-            table_print(stdout, &table, &options, node.jobs.items, node.jobs.count);
-        if (!table_only)
-            node_print_gpus(stdout, &node, options.bytes);
-    }
-    fields_free(&node_state_shape, &node);
-    return status;
+    return run_moment(at_ms, &options);
 }
 
 static void print_columns(void)

@@ -7,8 +7,9 @@
 #include "cli/report/group_table.h"
 #include "cli/report/page.h"
 #include "cli/report/words.h"
-#include "cli/source/source.h"
 #include "lib/base/clock.h"
+#include "cli/source/list.h"
+#include "cli/dumps/skipped.h"
 
 enum { OPTION_BY = FIRST_LONG_OPTION, OPTION_HTML };
 

@@ -7,11 +7,13 @@
 #include "cli/render/job_stack.h"
 #include "cli/render/plot.h"
 #include "cli/render/terminal.h"
-#include "cli/source/source.h"
 #include "cli/story/job.h"
 #include "cli/story/survey.h"
 #include "lib/advice/gpus.h"
 #include "lib/record/record_json.h"
+#include "cli/source/find.h"
+#include "cli/source/missing.h"
+#include "cli/source/tasks.h"
 
 enum { OPTION_HTML = FIRST_LONG_OPTION, PLOT_ROWS = 10, GPU_PLOT_ROWS = 8, MOST_TASKS_LISTED = 10 };
 
@@ -37,25 +39,15 @@ static void print_gpu_plot(const struct execution *execution, const struct gpu *
 {
     const struct record *record = execution_worst(execution);
     AUTO_STACK struct stack stack = gpu_stack(record, gpu);
-    struct plot plot = plot_draw(&stack, GPU_PLOT_ROWS, page_columns(), terminal_unicode());
-    if (plot.rows) {
-        putchar('\n');
-        print_wrapped(stdout, "  ", gpu_stack_title(record, gpu, execution->nodes.count > 1).text);
-    }
-    plot_print(stdout, &plot, terminal_colour(stdout));
-    plot_free(&plot);
+    struct phrase title = gpu_stack_title(record, gpu, execution->nodes.count > 1);
+plot_print_stack(stdout, &stack, GPU_PLOT_ROWS, title.text);
 }
 
 static void print_report(const struct execution *execution, const struct story *story, bool all)
 {
-    bool colour = terminal_colour(stdout);
-    story_print_evidence(stdout, story, colour);
+    story_print_evidence(stdout, story, terminal_colour(stdout));
     AUTO_STACK struct stack stack = job_stack(execution_worst(execution));
-    struct plot plot = plot_draw(&stack, PLOT_ROWS, page_columns(), terminal_unicode());
-    if (plot.rows)
-        putchar('\n');
-    plot_print(stdout, &plot, colour);
-    plot_free(&plot);
+    plot_print_stack(stdout, &stack, PLOT_ROWS, NULL);
     LIST_EACH (gpu, &execution_worst(execution)->gpus)
         if (all || gpu == record_fullest_gpu(execution_worst(execution)))
             print_gpu_plot(execution, gpu);

@@ -11,11 +11,10 @@
 #include "lib/base/clock.h"
 #include "lib/base/text.h"
 #include "lib/base/units.h"
-#include "lib/kernel/proc.h"
 #include "lib/record/warning.h"
-#include "lib/sched/scheduler.h"
+#include "cli/own/job.h"
 
-enum { OPTION_ABOVE = FIRST_LONG_OPTION, OPTION_WITHIN, OPTION_SCHEDULER, OPTION_JSON };
+enum { OPTION_ABOVE = FIRST_LONG_OPTION, OPTION_WITHIN, OPTION_SCHEDULER };
 
 enum {
     /* A daemon without watches finds a new job at its next rescan, and then has to name it. */
@@ -234,26 +233,6 @@ static int report(const struct standing *standing, bool as_json)
     return warns ? EXIT_OK : EXIT_JOB_ENDED;
 }
 
-static const char *own_variable(const char *name)
-{
-    return getenv(name);
-}
-
-static void describe_caller(struct waiter *waiter)
-{
-    static struct hook_facts facts;
-    struct hook_input input = {own_variable, (char *[]){NULL}, NULL};
-    const struct scheduler *scheduler = scheduler_read_hook(waiter->scheduler, &input, &facts);
-    if (scheduler) {
-        waiter->scheduler = scheduler->name;
-        waiter->id = facts.job_id;
-    }
-    AUTO_CLOSE int proc_fd = open("/proc", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    if (proc_read_own_cgroup(proc_fd, waiter->cgroup, sizeof waiter->cgroup) <= 0 ||
-        !*waiter->cgroup)
-        TEXT_SET(waiter->cgroup, "/");
-}
-
 static int64_t parse_percent(const char *text)
 {
     char number[16];
@@ -280,10 +259,9 @@ static int run(int argc, char **argv)
     if (argc - optind > 1)
         fail_usage("wait takes one job at most");
     waiter.named = optind < argc;
-    if (!waiter.named)
-        describe_caller(&waiter);
-    else if (!*(waiter.id = argv[optind]) || strlen(waiter.id) >= ID_SIZE)
-        fail_usage("the job's id is %s", *waiter.id ? "too long" : "empty");
+    waiter.id = waiter.named ? argv[optind] : own_job_id(&waiter.scheduler);
+if (!waiter.named) own_cgroup(waiter.cgroup);
+else if (!*waiter.id || strlen(waiter.id) >= ID_SIZE) fail_usage("the job's id is %s", *waiter.id ? "too long" : "empty");
 
     /* A shell with a terminal is no sign of a job that is over: its user may be thinking. */
     int terminal_fd = open("/dev/tty", O_RDONLY | O_NONBLOCK | O_CLOEXEC);

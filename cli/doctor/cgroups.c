@@ -10,7 +10,7 @@
 #include "lib/kernel/file.h"
 #include "lib/sched/walk.h"
 
-struct survey {
+struct inventory {
     const struct cgroup_mount *mount;
     LIST_OF(struct layout_state) layouts;
     int64_t job_count, unaccounted_count, unlimited_count;
@@ -31,50 +31,50 @@ static void report_no_controller(struct checkup *checkup, const char *mount_path
 }
 
 /* Says whether the memory controller is switched on for this directory. */
-static bool look_at(struct survey *survey, const char *path)
+static bool look_at(struct inventory *inventory, const char *path)
 {
     struct cgroup cgroup;
     int64_t bytes;
-    bool accounted = cgroup_open(&cgroup, survey->mount, survey->mount->fd, path, 0) == 0 &&
+    bool accounted = cgroup_open(&cgroup, inventory->mount, inventory->mount->fd, path, 0) == 0 &&
                      cgroup_read_total(&cgroup, &bytes) == 0;
-    survey->accounted_seen |= accounted;
-    survey->peak_seen |= accounted && known(cgroup_read_peak(&cgroup));
+    inventory->accounted_seen |= accounted;
+    inventory->peak_seen |= accounted && known(cgroup_read_peak(&cgroup));
     cgroup_close(&cgroup);
     return accounted;
 }
 
 static void on_container(void *context, const char *path)
 {
-    struct survey *survey = context;
-    if (!survey->peak_seen)
-        look_at(survey, path);
+    struct inventory *inventory = context;
+    if (!inventory->peak_seen)
+        look_at(inventory, path);
 }
 
 /* One entry for each scheduler, with the first place where it was seen. */
-static void add_layout(struct survey *survey, const struct layout_state *seen)
+static void add_layout(struct inventory *inventory, const struct layout_state *seen)
 {
-    LIST_EACH (layout, &survey->layouts)
+    LIST_EACH (layout, &inventory->layouts)
         if (text_equal(layout->scheduler, seen->scheduler)) {
             layout->job_count += seen->job_count;
             return;
         }
-    *MUST_ADD(&survey->layouts) = *seen;
+    *MUST_ADD(&inventory->layouts) = *seen;
 }
 
 static void on_job(void *context, const struct found_job *job)
 {
-    struct survey *survey = context;
-    bool accounted = look_at(survey, job->path);
-    if (faccessat(survey->mount->fd, job->path, F_OK, 0) < 0) /* it has just ended */
+    struct inventory *inventory = context;
+    bool accounted = look_at(inventory, job->path);
+    if (faccessat(inventory->mount->fd, job->path, F_OK, 0) < 0) /* it has just ended */
         return;
-    survey->job_count++;
-    survey->unaccounted_count += !accounted;
-    survey->unlimited_count +=
-        accounted && !known(cgroup_read_limit(survey->mount, survey->mount->fd, job->path));
+    inventory->job_count++;
+    inventory->unaccounted_count += !accounted;
+    inventory->unlimited_count +=
+        accounted && !known(cgroup_read_limit(inventory->mount, inventory->mount->fd, job->path));
     struct layout_state layout = {.job_count = 1};
     TEXT_SET(layout.scheduler, job->scheduler_name);
     TEXT_SET(layout.path, job->path);
-    add_layout(survey, &layout);
+    add_layout(inventory, &layout);
 }
 
 static void report_no_layout(struct checkup *checkup)
@@ -94,15 +94,15 @@ static void report_no_layout(struct checkup *checkup)
                 "No job was found. Looked for %s.", places);
 }
 
-static void report_layouts(struct checkup *checkup, struct survey *survey)
+static void report_layouts(struct checkup *checkup, struct inventory *inventory)
 {
     if (checkup->daemon)
         LIST_EACH (seen, &checkup->daemon->layouts) {
             struct layout_state earlier = *seen;
             earlier.job_count = 0;
-            add_layout(survey, &earlier);
+            add_layout(inventory, &earlier);
         }
-    LIST_EACH (layout, &survey->layouts) {
+    LIST_EACH (layout, &inventory->layouts) {
         if (layout->job_count)
             checkup_add(checkup, "layouts", GRADE_OK, NULL, "%s: %" PRId64 " job%s, %s %s.",
                         layout->scheduler, layout->job_count, plural(layout->job_count),
@@ -112,36 +112,36 @@ static void report_layouts(struct checkup *checkup, struct survey *survey)
                         "%s: no job now; earlier ones were in %s.", layout->scheduler,
                         layout->path);
     }
-    if (!survey->layouts.count)
+    if (!inventory->layouts.count)
         report_no_layout(checkup);
-    if (survey->unaccounted_count)
+    if (inventory->unaccounted_count)
         checkup_add(checkup, "controller", GRADE_PROBLEM,
                     "Have the scheduler account for memory (Slurm: ConstrainRAMSpace=yes), and "
                     "give its unit Delegate=yes.",
                     "The memory controller is off for %" PRId64 " of %" PRId64 " job%s.",
-                    survey->unaccounted_count, survey->job_count, plural(survey->job_count));
+                    inventory->unaccounted_count, inventory->job_count, plural(inventory->job_count));
 }
 
-static void report_jobs(struct checkup *checkup, const struct survey *survey)
+static void report_jobs(struct checkup *checkup, const struct inventory *inventory)
 {
-    if (survey->peak_seen)
+    if (inventory->peak_seen)
         checkup_add(checkup, "kernel_peak", GRADE_OK, NULL,
                     "The kernel keeps each job's peak, so spikes between samples are caught.");
-    else if (survey->accounted_seen)
+    else if (inventory->accounted_seen)
         checkup_add(checkup, "kernel_peak", GRADE_WARNING, "Linux has memory.peak from 5.19.",
                     "This kernel keeps no peak, so a very brief spike can be missed.");
     else
         checkup_add(checkup, "kernel_peak", GRADE_NOTE, NULL,
                     "No cgroup is accounted yet, so there is no peak to look at.");
 
-    if (survey->unlimited_count)
+    if (inventory->unlimited_count)
         checkup_add(checkup, "limits", GRADE_WARNING,
                     "Have the scheduler enforce requests (Slurm: ConstrainRAMSpace=yes; HTCondor: "
                     "CGROUP_MEMORY_LIMIT_POLICY = hard).",
                     "No memory limit is set for %" PRId64 " of %" PRId64
                     " job%s. Such a job can get its neighbours killed.",
-                    survey->unlimited_count, survey->job_count, plural(survey->job_count));
-    else if (survey->job_count > survey->unaccounted_count)
+                    inventory->unlimited_count, inventory->job_count, plural(inventory->job_count));
+    else if (inventory->job_count > inventory->unaccounted_count)
         checkup_add(checkup, "limits", GRADE_OK, NULL, "Every job has a memory limit.");
 }
 
@@ -161,19 +161,19 @@ void check_cgroups(struct checkup *checkup)
                 mount.version, mount.path);
 
     snprintf(path, sizeof path, "%s/etc/passwd", checkup->sysroot);
-    struct survey survey = {.mount = &mount};
+    struct inventory inventory = {.mount = &mount};
     struct walk walk = {.mount = &mount,
                         .config = checkup->config,
                         .delegation = walk_find_delegation(path),
                         .on_container = on_container,
                         .on_job = on_job,
-                        .context = &survey};
+                        .context = &inventory};
     int result = walk_cgroups(&walk, "");
     if (result < 0)
         checkup_add(checkup, "layouts", GRADE_WARNING, NULL, "Part of the tree is unreadable: %s.",
                     strerror(-result));
-    report_layouts(checkup, &survey);
-    report_jobs(checkup, &survey);
-    list_free(&survey.layouts);
+    report_layouts(checkup, &inventory);
+    report_jobs(checkup, &inventory);
+    list_free(&inventory.layouts);
     cgroup_mount_close(&mount);
 }

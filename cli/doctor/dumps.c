@@ -9,14 +9,14 @@
 #include "lib/base/cleanup.h"
 #include "lib/base/text.h"
 #include "lib/base/units.h"
+#include "lib/kernel/file.h"
 
 static const char check[] = "dump_dir";
 
 /* The uid whose directory is a symlink, a file or someone else's; or UNKNOWN. */
 static int64_t find_squatted(int dir_fd)
 {
-    int fd = openat(dir_fd, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    AUTO_CLOSEDIR DIR *users = fd < 0 ? NULL : fdopendir(fd);
+    AUTO_CLOSEDIR DIR *users = file_open_dir(dir_fd, ".");
     for (struct dirent *user; users && (user = readdir(users));) {
         int64_t uid = text_number(user->d_name);
         struct stat status;

@@ -13,6 +13,9 @@ struct dump_query {
 
 #define DUMP_QUERY_ALL ((struct dump_query){.since_ms = UNKNOWN, .until_ms = UNKNOWN})
 
+/* For one id. The query points at `key`, and has nothing to free. */
+struct dump_query dump_query_of_id(struct dump_name *key, const char *id);
+
 /* Fields with tabs between them: the folder's name and its ctime, the first and last start and the
  * last end of its dumps, and then their ids, names and comments, each behind a letter. */
 struct card {

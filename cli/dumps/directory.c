@@ -9,6 +9,7 @@
 #include "cli/base/stall.h"
 #include "cli/command.h"
 #include "lib/base/text.h"
+#include "cli/dumps/skipped.h"
 
 struct path {
     char text[PATH_MAX];
@@ -169,14 +170,21 @@ int dump_tree_list_users(const struct dump_tree *tree, int64_t only_uid, number_
     return -errno;
 }
 
+int64_t dump_name_start_ms(const char *name, const char *suffix)
+{
+    if (!text_ends_with(name, suffix))
+        return UNKNOWN;
+    const char *dot = memrchr(name, '.', strlen(name) - strlen(suffix));
+    const char *cursor = dot ? dot + 1 : "";
+    int64_t start_ms = text_take_number(&cursor);
+    return text_equal(cursor, suffix) ? start_ms : UNKNOWN;
+}
+
 int64_t dump_file_start_ms(const char *name)
 {
     /* A smaller number is some count, or a time in seconds. */
     const int64_t earliest_ms = 100000000000;
-    if (!text_ends_with(name, ".json"))
-        return UNKNOWN;
-    const char *dot = memrchr(name, '.', strlen(name) - strlen(".json"));
-    const char *cursor = dot ? dot + 1 : "";
-    int64_t start_ms = text_take_number(&cursor);
-    return text_equal(cursor, ".json") && start_ms >= earliest_ms ? start_ms : UNKNOWN;
+    int64_t start_ms = dump_name_start_ms(name, ".json");
+    return start_ms >= earliest_ms ? start_ms : UNKNOWN;
 }
+

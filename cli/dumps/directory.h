@@ -53,6 +53,9 @@ bool dump_folder_read(const struct dump_user *user, const char *folder, dump_lis
 bool dump_file_read(const struct dump_user *user, int folder_fd, const char *folder,
                     const char *name, dump_list *dumps);
 
+/* The number in a name that ends in ".NUMBER" and `suffix`; else UNKNOWN. */
+int64_t dump_name_start_ms(const char *name, const char *suffix);
+
 /* The start that the name of a dump gives; UNKNOWN if the epilog would not have named it so. */
 int64_t dump_file_start_ms(const char *name);
 

@@ -1,7 +1,7 @@
 /* The GPUs of a job, over all its nodes. */
 #pragma once
 
-#include "cli/dumps/merge.h"
+#include "cli/dumps/execution.h"
 #include "lib/advice/gpus.h"
 
 typedef LIST_OF(struct gpu_use) gpu_use_list;

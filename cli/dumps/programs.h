@@ -2,7 +2,7 @@
  * one node, so nothing is added up: each program is shown where it was largest. */
 #pragma once
 
-#include "cli/dumps/merge.h"
+#include "cli/dumps/execution.h"
 
 struct job_program {
     struct program program; /* on the node where its peak was highest */

@@ -12,13 +12,13 @@
 #include "cli/dumps/peers.h"
 #include "lib/base/cleanup.h"
 #include "lib/base/text.h"
-#include "lib/config/group.h"
 #include "lib/kernel/file.h"
+#include "cli/dumps/skipped.h"
 
-enum { FIRST_WINDOW_BYTES = 1 << 20, MAX_DUMP_BYTES = 256 << 20, MAX_COMPLAINTS = 50 };
+enum { FIRST_WINDOW_BYTES = 1 << 20, MAX_DUMP_BYTES = 256 << 20 };
 
 static FILE *spool;
-static bool told_of_loss;
+
 
 /* The part of an input that is in memory. */
 struct window {
@@ -46,59 +46,6 @@ void dump_list_free(dump_list *dumps)
     LIST_EACH (dump, dumps)
         dump_free(dump);
     list_free(dumps);
-}
-
-void dumps_complain(const char *path, const char *cause)
-{
-    static int count;
-    told_of_loss = true;
-    if (count < MAX_COMPLAINTS)
-        complain("skipping %s: %s", path, cause);
-    else if (count == MAX_COMPLAINTS)
-        complain("more is skipped, and not named");
-    count += count <= MAX_COMPLAINTS;
-}
-
-static bool should_see_all(void)
-{
-    if (geteuid() == 0)
-        return true;
-    int64_t gid = group_find_gid(command_config()->admin_group);
-    return known(gid) && (gid == getegid() || group_member((gid_t)gid));
-}
-
-void dumps_complain_of_closed(const char *path)
-{
-    static bool considered;
-    if (considered)
-        return;
-    considered = true;
-    if (!should_see_all())
-        return;
-    told_of_loss = true;
-    if (geteuid() == 0)
-        complain("dumps are left out, since root may not read %s; where the storage squashes root, "
-                 "ask as the job's owner or a member of admin_group",
-                 path);
-    else
-        complain("dumps are left out, since you may not read %s; it needs the group %s and mode "
-                 "2750, and the file server must know you as a member",
-                 path, command_config()->admin_group);
-}
-
-void dumps_complain_of_unlisted(const char *path)
-{
-    static bool considered;
-    if (!considered && should_see_all()) {
-        complain("other users' dumps are left out, since you may not list %s", path);
-        told_of_loss = true;
-    }
-    considered = true;
-}
-
-bool dumps_were_left_out(void)
-{
-    return told_of_loss;
 }
 
 /* Drops what was scanned and reads on. Returns why it cannot, or NULL. */

@@ -33,18 +33,7 @@ void dumps_read_below(const char *path, dump_list *dumps);
 /* Whether a file in a directory is worth reading: not hidden or half written, and named as JSON. */
 bool dump_file_name(const char *name);
 
-/* Names what is left out, and why. After many it falls silent. */
-void dumps_complain(const char *path, const char *cause);
 
-/* For a directory that the caller may not read. Most are rightly closed to a user, so only root and
- * the admin group are told, once. */
-void dumps_complain_of_closed(const char *path);
-
-/* The same for a dump directory that can be entered and not listed. */
-void dumps_complain_of_unlisted(const char *path);
-
-/* Whether any of these complaints was made. */
-bool dumps_were_left_out(void);
 
 /* Fills dump->record.curve. */
 int dump_load_curve(struct dump *dump, struct error *error);

@@ -5,7 +5,6 @@
 #include "cli/base/numbers.h"
 #include "cli/command.h"
 #include "cli/dumps/index.h"
-#include "lib/base/text.h"
 
 void dump_search(const struct dump_user *user, const struct dump_query *query, bool needs_starts,
                  folder_visitor *visit, void *context)
@@ -38,10 +37,7 @@ bool dump_search_quickly(const struct dump_user *user, const char *id, folder_vi
     if (!user->folders)
         return false;
     struct dump_name key, own = dump_name_of(id);
-    TEXT_SET(key.text, id);
-    struct dump_query query = DUMP_QUERY_ALL;
-    query.ids.items = &key;
-    query.ids.count = 1;
+    struct dump_query query = dump_query_of_id(&key, id);
 
     AUTO_JSON json_t *seen = allocated(json_object());
     is_first_sight(seen, own.text);

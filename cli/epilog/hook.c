@@ -8,13 +8,9 @@
 #include "cli/epilog/supervisor.h"
 #include "lib/kernel/file.h"
 #include "lib/sched/variables.h"
+#include "cli/own/job.h"
 
 enum { MOST_AD_BYTES = 4 << 20, END_RETRY_MS = 50, END_RETRIES = 10 };
-
-static const char *hook_variable(const char *name)
-{
-    return getenv(name);
-}
 
 /* NULL where the scheduler passes no ad. */
 static json_t *read_ad(const struct scheduler *scheduler)
@@ -90,7 +86,7 @@ static int finish(struct client *client, const json_t *request, struct record *r
 void hook_run(const struct delivery *delivery, const char *scheduler_name, char *const *arguments)
 {
     AUTO_JSON json_t *ad = read_ad(scheduler_name ? scheduler_find(scheduler_name) : NULL);
-    struct hook_input input = {hook_variable, arguments, ad};
+    struct hook_input input = {own_variable, arguments, ad};
     struct hook_facts facts;
     const struct scheduler *scheduler = scheduler_read_hook(scheduler_name, &input, &facts);
     if (!scheduler) {

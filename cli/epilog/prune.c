@@ -10,6 +10,7 @@
 #include "cli/epilog/supervisor.h"
 #include "cli/epilog/upkeep.h"
 #include "lib/base/text.h"
+#include "lib/kernel/file.h"
 
 struct pruning {
     const struct delivery *delivery;
@@ -20,9 +21,8 @@ struct pruning {
 /* The entries of the directory that an O_PATH descriptor names. */
 static DIR *list(struct pruning *pruning, int path_fd, const char *path)
 {
-    int fd = openat(path_fd, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    if (fd >= 0)
-        return allocated(fdopendir(fd));
+    DIR *entries = file_open_dir(path_fd, ".");
+if (entries) return entries;
     complain("cannot prune %s: %s", path, strerror(errno));
     pruning->status = EXIT_FAILED;
     return NULL;

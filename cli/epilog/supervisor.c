@@ -1,6 +1,5 @@
 #include "cli/epilog/supervisor.h"
 
-#include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdarg.h>
@@ -148,10 +147,6 @@ static int follow(pid_t child, int output_fd)
 
 int supervise(int (*work)(int argc, char **argv), int argc, char **argv)
 {
-    /* A scheduler may start a hook with these closed, and the pipe must not take their place. */
-    for (int fd = 0; fd <= STDERR_FILENO; fd++)
-        if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", O_RDWR) < 0)
-            return EXIT_OK;
     signal(SIGALRM, leave_now);
     signal(SIGCHLD, SIG_DFL);
     signal(SIGPIPE, SIG_IGN);

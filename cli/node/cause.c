@@ -7,11 +7,6 @@
  * node to another, so less time counts before the moment than after it. */
 enum { FRESH_BEFORE_MS = 3000, FRESH_AFTER_MS = 10000 };
 
-bool client_met_old_daemon(const struct client *client)
-{
-    return text_equal(client->error_code, "bad_request");
-}
-
 static bool is_fresh(const struct node_cause *cause, int64_t time_ms)
 {
     return time_ms >= cause->time_ms - FRESH_BEFORE_MS &&

@@ -22,5 +22,4 @@ void node_cause_fetch(struct client *client, int64_t time_ms, struct node_cause 
 void node_cause_choose(struct node_cause *cause);
 void node_cause_free(struct node_cause *cause);
 
-/* Whether the request failed only because the daemon does not know the verb. */
-bool client_met_old_daemon(const struct client *client);
+

@@ -19,25 +19,11 @@ static json_t *window_arguments(const struct node_window *window)
                                (json_int_t)window->span_count));
 }
 
-static int read_member(struct client *client, const json_t *reply, const char *key,
-                       const struct shape *shape, void *object)
-{
-    struct error cause;
-    if (fields_from_json(shape, object, json_object_get(reply, key), &cause) < 0)
-        return error_set(&client->error, EXIT_FAILED, "cannot read the daemon's reply: %s",
-                         cause.text);
-    return EXIT_OK;
-}
-
 int node_events_fetch(struct client *client, const struct node_window *window,
                       struct node_events *events)
 {
-    fields_init(&node_events_shape, events);
     AUTO_JSON json_t *arguments = window_arguments(window);
-    AUTO_JSON json_t *reply = NULL;
-    int status = client_call(client, "node_events", arguments, &reply);
-    return status == EXIT_OK ? read_member(client, reply, "node_events", &node_events_shape, events)
-                             : status;
+return client_get_object(client, "node_events", arguments, &node_events_shape, events);
 }
 
 static void add_page(struct node_spans *whole, const struct node_spans *page)
@@ -61,7 +47,7 @@ static int fetch_spans(struct client *client, struct node_past *past)
         fields_init(&node_spans_shape, &page);
         status = client_call(client, "node_spans", arguments, &reply);
         if (status == EXIT_OK)
-            status = read_member(client, reply, "node_spans", &node_spans_shape, &page);
+            status = client_read_member(client, reply, "node_spans", &node_spans_shape, &page);
         if (status == EXIT_OK && !page.spans.count)
             status = error_set(&client->error, EXIT_FAILED, "the daemon's reply has no spans");
         add_page(&past->memory, &page);

@@ -196,6 +196,29 @@ static void name_record(struct record *record, const struct follower *follower, 
     record->node_count = 1;
 }
 
+static void close_record(struct follower *follower)
+{
+struct sampler *sampler = follower->sampler;
+struct record *record = sampler_record(sampler);
+/* The node's own count of kills stands in for the kernel log. */
+    bool counted = known(sampler_summarize(sampler)->oom_kill_count);
+    bool kills_unclear = record->oom_kill_count <= 0 && tree_source_node_has_killed(follower->source);
+    sampler_end(sampler, now_ms(follower), counted);
+    keep_points(sampler);
+    series_fold(&record->series, RECORD_MAX_SERIES);
+    if (kills_unclear)
+        record->oom_kill_count = UNKNOWN;
+        /* No process holds nothing: it was over before any look. */
+    if (record->peak_needed_bytes == 0) {
+        record->peak_needed_bytes = record->mean_needed_bytes = UNKNOWN;
+        record_drop_programs(record);
+    }
+    struct hook_word word = {.exit_code = follower->exit_code,
+                             .outcome = follower->stopped ? OUTCOME_INTERRUPTED : OUTCOME_NONE};
+    fate_take_hook(follower->fate, word, false, record->end_ms);
+    fate_decide(follower->fate, record);
+}
+
 int follow_command(char **command, struct record *record)
 {
     static const int passed[] = {SIGHUP,  SIGINT,  SIGQUIT, SIGTERM, SIGUSR1,
@@ -229,25 +252,9 @@ int follow_command(char **command, struct record *record)
     follow(&follower, proc_fd, &signals);
     own_gpus_stop(&follower.gpus);
 
-    /* The node's own count of kills stands in for the kernel log. */
-    bool counted = known(sampler_summarize(sampler)->oom_kill_count);
-    bool kills_unclear = sampled->oom_kill_count <= 0 && tree_source_node_has_killed(source);
-    sampler_end(sampler, now_ms(&follower), counted);
-    keep_points(sampler);
-    series_fold(&sampled->series, RECORD_MAX_SERIES);
-    if (kills_unclear)
-        sampled->oom_kill_count = UNKNOWN;
-    source->free(source);
-    /* No process holds nothing: it was over before any look. */
-    if (sampled->peak_needed_bytes == 0) {
-        sampled->peak_needed_bytes = sampled->mean_needed_bytes = UNKNOWN;
-        record_drop_programs(sampled);
-    }
-    struct hook_word word = {.exit_code = follower.exit_code,
-                             .outcome = follower.stopped ? OUTCOME_INTERRUPTED : OUTCOME_NONE};
-    fate_take_hook(follower.fate, word, false, sampled->end_ms);
-    fate_decide(follower.fate, sampled);
-    fate_free(follower.fate);
+    close_record(&follower);
+source->free(source);
+fate_free(follower.fate);
     *record = *sampled;
     record_init(sampled);
     sampler_free(sampler);

@@ -4,14 +4,32 @@
 
 #include "cli/client.h"
 #include "lib/kernel/file.h"
-#include "lib/sched/scheduler.h"
 #include "lib/sched/variables.h"
+#include "lib/kernel/proc.h"
 
 enum { MOST_ENVIRON_BYTES = 16 << 20, MOST_AD_BYTES = 4 << 20 };
 
-static const char *own_variable(const char *name)
+const char *own_variable(const char *name)
 {
     return getenv(name);
+}
+
+const char *own_job_id(const char **scheduler_name)
+{
+    static struct hook_facts facts;
+    struct hook_input input = {own_variable, (char *[]){NULL}, NULL};
+    const struct scheduler *scheduler = scheduler_read_hook(*scheduler_name, &input, &facts);
+    if (!scheduler)
+        return NULL;
+    *scheduler_name = scheduler->name;
+    return facts.job_id;
+}
+
+void own_cgroup(char path[PATH_MAX])
+{
+    AUTO_CLOSE int proc_fd = open("/proc", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (proc_read_own_cgroup(proc_fd, path, PATH_MAX) <= 0 || !*path)
+        snprintf(path, PATH_MAX, "/");
 }
 
 static json_t *read_own_fields(const struct scheduler *scheduler, const char *block, size_t length)
@@ -43,7 +61,7 @@ static int64_t recorded_limit_bytes(const struct scheduler *scheduler, const cha
     return found && record.state == STATE_RUNNING ? record.limit_bytes : UNKNOWN;
 }
 
-int64_t job_limit_bytes(void)
+int64_t own_job_limit_bytes(void)
 {
     AUTO_FREE char *block = NULL;
     ssize_t length = file_read_all(AT_FDCWD, "/proc/self/environ", MOST_ENVIRON_BYTES, &block);

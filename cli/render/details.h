@@ -2,7 +2,7 @@
  * programs, and the worst node's steps and processes. */
 #pragma once
 
-#include "cli/dumps/merge.h"
+#include "cli/dumps/execution.h"
 #include "cli/render/table.h"
 
 struct detail {

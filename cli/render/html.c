@@ -108,12 +108,18 @@ void html_print_opening(FILE *out, const char *title, const struct story *story)
     fputs("</dl>\n", out);
 }
 
+void html_print_closing(FILE *out)
+{
+fputs("Made by jobmem " JOBMEM_VERSION ".</footer>\n</body>\n</html>\n", out);
+}
+
 void html_print_summary(FILE *out, const struct story *story, const struct detail *detail)
 {
     html_print_opening(out, story->headline.text, story);
     html_print_element(out, "p class=\"advice\"", story->advice.text);
     print_detail(out, detail);
-    fputs("<footer>Made by jobmem " JOBMEM_VERSION ".</footer>\n</body>\n</html>\n", out);
+    fputs("<footer>", out);
+html_print_closing(out);
 }
 
 void html_print_node_page(FILE *out, const char *host, const struct story *story,
@@ -125,7 +131,8 @@ void html_print_node_page(FILE *out, const char *host, const struct story *story
           "Cache that can be dropped counts as available. Times are ",
           out);
     html_print_text(out, moment_text(stack->start_ms, "%Z").text);
-    fputs(". Made by jobmem " JOBMEM_VERSION ".</footer>\n</body>\n</html>\n", out);
+    fputs(". ", out);
+html_print_closing(out);
 }
 
 static void print_gpu_charts(FILE *out, const struct execution *execution)
@@ -165,5 +172,6 @@ void html_print_page(FILE *out, const struct execution *execution, const struct 
     }
     fputs("Needed is memory that cannot be dropped; cache can be. Times are ", out);
     html_print_text(out, moment_text(record->start_ms, "%Z").text);
-    fputs(". Made by jobmem " JOBMEM_VERSION ".</footer>\n</body>\n</html>\n", out);
+    fputs(". ", out);
+html_print_closing(out);
 }

@@ -19,6 +19,9 @@ void html_print_node_page(FILE *out, const char *host, const struct story *story
 /* The parts of a page. The opening ends after the story's facts, with the body still open. */
 void html_print_opening(FILE *out, const char *title, const struct story *story);
 
+/* Ends the footer, which the caller has begun, and the page. */
+void html_print_closing(FILE *out);
+
 /* `opening` is the tag's name and attributes. */
 void html_print_element(FILE *out, const char *opening, const char *text);
 

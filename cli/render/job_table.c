@@ -193,6 +193,11 @@ const struct table job_table = {
     .to_json = row_to_json,
 };
 
+const struct column *job_column(const char *name)
+{
+return table_choose(&job_table, name).columns[0];
+}
+
 void job_table_use_label(struct record *row)
 {
     const char *label = record_label(row);

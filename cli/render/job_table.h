@@ -12,6 +12,9 @@
 
 extern const struct table job_table;
 
+/* The column of that name. */
+const struct column *job_column(const char *name);
+
 /* Makes JOBID show an array's task as its user writes it. `row` must be a copy. */
 void job_table_use_label(struct record *row);
 

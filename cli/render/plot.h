@@ -43,3 +43,7 @@ static inline const struct plot_cell *plot_cell_at(const struct plot *plot, int 
 
 /* Prints the rows without trailing spaces. */
 void plot_print(FILE *out, const struct plot *plot, bool colour);
+
+/* As part of a report: an empty line, `title` unless it is NULL, and the plot as wide as the page.
+ * A stack without layers prints nothing. */
+void plot_print_stack(FILE *out, const struct stack *stack, int rows, const char *title);

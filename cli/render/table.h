@@ -61,8 +61,8 @@ struct table_options {
     bool inset;       /* part of a report: indented, and fitted to the page */
 };
 
-/* For a command's own tables of options. Its own long options start at FIRST_LONG_OPTION. */
-enum { OPTION_SORT = FIRST_LONG_OPTION + 200, OPTION_JSON, OPTION_UNITS };
+/* For a command's own tables of options. */
+enum { OPTION_SORT = FIRST_LONG_OPTION + 200, OPTION_UNITS };
 #define TABLE_SHORT_OPTIONS "o:bnPp"
 // clang-format off
 #define TABLE_LONG_OPTIONS \

@@ -2,7 +2,7 @@
  * with the groups and not with the jobs. */
 #pragma once
 
-#include "cli/dumps/merge.h"
+#include "cli/dumps/execution.h"
 
 enum group_key { BY_USER, BY_ACCOUNT, BY_PARTITION, BY_NAME, BY_HOST, BY_DAY, GROUP_KEY_COUNT };
 

@@ -82,5 +82,6 @@ void report_print_page(FILE *out, const struct groups *groups, const char *colum
     print_advice(out, groups);
     fputs("<footer>", out);
     html_print_text(out, report_legend);
-    fputs(" Made by jobmem " JOBMEM_VERSION ".</footer>\n</body>\n</html>\n", out);
+    fputs(" ", out);
+html_print_closing(out);
 }

@@ -1,9 +1,9 @@
-/* Which jobs a list holds: the options that `jobs` and `advise` share. */
+/* Which jobs a list holds: the options that `jobs`, `advise` and `report` share. */
 #pragma once
 
 #include "cli/base/numbers.h"
 #include "cli/command.h"
-#include "cli/dumps/merge.h"
+#include "cli/dumps/execution.h"
 
 typedef LIST_OF(const char *) word_list;
 

@@ -1,4 +1,5 @@
-/* The executions that pass a filter. */
+#include "cli/source/list.h"
+
 #include <string.h>
 
 #include "cli/source/slurm_id.h"
@@ -74,7 +75,8 @@ static void gather_from_daemon(struct source *source, const struct job_filter *f
     AUTO_JSON json_t *arguments = daemon_arguments(source, filter);
     record_list records = {0};
     size_t wanted = most_wanted(source, filter);
-    size_t asked = filter_needs_search(filter) && wanted < FIRST_SEARCH_RUNS ? FIRST_SEARCH_RUNS : wanted;
+    size_t asked =
+        filter_needs_search(filter) && wanted < FIRST_SEARCH_RUNS ? FIRST_SEARCH_RUNS : wanted;
     int status;
     while ((status = client_get_jobs(source_client(source), arguments, asked, &records)) ==
                EXIT_OK &&
@@ -140,13 +142,6 @@ void source_list(struct source *source, const struct job_filter *filter, executi
         found->count = most_wanted(source, filter);
 }
 
-static int compare_jobs(const void *left, const void *right)
-{
-    const struct execution *a = *(struct execution *const *)left;
-    const struct execution *b = *(struct execution *const *)right;
-    return records_compare_jobs(execution_worst(a), execution_worst(b));
-}
-
 void source_each(struct source *source, const struct job_filter *filter, execution_visitor *visit,
                  void *context)
 {
@@ -156,7 +151,7 @@ void source_each(struct source *source, const struct job_filter *filter, executi
     }
     AUTO_LIST execution_refs found = {0};
     source_list(source, filter, &found);
-    LIST_SORT(&found, compare_jobs);
+    execution_refs_sort_by_job(&found);
     LIST_EACH (execution, &found) {
         struct execution lent = **execution;
         lent.borrowed = true;

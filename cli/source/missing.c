@@ -1,7 +1,7 @@
-/* What to say of a job that was not found: where it was looked for, and what to try. */
+#include "cli/source/missing.h"
+
 #include <string.h>
 
-#include "cli/source/source.h"
 #include "lib/base/units.h"
 
 static bool is_narrowed(const struct source *source)

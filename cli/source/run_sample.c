@@ -12,6 +12,10 @@ struct sample {
     bool prefers_own, has_own;
 };
 
+struct scale {
+int64_t (*weigh)(const struct advice *advice);
+};
+
 struct weighed {
     int64_t bytes;
     struct execution execution;
@@ -24,18 +28,21 @@ static int compare_heaviest_first(const void *left, const void *right)
                ?: compare_numbers(b->execution.start_ms, a->execution.start_ms);
 }
 
-static void rank(execution_list *executions, int64_t (*weigh)(const struct advice *))
+static void rank(execution_list *executions, const void *context)
 {
+const struct scale *scale = context;
     AUTO_LIST LIST_OF(struct weighed) runs = {0};
     LIST_EACH (execution, executions) {
         struct advice advice = execution_advice(execution);
-        *MUST_ADD(&runs) = (struct weighed){weigh(&advice), *execution};
+        *MUST_ADD(&runs) = (struct weighed){scale->weigh(&advice), *execution};
     }
     LIST_SORT(&runs, compare_heaviest_first);
     for (size_t i = 0; i < runs.count; i++)
         executions->items[i] = runs.items[i].execution;
 }
 
+/* A run that was killed or starved may set the size with neither the largest request nor the
+ * highest peak, since its peak is only a floor. */
 static int64_t shortage_of(const struct advice *advice)
 {
     bool was_short = verdict_is_kill(advice->verdict) || advice->sizing == SIZING_STARVED;
@@ -47,40 +54,19 @@ static int64_t request_of(const struct advice *advice)
     return advice->request_bytes;
 }
 
+/* Runs that failed keep a request that finished ones may overrule. They must not crowd out the run
+ * that needed most. */
 static int64_t room_of(const struct advice *advice)
 {
     return advice->need.room_bytes;
 }
 
-/* A run that was killed or starved may set the size with neither the largest request nor the
- * highest peak, since its peak is only a floor. */
-static void rank_by_shortage(execution_list *executions, const void *unused)
-{
-    (void)unused;
-    rank(executions, shortage_of);
-}
-
-static void rank_by_request(execution_list *executions, const void *unused)
-{
-    (void)unused;
-    rank(executions, request_of);
-}
-
-/* Runs that failed keep a request that finished ones may overrule. They must not crowd out the run
- * that needed most. */
-static void rank_by_peak(execution_list *executions, const void *unused)
-{
-    (void)unused;
-    rank(executions, room_of);
-}
-
 static void start(struct sample *sample)
 {
-    sample->by_peak = (struct shortlist){.most = HEAVIEST_RUNS, .rank = rank_by_peak};
-    sample->by_request = (struct shortlist){
-        .most = HEAVIEST_RUNS, .rank = rank_by_request, .next = &sample->by_peak};
-    sample->by_shortage = (struct shortlist){
-        .most = SHORT_RUNS, .rank = rank_by_shortage, .next = &sample->by_request};
+    static const struct scale room = {room_of}, request = {request_of}, shortage = {shortage_of};
+sample->by_peak = (struct shortlist){HEAVIEST_RUNS, rank, &room, .next = NULL};
+sample->by_request = (struct shortlist){HEAVIEST_RUNS, rank, &request, .next = &sample->by_peak};
+sample->by_shortage = (struct shortlist){SHORT_RUNS, rank, &shortage, .next = &sample->by_request};
     sample->newest = (struct shortlist){.most = NEWEST_RUNS, .next = &sample->by_shortage};
 }
 
@@ -99,7 +85,7 @@ static execution_list finish(struct sample *sample)
 static void offer(struct execution *execution, void *context)
 {
     struct sample *sample = context;
-    bool is_own = sample->prefers_own && execution_worst(execution)->uid == geteuid();
+    bool is_own = sample->prefers_own && execution_is_own(execution);
     if (is_own && !sample->has_own) {
         execution_list of_others = finish(sample);
         execution_list_free(&of_others);
@@ -113,7 +99,7 @@ static void offer(struct execution *execution, void *context)
 bool run_sample_gather(struct source *source, const struct job_filter *filter, bool prefers_own,
                        execution_refs *found)
 {
-    struct sample sample = {.prefers_own = prefers_own && geteuid() != 0};
+    struct sample sample = {.prefers_own = prefers_own};
     start(&sample);
     source_each(source, filter, offer, &sample);
     execution_list runs = finish(&sample);

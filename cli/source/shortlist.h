@@ -1,7 +1,7 @@
 /* The best few of any number of executions, in memory that does not grow with that number. */
 #pragma once
 
-#include "cli/dumps/merge.h"
+#include "cli/dumps/execution.h"
 
 /* Set the first four, and zero the rest. */
 struct shortlist {

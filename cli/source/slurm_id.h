@@ -2,7 +2,7 @@
  * Other schedulers' own ids can look the same, such as HTCondor's 10.0, and those come first. */
 #pragma once
 
-#include "cli/dumps/merge.h"
+#include "cli/dumps/execution.h"
 
 struct slurm_id {
     char job[ID_SIZE];   /* without the step */

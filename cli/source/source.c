@@ -7,6 +7,7 @@
 #include "cli/dumps/search.h"
 #include "lib/base/text.h"
 #include "lib/sched/scheduler.h"
+#include "cli/dumps/merge.h"
 
 struct source source_new(bool with_curves)
 {
@@ -22,12 +23,20 @@ void source_free(struct source *source)
     client_close(&source->client);
 }
 
+/* Schedulers are named in lower case, and people write Slurm and HTCondor. */
+static const char *scheduler_option(const char *text)
+{
+for (const struct scheduler *const *each = schedulers; *each; each++)
+if (!strcasecmp((*each)->name, text)) return (*each)->name;
+return text;
+}
+
 bool source_take_option(struct source *source, int option)
 {
     if (option == OPTION_FROM)
         *MUST_ADD(&source->paths) = optarg;
     else if (option == OPTION_SCHEDULER)
-        source->scheduler = optarg;
+        source->scheduler = scheduler_option(optarg);
     else if (option == OPTION_CLUSTER)
         source->cluster = optarg;
     else if (option == OPTION_HOST)
@@ -39,11 +48,6 @@ bool source_take_option(struct source *source, int option)
     else
         return false;
 
-    /* Schedulers are named in lower case, and people write Slurm and HTCondor. */
-    const struct scheduler *const *each = schedulers;
-    for (; option == OPTION_SCHEDULER && *each; each++)
-        if (!strcasecmp((*each)->name, optarg))
-            source->scheduler = (*each)->name;
     return true;
 }
 
@@ -77,7 +81,7 @@ static bool fits(const char *wanted, const char *text)
     return !wanted || text_equal(wanted, text);
 }
 
-bool source_admits(const struct source *source, const struct record *record)
+static bool admits(const struct source *source, const struct record *record)
 {
     return fits(source->scheduler, record->scheduler) && fits(source->cluster, record->cluster) &&
            fits(source->host, record->host) && (!known(source->uid) || source->uid == record->uid);
@@ -87,7 +91,7 @@ execution_list source_merge(const struct source *source, dump_list *dumps)
 {
     size_t count = 0;
     LIST_EACH (dump, dumps)
-        if (source_admits(source, &dump->record))
+        if (admits(source, &dump->record))
             dumps->items[count++] = *dump;
         else
             dump_free(dump);

@@ -1,9 +1,10 @@
-/* For the other source_*.c files: the executions of a tree of dumps, one at a time. All dumps of a
+/* The executions of a tree of dumps, one at a time. All dumps of a
  * job lie in one folder, so a job is merged, passed on and forgotten before the next is read. */
 #pragma once
 
 #include "cli/source/shortlist.h"
 #include "cli/source/source.h"
+#include "cli/source/filter.h"
 
 /* Visits the executions that the source admits and the filter passes, in no order but that those of
  * one job follow each other. `loose` has dumps from elsewhere, which join their job's folder, and

@@ -1,7 +1,7 @@
 /* The story of one job, as `show`, `top`, `run` and the epilog's summary tell it. */
 #pragma once
 
-#include "cli/dumps/merge.h"
+#include "cli/dumps/execution.h"
 #include "cli/render/story.h"
 #include "lib/record/protocol.h"
 

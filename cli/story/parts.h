@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/dumps/gpus.h"
-#include "cli/dumps/merge.h"
+#include "cli/dumps/execution.h"
 #include "cli/render/story.h"
 #include "lib/record/protocol.h"
 

@@ -88,7 +88,7 @@ static json_t *request_or_null(const struct advice *advice, int64_t bytes)
 
 static json_t *cell_to_json(const char *column, const struct record *row)
 {
-    struct cell cell = column_read(table_choose(&job_table, column).columns[0], row);
+    struct cell cell = column_read(job_column(column), row);
     return *cell.text ? json_string(cell.text) : json_null();
 }
 

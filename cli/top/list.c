@@ -120,7 +120,7 @@ static struct placement place_columns(const struct view *view)
             continue;
         struct placed_column *placed = &placement.columns[placement.count++];
         placed->top = top;
-        placed->source = top->source ? table_choose(&job_table, top->source).columns[0] : NULL;
+        placed->source = top->source ? job_column(top->source) : NULL;
         placed->most = top->most;
         if (top->look == LOOK_TEXT && placed->source)
             placed->most = (int)min_of(longest_text(view, placed, has_others ? &others : NULL),

@@ -63,10 +63,8 @@ static void arrange_rows(struct view *view)
 
 static int ask_for_job(struct view *view, struct client *client)
 {
-    AUTO_JSON json_t *arguments =
-        allocated(json_pack("{sI}", "run_id", (json_int_t)view->selected_run_id));
     struct record job;
-    int status = client_get_job(client, "job", arguments, &job);
+int status = client_get_run(client, view->selected_run_id, &job);
     if (status == EXIT_OK)
         status = client_get_curve(client, &job);
     record_free(status == EXIT_OK ? &view->job : &job);
