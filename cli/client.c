@@ -265,11 +265,13 @@ int client_get_jobs(struct client *client, const json_t *arguments, size_t most,
     return status;
 }
 
-int client_read_member(struct client *client, const json_t *reply, const char *key, const struct shape *shape, void *object)
+int client_read_member(struct client *client, const json_t *reply, const char *key,
+                       const struct shape *shape, void *object)
 {
-struct error cause;
-if (fields_from_json(shape, object, json_object_get(reply, key), &cause) < 0) return explain_damage(client, cause.text);
-return EXIT_OK;
+    struct error cause;
+    if (fields_from_json(shape, object, json_object_get(reply, key), &cause) < 0)
+        return explain_damage(client, cause.text);
+    return EXIT_OK;
 }
 
 int client_get_object(struct client *client, const char *verb, const json_t *arguments,
@@ -278,7 +280,7 @@ int client_get_object(struct client *client, const char *verb, const json_t *arg
     fields_init(shape, object);
     AUTO_JSON json_t *reply = NULL;
     int status = client_call(client, verb, arguments, &reply);
-return status == EXIT_OK ? client_read_member(client, reply, verb, shape, object) : status;
+    return status == EXIT_OK ? client_read_member(client, reply, verb, shape, object) : status;
 }
 
 int client_get_node(struct client *client, int64_t at_ms, struct node_state *node)

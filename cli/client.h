@@ -36,10 +36,12 @@ int client_call(struct client *client, const char *verb, const json_t *arguments
 bool client_met_old_daemon(const struct client *client);
 
 /* Reads the member `key` of a reply into an object that has been initialised. */
-int client_read_member(struct client *client, const json_t *reply, const char *key, const struct shape *shape, void *object);
+int client_read_member(struct client *client, const json_t *reply, const char *key,
+                       const struct shape *shape, void *object);
 
 /* For the verbs whose reply is one object under the verb's own name. It initialises `object`. */
-int client_get_object(struct client *client, const char *verb, const json_t *arguments, const struct shape *shape, void *object);
+int client_get_object(struct client *client, const char *verb, const json_t *arguments,
+                      const struct shape *shape, void *object);
 
 /* A "job" or "finish" request. `record` is initialised even on failure. */
 int client_get_job(struct client *client, const char *verb, const json_t *arguments,

@@ -35,6 +35,13 @@ struct command {
  * each set that commands share starts a hundred further on. */
 enum { OPTION_SOCKET = 256, OPTION_CONFIG, OPTION_JSON, FIRST_LONG_OPTION };
 
+/* An abbreviation that a release took and that newer options would make ambiguous. Listed among the
+ * long options, it is an exact match, which getopt_long prefers. */
+#define OLD_ABBREVIATION(name, has_argument, value)                                                \
+    {                                                                                              \
+        (name), (has_argument), NULL, (value)                                                      \
+    }
+
 /* Runs the command that argv[0] names. */
 int command_run(const struct command *command, int argc, char **argv);
 

@@ -5,14 +5,14 @@
 #include "cli/base/numbers.h"
 #include "cli/commands.h"
 #include "cli/render/terminal.h"
-#include "cli/source/run_sample.h"
-#include "cli/story/advice.h"
-#include "cli/story/job.h"
-#include "cli/story/survey.h"
 #include "cli/source/find.h"
 #include "cli/source/list.h"
 #include "cli/source/missing.h"
+#include "cli/source/run_sample.h"
 #include "cli/source/tasks.h"
+#include "cli/story/advice.h"
+#include "cli/story/job.h"
+#include "cli/story/survey.h"
 
 enum { MOST_RUNS_LISTED = 8 };
 
@@ -195,6 +195,9 @@ const struct command advise_command = {
                                             {"bytes", no_argument, NULL, 'b'},
                                             FILTER_LONG_OPTIONS,
                                             SOURCE_LONG_OPTIONS,
+                                            OLD_ABBREVIATION("f", required_argument, OPTION_FROM),
+                                            OLD_ABBREVIATION("j", no_argument, OPTION_JSON),
+                                            OLD_ABBREVIATION("n", required_argument, OPTION_NAME),
                                             {0}},
     .run = run,
 };

@@ -10,12 +10,12 @@
 #include "cli/render/phrase.h"
 #include "cli/render/plot.h"
 #include "cli/render/terminal.h"
+#include "cli/source/find.h"
 #include "lib/advice/gpus.h"
 #include "lib/advice/holders.h"
 #include "lib/advice/parting.h"
 #include "lib/base/text.h"
 #include "lib/record/record_json.h"
-#include "cli/source/find.h"
 
 enum { PLOT_ROWS = 8, MOST_PARTS = 5 };
 
@@ -110,7 +110,7 @@ static bool has_more_parts(const struct record *record)
 
 static int64_t number_of(const char *column, const struct record *record)
 {
-return column_read(job_column(column), record).number;
+    return column_read(job_column(column), record).number;
 }
 
 static void add_fact(row_list *rows, const struct record *pair, const char *label, const char *name)
@@ -256,9 +256,9 @@ static void print_plots(struct stack *stacks, const char *subject)
         stacks[side].top_bytes = top_bytes;
         stacks[side].span_ms = span_ms;
         struct phrase title = {0};
-phrase_add(&title, "%c%s", "AB"[side], subject);
-plot_print_stack(stdout, &stacks[side], PLOT_ROWS, title.text);
-stack_free(&stacks[side]);
+        phrase_add(&title, "%c%s", "AB"[side], subject);
+        plot_print_stack(stdout, &stacks[side], PLOT_ROWS, title.text);
+        stack_free(&stacks[side]);
     }
 }
 

@@ -2,15 +2,11 @@
 #include "cli/commands.h"
 #include "cli/render/csv.h"
 #include "cli/render/terminal.h"
+#include "cli/source/find.h"
 #include "lib/model/curve.h"
 #include "lib/record/record_json.h"
-#include "cli/source/find.h"
 
-enum {
-    OPTION_CSV = FIRST_LONG_OPTION,
-    OPTION_POINTS,
-    OPTION_PROGRAMS,
-    OPTION_GPUS };
+enum { OPTION_CSV = FIRST_LONG_OPTION, OPTION_POINTS, OPTION_PROGRAMS, OPTION_GPUS };
 
 /* Adds what a later release had in this point. `next` moves along the points that had any. */
 static void restore_point(json_t *json, const struct record *record, int64_t time_ms, size_t *next)
@@ -119,6 +115,7 @@ const struct command dump_command = {
                                             {"gpus", no_argument, NULL, OPTION_GPUS},
                                             {"points", required_argument, NULL, OPTION_POINTS},
                                             SOURCE_LONG_OPTIONS,
+                                            OLD_ABBREVIATION("p", required_argument, OPTION_POINTS),
                                             {0}},
     .run = run,
 };

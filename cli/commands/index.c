@@ -22,7 +22,7 @@ static int index_user(const struct dump_tree *tree, int64_t uid, struct index_co
     if (path_fd < 0)
         return path_fd == -ENOENT ? 0 : path_fd;
     AUTO_DUMP_USER struct dump_user user = {tree, uid, file_open_dir(path_fd, ".")};
-int result = user.folders ? indexer_update(&user, counts) : -errno;
+    int result = user.folders ? indexer_update(&user, counts) : -errno;
     return result < 0
                ? error_set(error, result, "%s/%" PRId64 ": %s", tree->path, uid, strerror(-result))
                : 0;

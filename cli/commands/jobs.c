@@ -5,10 +5,10 @@
 #include "cli/commands.h"
 #include "cli/render/gpu_columns.h"
 #include "cli/render/job_table.h"
-#include "cli/source/shortlist.h"
-#include "cli/source/slurm_id.h"
 #include "cli/source/list.h"
 #include "cli/source/missing.h"
+#include "cli/source/shortlist.h"
+#include "cli/source/slurm_id.h"
 
 enum { DEFAULT_LIMIT = 100 };
 enum { OPTION_ALL_USERS = FIRST_LONG_OPTION };
@@ -204,6 +204,13 @@ const struct command jobs_command = {
                                             FILTER_LONG_OPTIONS,
                                             SOURCE_LIST_OPTIONS,
                                             TABLE_LONG_OPTIONS,
+                                            OLD_ABBREVIATION("a", no_argument, 'a'),
+                                            OLD_ABBREVIATION("al", no_argument, 'a'),
+                                            OLD_ABBREVIATION("l", required_argument, OPTION_LIMIT),
+                                            OLD_ABBREVIATION("no", no_argument, 'n'),
+                                            OLD_ABBREVIATION("p", no_argument, 'P'),
+                                            OLD_ABBREVIATION("pa", no_argument, 'P'),
+                                            OLD_ABBREVIATION("par", no_argument, 'P'),
                                             {0}},
     .print_more_help = job_table_print_help,
     .run = run,

@@ -45,16 +45,18 @@ static int print_metrics(FILE *out, bool with_jobs)
 
     exposition_print_up(out, status == EXIT_OK, now_ms);
     if (status == EXIT_OK) {
-exposition_print_node(out, &daemon, &node, &jobs);
-AUTO_LEFTOVERS struct leftovers leftovers = {0};
-/* Others see only their own jobs, and a sum of those would mislead. */
-bool summed = daemon.admin && leftovers_fetch(&client, &node, &leftovers) == EXIT_OK;
-exposition_print_leftovers(out, &node, summed ? leftovers.remaining_bytes : UNKNOWN);
-if (*command_config()->dump_dir) exposition_print_delivery(out, &daemon, now_ms);
-if (with_jobs) exposition_print_jobs(out, &jobs);
-} else {
-complain("%s", client.error.text);
-}
+        exposition_print_node(out, &daemon, &node, &jobs);
+        AUTO_LEFTOVERS struct leftovers leftovers = {0};
+        /* Others see only their own jobs, and a sum of those would mislead. */
+        bool summed = daemon.admin && leftovers_fetch(&client, &node, &leftovers) == EXIT_OK;
+        exposition_print_leftovers(out, &node, summed ? leftovers.remaining_bytes : UNKNOWN);
+        if (*command_config()->dump_dir)
+            exposition_print_delivery(out, &daemon, now_ms);
+        if (with_jobs)
+            exposition_print_jobs(out, &jobs);
+    } else {
+        complain("%s", client.error.text);
+    }
     record_list_free(&jobs);
     fields_free(&node_state_shape, &node);
     fields_free(&daemon_status_shape, &daemon);

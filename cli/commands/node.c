@@ -9,6 +9,7 @@
 #include "cli/node/leftovers.h"
 #include "cli/node/saved_file.h"
 #include "cli/node/stack.h"
+#include "cli/node/state.h"
 #include "cli/node/story.h"
 #include "cli/render/html.h"
 #include "cli/render/plot.h"
@@ -16,14 +17,8 @@
 #include "cli/render/terminal.h"
 #include "lib/base/clock.h"
 #include "lib/base/text.h"
-#include "cli/node/state.h"
 
-enum {
-    OPTION_AT = FIRST_LONG_OPTION,
-    OPTION_HTML,
-    OPTION_HOST,
-    PLOT_ROWS = 14
-};
+enum { OPTION_AT = FIRST_LONG_OPTION, OPTION_HTML, OPTION_HOST, PLOT_ROWS = 14 };
 
 static void fill_user(const void *row, struct cell *cell)
 {
@@ -50,13 +45,13 @@ static const struct table table = {
 
 static bool wants_only_table(const struct table_options *options)
 {
-return options->json || options->parsable || options->no_headings;
+    return options->json || options->parsable || options->no_headings;
 }
 
 /* The jobs and the GPUs, as part of a report. */
 static void print_tables(const struct node_state *node, struct table_options *options)
 {
-options->inset = !options->columns && !options->bytes;
+    options->inset = !options->columns && !options->bytes;
     if (node->jobs.count) {
         putchar('\n');
         table_print(stdout, &table, options, node->jobs.items, node->jobs.count);
@@ -156,7 +151,8 @@ static int run_saved(const char *host, int64_t at_ms, struct table_options *opti
     return EXIT_OK;
 }
 
-static void print_moment(struct client *client, struct node_state *node, bool past, struct table_options *options)
+static void print_moment(struct client *client, struct node_state *node, bool past,
+                         struct table_options *options)
 {
     if (options->json && !options->columns) {
         if (options->sort)
@@ -260,6 +256,7 @@ const struct command node_command = {
                                             {"html", no_argument, NULL, OPTION_HTML},
                                             {"host", required_argument, NULL, OPTION_HOST},
                                             TABLE_LONG_OPTIONS,
+                                            OLD_ABBREVIATION("h", no_argument, 'h'),
                                             {0}},
     .print_more_help = print_columns,
     .run = run,

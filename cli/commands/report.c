@@ -3,13 +3,13 @@
 
 #include "cli/base/moment.h"
 #include "cli/commands.h"
+#include "cli/dumps/skipped.h"
 #include "cli/render/terminal.h"
 #include "cli/report/group_table.h"
 #include "cli/report/page.h"
 #include "cli/report/words.h"
-#include "lib/base/clock.h"
 #include "cli/source/list.h"
-#include "cli/dumps/skipped.h"
+#include "lib/base/clock.h"
 
 enum { OPTION_BY = FIRST_LONG_OPTION, OPTION_HTML };
 

@@ -7,13 +7,13 @@
 #include "cli/render/job_stack.h"
 #include "cli/render/plot.h"
 #include "cli/render/terminal.h"
+#include "cli/source/find.h"
+#include "cli/source/missing.h"
+#include "cli/source/tasks.h"
 #include "cli/story/job.h"
 #include "cli/story/survey.h"
 #include "lib/advice/gpus.h"
 #include "lib/record/record_json.h"
-#include "cli/source/find.h"
-#include "cli/source/missing.h"
-#include "cli/source/tasks.h"
 
 enum { OPTION_HTML = FIRST_LONG_OPTION, PLOT_ROWS = 10, GPU_PLOT_ROWS = 8, MOST_TASKS_LISTED = 10 };
 
@@ -40,7 +40,7 @@ static void print_gpu_plot(const struct execution *execution, const struct gpu *
     const struct record *record = execution_worst(execution);
     AUTO_STACK struct stack stack = gpu_stack(record, gpu);
     struct phrase title = gpu_stack_title(record, gpu, execution->nodes.count > 1);
-plot_print_stack(stdout, &stack, GPU_PLOT_ROWS, title.text);
+    plot_print_stack(stdout, &stack, GPU_PLOT_ROWS, title.text);
 }
 
 static void print_report(const struct execution *execution, const struct story *story, bool all)

@@ -8,11 +8,11 @@
 #include "cli/base/numbers.h"
 #include "cli/client.h"
 #include "cli/commands.h"
+#include "cli/own/job.h"
 #include "lib/base/clock.h"
 #include "lib/base/text.h"
 #include "lib/base/units.h"
 #include "lib/record/warning.h"
-#include "cli/own/job.h"
 
 enum { OPTION_ABOVE = FIRST_LONG_OPTION, OPTION_WITHIN, OPTION_SCHEDULER };
 
@@ -260,8 +260,10 @@ static int run(int argc, char **argv)
         fail_usage("wait takes one job at most");
     waiter.named = optind < argc;
     waiter.id = waiter.named ? argv[optind] : own_job_id(&waiter.scheduler);
-if (!waiter.named) own_cgroup(waiter.cgroup);
-else if (!*waiter.id || strlen(waiter.id) >= ID_SIZE) fail_usage("the job's id is %s", *waiter.id ? "too long" : "empty");
+    if (!waiter.named)
+        own_cgroup(waiter.cgroup);
+    else if (!*waiter.id || strlen(waiter.id) >= ID_SIZE)
+        fail_usage("the job's id is %s", *waiter.id ? "too long" : "empty");
 
     /* A shell with a terminal is no sign of a job that is over: its user may be thinking. */
     int terminal_fd = open("/dev/tty", O_RDONLY | O_NONBLOCK | O_CLOEXEC);

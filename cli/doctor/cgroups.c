@@ -119,7 +119,8 @@ static void report_layouts(struct checkup *checkup, struct inventory *inventory)
                     "Have the scheduler account for memory (Slurm: ConstrainRAMSpace=yes), and "
                     "give its unit Delegate=yes.",
                     "The memory controller is off for %" PRId64 " of %" PRId64 " job%s.",
-                    inventory->unaccounted_count, inventory->job_count, plural(inventory->job_count));
+                    inventory->unaccounted_count, inventory->job_count,
+                    plural(inventory->job_count));
 }
 
 static void report_jobs(struct checkup *checkup, const struct inventory *inventory)

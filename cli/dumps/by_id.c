@@ -20,7 +20,8 @@ static bool has_id(const dump_list *dumps, const char *id)
     return false;
 }
 
-static void read_folder(const struct dump_user *user, const char *folder, int64_t last_start_ms, void *context)
+static void read_folder(const struct dump_user *user, const char *folder, int64_t last_start_ms,
+                        void *context)
 {
     (void)last_start_ms;
     struct lookup *lookup = context;
@@ -69,7 +70,8 @@ static bool look(struct lookup *lookup, void (*way)(const struct dump_user *, st
     return has_id(lookup->dumps, lookup->id);
 }
 
-bool dumps_read_by_id(const struct dump_tree *tree, const number_list *uids, const char *id, enum id_reach reach, dump_list *dumps)
+bool dumps_read_by_id(const struct dump_tree *tree, const number_list *uids, const char *id,
+                      enum id_reach reach, dump_list *dumps)
 {
     struct lookup lookup = {tree, uids, id, dumps, .running = running_list_of(tree, uids)};
     bool found = look(&lookup, by_name);

@@ -12,4 +12,5 @@ enum id_reach {
 
 /* Fills `dumps` from the folders of these users, and says whether one of them has the id. Dumps of
  * other jobs may be among them. */
-bool dumps_read_by_id(const struct dump_tree *tree, const number_list *uids, const char *id, enum id_reach reach, dump_list *dumps);
+bool dumps_read_by_id(const struct dump_tree *tree, const number_list *uids, const char *id,
+                      enum id_reach reach, dump_list *dumps);

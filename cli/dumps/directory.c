@@ -8,8 +8,8 @@
 #include "cli/base/numbers.h"
 #include "cli/base/stall.h"
 #include "cli/command.h"
-#include "lib/base/text.h"
 #include "cli/dumps/skipped.h"
+#include "lib/base/text.h"
 
 struct path {
     char text[PATH_MAX];
@@ -187,4 +187,3 @@ int64_t dump_file_start_ms(const char *name)
     int64_t start_ms = dump_name_start_ms(name, ".json");
     return start_ms >= earliest_ms ? start_ms : UNKNOWN;
 }
-

@@ -61,14 +61,15 @@ void execution_list_free(execution_list *executions)
 
 bool execution_is_own(const struct execution *execution)
 {
-uid_t own = geteuid();
-return own != 0 && execution_worst(execution)->uid == own;
+    uid_t own = geteuid();
+    return own != 0 && execution_worst(execution)->uid == own;
 }
 
 void execution_refs_prefer_own(execution_refs *refs)
 {
     size_t count = 0;
-    LIST_EACH (ref, refs) if (execution_is_own(*ref))
+    LIST_EACH (ref, refs)
+        if (execution_is_own(*ref))
             refs->items[count++] = *ref;
     refs->count = count ?: refs->count;
 }
@@ -81,7 +82,7 @@ static int compare_jobs(const void *left, const void *right)
 
 void execution_refs_sort_by_job(execution_refs *refs)
 {
-LIST_SORT(refs, compare_jobs);
+    LIST_SORT(refs, compare_jobs);
 }
 
 void execution_refs_check_array(const execution_refs *refs, const char *array_id,
@@ -176,7 +177,8 @@ static struct record judged_record(const struct execution *execution)
     record.outcome = record_outcome(ending);
     record.exit_code = ending->exit_code;
     record.end_cause = ending->end_cause ?: record.end_cause;
-    if (execution->nodes.count > 1) record.left_behind_bytes = execution_left_behind_bytes(execution);
+    if (execution->nodes.count > 1)
+        record.left_behind_bytes = execution_left_behind_bytes(execution);
     record.unfamiliar = execution->unfamiliar ?: record.unfamiliar;
 
     /* The daemon has just judged its own records, and had their lists. A dump may be older than
@@ -205,13 +207,15 @@ struct record execution_record(const struct execution *execution)
     /* Only the loss of the script's node hides the job's end. */
     const struct record *ending = execution_ending(execution);
     if (record.end_cause == END_NODE_DOWN)
-        record.last_sample_ms = ending->end_cause == END_NODE_DOWN ? ending->last_sample_ms : execution->end_ms;
+        record.last_sample_ms =
+            ending->end_cause == END_NODE_DOWN ? ending->last_sample_ms : execution->end_ms;
     return record;
 }
 
 json_t *execution_to_json(const struct execution *execution, unsigned groups)
 {
-    /* A reader takes this for the worst node's dump, and the series beside it are that node's. So it keeps that node's times and GPUs. */
+    /* A reader takes this for the worst node's dump, and the series beside it are that node's. So
+     * it keeps that node's times and GPUs. */
     struct record whole = judged_record(execution);
     json_t *json = allocated(record_to_json(&whole, groups));
     if (execution->nodes.count > 1) {

@@ -24,8 +24,6 @@ typedef LIST_OF(struct execution *) execution_refs;
 /* Is lent one execution after another. It may take one over by copying it and zeroing it. */
 typedef void execution_visitor(struct execution *execution, void *context);
 
-
-
 void executions_sort_newest_first(execution_list *executions);
 void execution_refs_sort_by_job(execution_refs *refs);
 void execution_free(struct execution *execution);
@@ -34,7 +32,8 @@ void execution_list_free(execution_list *executions);
 /* Whether it is the caller's. Root has none. */
 bool execution_is_own(const struct execution *execution);
 
-/* Keeps only the caller's own, if there are any. Other users may give quite different work the same name or id. */
+/* Keeps only the caller's own, if there are any. Other users may give quite different work the same
+ * name or id. */
 void execution_refs_prefer_own(execution_refs *refs);
 
 /* Sets tasks_missing in the tasks of that array, if they are too few to speak for it. `seen_count`

@@ -160,4 +160,3 @@ void executions_merge(dump_list *dumps, execution_list *executions)
     }
     list_free(dumps);
 }
-

@@ -10,15 +10,14 @@
 #include "cli/command.h"
 #include "cli/dumps/parse.h"
 #include "cli/dumps/peers.h"
+#include "cli/dumps/skipped.h"
 #include "lib/base/cleanup.h"
 #include "lib/base/text.h"
 #include "lib/kernel/file.h"
-#include "cli/dumps/skipped.h"
 
 enum { FIRST_WINDOW_BYTES = 1 << 20, MAX_DUMP_BYTES = 256 << 20 };
 
 static FILE *spool;
-
 
 /* The part of an input that is in memory. */
 struct window {

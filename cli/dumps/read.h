@@ -33,7 +33,5 @@ void dumps_read_below(const char *path, dump_list *dumps);
 /* Whether a file in a directory is worth reading: not hidden or half written, and named as JSON. */
 bool dump_file_name(const char *name);
 
-
-
 /* Fills dump->record.curve. */
 int dump_load_curve(struct dump *dump, struct error *error);

@@ -19,7 +19,7 @@ static void add_file(running_list *files, int64_t uid, const char *name)
     const char *at = strrchr(name, '@');
     if (!at || at == name || !text_ends_with(at, SNAPSHOT_SUFFIX))
         return;
-    
+
     *MUST_ADD(files) = (struct running_file){uid, or_zero(dump_name_start_ms(at, SNAPSHOT_SUFFIX)),
                                              allocated(strndup(name, (size_t)(at - name))),
                                              allocated(strdup(name)), false};

@@ -6,9 +6,9 @@
 #include "cli/epilog/job_output.h"
 #include "cli/epilog/settle.h"
 #include "cli/epilog/supervisor.h"
+#include "cli/own/job.h"
 #include "lib/kernel/file.h"
 #include "lib/sched/variables.h"
-#include "cli/own/job.h"
 
 enum { MOST_AD_BYTES = 4 << 20, END_RETRY_MS = 50, END_RETRIES = 10 };
 

@@ -22,7 +22,8 @@ struct pruning {
 static DIR *list(struct pruning *pruning, int path_fd, const char *path)
 {
     DIR *entries = file_open_dir(path_fd, ".");
-if (entries) return entries;
+    if (entries)
+        return entries;
     complain("cannot prune %s: %s", path, strerror(errno));
     pruning->status = EXIT_FAILED;
     return NULL;

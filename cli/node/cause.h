@@ -21,5 +21,3 @@ void node_cause_fetch(struct client *client, int64_t time_ms, struct node_cause 
 /* Sets `shortage` and `hog`, and raises `jobs_bytes`, from the time and the events. */
 void node_cause_choose(struct node_cause *cause);
 void node_cause_free(struct node_cause *cause);
-
-

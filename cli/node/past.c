@@ -23,7 +23,7 @@ int node_events_fetch(struct client *client, const struct node_window *window,
                       struct node_events *events)
 {
     AUTO_JSON json_t *arguments = window_arguments(window);
-return client_get_object(client, "node_events", arguments, &node_events_shape, events);
+    return client_get_object(client, "node_events", arguments, &node_events_shape, events);
 }
 
 static void add_page(struct node_spans *whole, const struct node_spans *page)

@@ -47,9 +47,8 @@ static void tell_cause(struct story *story, struct client *client, int64_t time_
     node_cause_free(&cause);
 }
 
-
-void story_add_node_trouble(struct story *story, struct client *client, const struct node_state *node,
-                         bool past)
+void story_add_node_trouble(struct story *story, struct client *client,
+                            const struct node_state *node, bool past)
 {
     int64_t time_ms = past ? node->time_ms : clock_wall_ms();
     struct node_window window = {max_of(time_ms - DAY_MS, 0), time_ms + SECOND_MS, 1};
@@ -113,4 +112,3 @@ void story_add_snapshot_age(struct story *story, const struct node_saved *saved,
                    moment_text(saved->started_ms, MOMENT_FULL).text,
                    moment_text(earlier_ms + SECOND_MS, "%Y-%m-%dT%H:%M:%S").text);
 }
-

@@ -198,17 +198,18 @@ static void name_record(struct record *record, const struct follower *follower, 
 
 static void close_record(struct follower *follower)
 {
-struct sampler *sampler = follower->sampler;
-struct record *record = sampler_record(sampler);
-/* The node's own count of kills stands in for the kernel log. */
+    struct sampler *sampler = follower->sampler;
+    struct record *record = sampler_record(sampler);
+    /* The node's own count of kills stands in for the kernel log. */
     bool counted = known(sampler_summarize(sampler)->oom_kill_count);
-    bool kills_unclear = record->oom_kill_count <= 0 && tree_source_node_has_killed(follower->source);
+    bool kills_unclear =
+        record->oom_kill_count <= 0 && tree_source_node_has_killed(follower->source);
     sampler_end(sampler, now_ms(follower), counted);
     keep_points(sampler);
     series_fold(&record->series, RECORD_MAX_SERIES);
     if (kills_unclear)
         record->oom_kill_count = UNKNOWN;
-        /* No process holds nothing: it was over before any look. */
+    /* No process holds nothing: it was over before any look. */
     if (record->peak_needed_bytes == 0) {
         record->peak_needed_bytes = record->mean_needed_bytes = UNKNOWN;
         record_drop_programs(record);
@@ -253,8 +254,8 @@ int follow_command(char **command, struct record *record)
     own_gpus_stop(&follower.gpus);
 
     close_record(&follower);
-source->free(source);
-fate_free(follower.fate);
+    source->free(source);
+    fate_free(follower.fate);
     *record = *sampled;
     record_init(sampled);
     sampler_free(sampler);

@@ -4,8 +4,8 @@
 
 #include "cli/client.h"
 #include "lib/kernel/file.h"
-#include "lib/sched/variables.h"
 #include "lib/kernel/proc.h"
+#include "lib/sched/variables.h"
 
 enum { MOST_ENVIRON_BYTES = 16 << 20, MOST_AD_BYTES = 4 << 20 };
 

@@ -110,7 +110,7 @@ void html_print_opening(FILE *out, const char *title, const struct story *story)
 
 void html_print_closing(FILE *out)
 {
-fputs("Made by jobmem " JOBMEM_VERSION ".</footer>\n</body>\n</html>\n", out);
+    fputs("Made by jobmem " JOBMEM_VERSION ".</footer>\n</body>\n</html>\n", out);
 }
 
 void html_print_summary(FILE *out, const struct story *story, const struct detail *detail)
@@ -119,7 +119,7 @@ void html_print_summary(FILE *out, const struct story *story, const struct detai
     html_print_element(out, "p class=\"advice\"", story->advice.text);
     print_detail(out, detail);
     fputs("<footer>", out);
-html_print_closing(out);
+    html_print_closing(out);
 }
 
 void html_print_node_page(FILE *out, const char *host, const struct story *story,
@@ -132,7 +132,7 @@ void html_print_node_page(FILE *out, const char *host, const struct story *story
           out);
     html_print_text(out, moment_text(stack->start_ms, "%Z").text);
     fputs(". ", out);
-html_print_closing(out);
+    html_print_closing(out);
 }
 
 static void print_gpu_charts(FILE *out, const struct execution *execution)
@@ -173,5 +173,5 @@ void html_print_page(FILE *out, const struct execution *execution, const struct 
     fputs("Needed is memory that cannot be dropped; cache can be. Times are ", out);
     html_print_text(out, moment_text(record->start_ms, "%Z").text);
     fputs(". ", out);
-html_print_closing(out);
+    html_print_closing(out);
 }

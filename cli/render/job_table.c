@@ -195,7 +195,7 @@ const struct table job_table = {
 
 const struct column *job_column(const char *name)
 {
-return table_choose(&job_table, name).columns[0];
+    return table_choose(&job_table, name).columns[0];
 }
 
 void job_table_use_label(struct record *row)

@@ -325,10 +325,12 @@ void plot_print(FILE *out, const struct plot *plot, bool colour)
 
 void plot_print_stack(FILE *out, const struct stack *stack, int rows, const char *title)
 {
-if (!stack->layer_count) return;
-fputc('\n', out);
-if (title) print_wrapped(out, "  ", title);
-struct plot plot = plot_draw(stack, rows, page_columns(), terminal_unicode());
-plot_print(out, &plot, terminal_colour(out));
-plot_free(&plot);
+    if (!stack->layer_count)
+        return;
+    fputc('\n', out);
+    if (title)
+        print_wrapped(out, "  ", title);
+    struct plot plot = plot_draw(stack, rows, page_columns(), terminal_unicode());
+    plot_print(out, &plot, terminal_colour(out));
+    plot_free(&plot);
 }

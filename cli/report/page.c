@@ -83,5 +83,5 @@ void report_print_page(FILE *out, const struct groups *groups, const char *colum
     fputs("<footer>", out);
     html_print_text(out, report_legend);
     fputs(" ", out);
-html_print_closing(out);
+    html_print_closing(out);
 }

@@ -50,7 +50,11 @@ enum {
     {"nodelist", required_argument, NULL, 'N'}, \
     {"failed", no_argument, NULL, OPTION_FAILED}, \
     {"killed", no_argument, NULL, OPTION_KILLED}, \
-    {"starved", no_argument, NULL, OPTION_STARVED}
+    {"starved", no_argument, NULL, OPTION_STARVED}, \
+    OLD_ABBREVIATION("co", required_argument, OPTION_CONFIG), \
+    OLD_ABBREVIATION("st", required_argument, 'S'), \
+    OLD_ABBREVIATION("sta", required_argument, 'S'), \
+    OLD_ABBREVIATION("star", required_argument, 'S')
 #define FILTER_OPTIONS_HELP \
     "  -j, --jobs IDS      these jobs; an array's id means its tasks\n" \
     "  -u, --user USERS    these users' jobs\n" \

@@ -5,17 +5,15 @@
 
 #include "cli/base/numbers.h"
 #include "cli/base/stall.h"
-#include "cli/source/slurm_id.h"
-#include "lib/base/text.h"
-#include "cli/own/job.h"
 #include "cli/dumps/by_id.h"
+#include "cli/own/job.h"
 #include "cli/source/list.h"
 #include "cli/source/missing.h"
 #include "cli/source/pick.h"
+#include "cli/source/slurm_id.h"
+#include "lib/base/text.h"
 
-enum {  MOST_RUNS = 1000 };
-
-
+enum { MOST_RUNS = 1000 };
 
 static struct execution *find_in_dump_dir(struct source *source, const char *id, int64_t uid,
                                           enum id_reach reach)
@@ -43,7 +41,8 @@ static struct execution *find_in_dump_dir(struct source *source, const char *id,
         if (found)
             return found;
     }
-    if (!is_anywhere && reach != REACH_FOLDER) source->absent_id = id;
+    if (!is_anywhere && reach != REACH_FOLDER)
+        source->absent_id = id;
     return NULL;
 }
 
@@ -143,7 +142,7 @@ static struct execution *find_own_job(struct source *source)
     }
     char cgroup[PATH_MAX];
     own_cgroup(cgroup);
-struct execution *own = ask_daemon(source, "cgroup", cgroup);
+    struct execution *own = ask_daemon(source, "cgroup", cgroup);
     if (own)
         return own;
     const char *id = own_job_id(&source->scheduler);
@@ -169,9 +168,9 @@ static struct execution *find_by_id(struct source *source, const char *id)
         return find_in_given(source, id);
     struct execution *found = strlen(id) < ID_SIZE ? ask_daemon(source, "job_id", id) : NULL;
     /* Where "10.0" is a job's alias, it is so by the name of its folder. */
-struct slurm_id parts;
-enum id_reach reach = slurm_id_parse(id, &parts) ? REACH_INDEX : REACH_ALL;
-return found ?: find_in_dump_dir(source, id, source->uid, reach);
+    struct slurm_id parts;
+    enum id_reach reach = slurm_id_parse(id, &parts) ? REACH_INDEX : REACH_ALL;
+    return found ?: find_in_dump_dir(source, id, source->uid, reach);
 }
 
 struct execution *source_try_find(struct source *source, const char *id)

@@ -116,4 +116,3 @@ struct execution *pick_run(const execution_list *executions, const char *id, int
     picked->of_many = refs.count;
     return picked;
 }
-

@@ -13,7 +13,7 @@ struct sample {
 };
 
 struct scale {
-int64_t (*weigh)(const struct advice *advice);
+    int64_t (*weigh)(const struct advice *advice);
 };
 
 struct weighed {
@@ -30,7 +30,7 @@ static int compare_heaviest_first(const void *left, const void *right)
 
 static void rank(execution_list *executions, const void *context)
 {
-const struct scale *scale = context;
+    const struct scale *scale = context;
     AUTO_LIST LIST_OF(struct weighed) runs = {0};
     LIST_EACH (execution, executions) {
         struct advice advice = execution_advice(execution);
@@ -64,9 +64,11 @@ static int64_t room_of(const struct advice *advice)
 static void start(struct sample *sample)
 {
     static const struct scale room = {room_of}, request = {request_of}, shortage = {shortage_of};
-sample->by_peak = (struct shortlist){HEAVIEST_RUNS, rank, &room, .next = NULL};
-sample->by_request = (struct shortlist){HEAVIEST_RUNS, rank, &request, .next = &sample->by_peak};
-sample->by_shortage = (struct shortlist){SHORT_RUNS, rank, &shortage, .next = &sample->by_request};
+    sample->by_peak = (struct shortlist){HEAVIEST_RUNS, rank, &room, .next = NULL};
+    sample->by_request =
+        (struct shortlist){HEAVIEST_RUNS, rank, &request, .next = &sample->by_peak};
+    sample->by_shortage =
+        (struct shortlist){SHORT_RUNS, rank, &shortage, .next = &sample->by_request};
     sample->newest = (struct shortlist){.most = NEWEST_RUNS, .next = &sample->by_shortage};
 }
 

@@ -4,10 +4,10 @@
 
 #include "cli/base/stall.h"
 #include "cli/base/user.h"
+#include "cli/dumps/merge.h"
 #include "cli/dumps/search.h"
 #include "lib/base/text.h"
 #include "lib/sched/scheduler.h"
-#include "cli/dumps/merge.h"
 
 struct source source_new(bool with_curves)
 {
@@ -26,9 +26,10 @@ void source_free(struct source *source)
 /* Schedulers are named in lower case, and people write Slurm and HTCondor. */
 static const char *scheduler_option(const char *text)
 {
-for (const struct scheduler *const *each = schedulers; *each; each++)
-if (!strcasecmp((*each)->name, text)) return (*each)->name;
-return text;
+    for (const struct scheduler *const *each = schedulers; *each; each++)
+        if (!strcasecmp((*each)->name, text))
+            return (*each)->name;
+    return text;
 }
 
 bool source_take_option(struct source *source, int option)

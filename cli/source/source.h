@@ -19,9 +19,9 @@ struct source {
 
     /* The rest belongs to the files of this folder. */
     struct client client;
-    bool daemon_broken; /* it is gone, though it has a socket */
-    bool relied_on_index;            /* a search by id did, so a slower one may find more */
-    const char *absent_id;           /* no dump in dump_dir has it, in any sense */
+    bool daemon_broken;    /* it is gone, though it has a socket */
+    bool relied_on_index;  /* a search by id did, so a slower one may find more */
+    const char *absent_id; /* no dump in dump_dir has it, in any sense */
     bool given_read, tree_sought;
     struct dump_tree tree;           /* the one of `paths`, if it is laid out as dump_dir is */
     execution_list given;            /* a view of the executions from `paths` */
@@ -62,16 +62,8 @@ void source_free(struct source *source);
 /* Takes a result of command_next_option(), with optarg, and says whether it was a source's. */
 bool source_take_option(struct source *source, int option);
 
-
-
-
-
-
-
 /* The executions of the dumps that --from names, newest first. */
 execution_list *source_given(struct source *source);
-
-
 
 /* Takes over executions that were taken from source_each(), and appends them to `found`. */
 void source_adopt(struct source *source, execution_list executions, execution_refs *found);
@@ -89,12 +81,8 @@ int source_load_curve(struct source *source, struct execution *execution);
 
 /* The rest is for the other files of this folder. */
 
-
-
 /* What --from names, if that can be read folder by folder; else NULL. */
 const struct dump_tree *source_given_tree(struct source *source);
-
-
 
 /* Empties `dumps`, and returns the executions of those that the options admit. */
 execution_list source_merge(const struct source *source, dump_list *dumps);

@@ -2,9 +2,9 @@
  * job lie in one folder, so a job is merged, passed on and forgotten before the next is read. */
 #pragma once
 
+#include "cli/source/filter.h"
 #include "cli/source/shortlist.h"
 #include "cli/source/source.h"
-#include "cli/source/filter.h"
 
 /* Visits the executions that the source admits and the filter passes, in no order but that those of
  * one job follow each other. `loose` has dumps from elsewhere, which join their job's folder, and

@@ -83,4 +83,3 @@ void source_find_tasks(struct source *source, const char *id, const struct execu
     }
     execution_refs_check_array(tasks, id, UNKNOWN);
 }
-

@@ -22,10 +22,11 @@ static void tell_needed(struct story *story, const struct record *record)
     int64_t peak_bytes = record->peak_needed_bytes;
     struct phrase *line = story_add_fact(story, "Needed");
     bool is_floor = record->oom_kill_count > 0 || record->starvation == STARVED_THROTTLED;
-phrase_add(line, "%s%s", is_floor ? "at least " : "", size_phrase(peak_bytes).text);
-const char *format = record_duration_ms(record) >= DAY_MS ? MOMENT_FULL : MOMENT_CLOCK;
-if (!is_floor && !record_is_starved(record) && known(record->peak_time_ms)) phrase_add(line, " at %s", moment_text(record->peak_time_ms, format).text);
-/* Shared memory that is all in files is told among the holders. */
+    phrase_add(line, "%s%s", is_floor ? "at least " : "", size_phrase(peak_bytes).text);
+    const char *format = record_duration_ms(record) >= DAY_MS ? MOMENT_FULL : MOMENT_CLOCK;
+    if (!is_floor && !record_is_starved(record) && known(record->peak_time_ms))
+        phrase_add(line, " at %s", moment_text(record->peak_time_ms, format).text);
+    /* Shared memory that is all in files is told among the holders. */
     bool shmem = part_matters(record->peak_shmem_bytes, peak_bytes) &&
                  (!story_tells_holders(record) ||
                   part_matters(record->peak_shmem_bytes - record->at_peak_tmpfs_bytes, peak_bytes));

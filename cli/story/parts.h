@@ -1,8 +1,8 @@
 /* The parts that job.c and survey.c make a story of. A part with nothing to say adds nothing. */
 #pragma once
 
-#include "cli/dumps/gpus.h"
 #include "cli/dumps/execution.h"
+#include "cli/dumps/gpus.h"
 #include "cli/render/story.h"
 #include "lib/record/protocol.h"
 

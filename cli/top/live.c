@@ -64,7 +64,7 @@ static void arrange_rows(struct view *view)
 static int ask_for_job(struct view *view, struct client *client)
 {
     struct record job;
-int status = client_get_run(client, view->selected_run_id, &job);
+    int status = client_get_run(client, view->selected_run_id, &job);
     if (status == EXIT_OK)
         status = client_get_curve(client, &job);
     record_free(status == EXIT_OK ? &view->job : &job);
