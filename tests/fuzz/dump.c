@@ -1,6 +1,6 @@
 /* The input is a file of dumps. What is read from it is judged and told, as `show --from` does. */
 #include "cli/dumps/parse.h"
-#include "cli/story/job.h"
+#include "cli/render/summary.h"
 #include "lib/advice/advice.h"
 #include "tests/fuzz/fuzz.h"
 
