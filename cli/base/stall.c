@@ -4,6 +4,7 @@
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdio.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "lib/base/text.h"
@@ -17,7 +18,10 @@ static void *watch(void *unused)
 {
     const char *told = NULL;
     for (;;) {
-        sleep(1);
+        /* Each change of user signals every thread, and must not count as a second. */
+        struct timespec left = {.tv_sec = 1};
+        while (nanosleep(&left, &left) < 0)
+            continue;
         const char *path = watched;
         if (++idle_seconds <= PATIENCE_SECONDS || !path || path == told)
             continue;

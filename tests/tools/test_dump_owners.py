@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 import subprocess
+import time
 
 from tests.cli.dumps import deliver, dump
 from tests.cli.harness import BUILD, Case
@@ -76,6 +77,14 @@ class Owners(Case):
         advice = json.loads(self.run_as(ANN, "advise", "--json", "--name", "*").stdout)
         self.assertEqual(advice["run_count"], 1)
         self.assertIn("more than one job", self.jobmem("show", 1, status=1).stderr)
+
+    def test_changing_from_user_to_user_is_not_taken_for_hung_storage(self):
+        for uid in range(ANN, ANN + 20):
+            self.give(dump(1, uid=uid))
+        start = time.monotonic()
+        complaint = self.jobmem("index").stderr
+        # On a busy host the wait can be real, and then it is right to tell of it.
+        self.assertTrue(not complaint or time.monotonic() - start >= 3, complaint)
 
     def test_each_users_index_is_written_as_that_user_and_through_no_link(self):
         anns, bobs = (self.give(dump(1, uid=uid, aliases=[f"{uid}_1"]))[2] for uid in (ANN, BOB))
