@@ -26,7 +26,7 @@ PROJECT_FLAGS := -std=gnu11 -I. -D_GNU_SOURCE $(SYSCALLS) -DJOBMEM_VERSION='"$(V
 	-DWITH_LIBCGROUP=$(WITH_LIBCGROUP) $(WARNINGS) $(if $(WERROR),-Werror)
 
 LIB_LIBS := -ljansson -linih -lm -ldl
-DAEMON_LIBS := -luv -lsqlite3 -lsystemd -pthread $(if $(filter 1,$(WITH_LIBCGROUP)),-lcgroup)
+DAEMON_LIBS := -luv -lsqlite3 -pthread $(if $(filter 1,$(WITH_LIBCGROUP)),-lcgroup)
 CLI_LIBS = -lsmartcols -pthread $(shell pkg-config --libs ncursesw)
 
 sources = $(sort $(wildcard $(1)/*.c $(1)/*/*.c))

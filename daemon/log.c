@@ -2,14 +2,11 @@
 
 #include <inttypes.h>
 #include <stdarg.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
-#define SD_JOURNAL_SUPPRESS_LOCATION
-#include <systemd/sd-journal.h>
-
+#include "daemon/systemd.h"
 #include "daemon/worker.h"
 #include "lib/base/text.h"
 #include "lib/base/units.h"
@@ -20,52 +17,40 @@
 #define WARNING_MESSAGE_ID "b7e2c4915d3a48f0a6c18e0f72d94b53"
 
 /* The backlog has room for a kill of each of the ranks of a large job. */
-enum { MAX_BACKLOG = 8192, MAX_FIELDS = 20, FIELD_SIZE = 1024, PATIENCE_MS = 5000 };
+enum { MAX_BACKLOG = 8192, FIELD_SIZE = 1024, PATIENCE_MS = 5000 };
 
-/* The first field is the message. */
 struct entry {
     struct task task;
-    struct iovec fields[MAX_FIELDS];
-    int count;
+    char *lines; /* NAME=value, with the message first */
 };
 
 static struct worker writer;
 static bool started;
 
-static bool stderr_is_journal(void)
-{
-    const char *stream = getenv("JOURNAL_STREAM");
-    struct stat status;
-    char own[64];
-    if (!stream || fstat(STDERR_FILENO, &status) < 0)
-        return false;
-    snprintf(own, sizeof own, "%ju:%ju", (uintmax_t)status.st_dev, (uintmax_t)status.st_ino);
-    return text_equal(stream, own);
-}
-
 static void free_entry(struct entry *entry)
 {
-    for (int i = 0; i < entry->count; i++)
-        free(entry->fields[i].iov_base);
+    free(entry->lines);
     free(entry);
 }
 
 static void write_entry(struct task *task)
 {
     struct entry *entry = (struct entry *)task;
-    if (stderr_is_journal())
-        sd_journal_sendv(entry->fields, entry->count);
-    else if (entry->count)
-        fprintf(stderr, "jobmemd: %s\n", strchr(entry->fields[0].iov_base, '=') + 1);
+    const char *message = entry->lines ? text_after(entry->lines, "MESSAGE=") : NULL;
+    if (message && (!systemd_stderr_is_journal() || systemd_journal_send(entry->lines) < 0))
+        fprintf(stderr, "jobmemd: %.*s\n", (int)strcspn(message, "\n"), message);
     free_entry(entry);
 }
 
+/* Clean text has no newline, so a job cannot forge a field. */
 static void add_text(struct entry *entry, const char *name, const char *value)
 {
-    char clean[FIELD_SIZE], *field;
+    char clean[FIELD_SIZE], *lines;
     TEXT_SET(clean, value ? value : "");
-    if (*clean && entry->count < MAX_FIELDS && asprintf(&field, "%s=%s", name, clean) >= 0)
-        entry->fields[entry->count++] = (struct iovec){field, strlen(field)};
+    if (!*clean || asprintf(&lines, "%s%s=%s\n", entry->lines ? entry->lines : "", name, clean) < 0)
+        return;
+    free(entry->lines);
+    entry->lines = lines;
 }
 
 static void add_number(struct entry *entry, const char *name, int64_t number)

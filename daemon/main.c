@@ -3,12 +3,12 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <systemd/sd-daemon.h>
 #include <unistd.h>
 
 #include "daemon/log.h"
 #include "daemon/reader/helper.h"
 #include "daemon/service.h"
+#include "daemon/systemd.h"
 #include "lib/base/standard_fds.h"
 #include "lib/config/group.h"
 #include "lib/gpu/helper.h"
@@ -75,9 +75,10 @@ int main(int argc, char **argv)
         fputs("Try 'jobmemd --help'.\n", stderr);
         return EXIT_USAGE;
     }
-    if (reader)
-        return reader_main(sd_listen_fds(1) == 1 ? SD_LISTEN_FDS_START : STDIN_FILENO,
-                           options.sysroot);
+    if (reader) {
+        int passed_fd = systemd_passed_socket();
+        return reader_main(passed_fd >= 0 ? passed_fd : STDIN_FILENO, options.sysroot);
+    }
     if (gpu_helper) {
         result = gpu_helper_serve(STDIN_FILENO, options.sysroot, false);
         if (result < 0)

@@ -13,11 +13,11 @@
 #include "daemon/log.h"
 #include "daemon/node_log.h"
 #include "daemon/node_watch.h"
-#include "daemon/notify.h"
 #include "daemon/poll.h"
 #include "daemon/reader/link.h"
 #include "daemon/server/server.h"
 #include "daemon/store/history.h"
+#include "daemon/systemd.h"
 #include "daemon/ticker.h"
 #include "lib/base/cleanup.h"
 #include "lib/base/clock.h"
@@ -281,7 +281,7 @@ static void close_handle(uv_handle_t *handle, void *unused)
 static void shut_down(struct service *service)
 {
     const struct parts *parts = &service->parts;
-    notify_send("STOPPING=1");
+    systemd_notify("STOPPING=1");
     service->stopping = true;
     history_wait(parts->history);
     server_stop(service->server);

@@ -7,9 +7,9 @@
 #include "daemon/inputs/kernel_log.h"
 #include "daemon/node_log.h"
 #include "daemon/node_watch.h"
-#include "daemon/notify.h"
 #include "daemon/reader/link.h"
 #include "daemon/store/history.h"
+#include "daemon/systemd.h"
 #include "lib/base/clock.h"
 
 enum {
@@ -138,9 +138,9 @@ static void on_timer(uv_timer_t *timer)
 
     /* The watchdog is fed only after a whole pass, so a loop that spins elsewhere is restarted. */
     if ((ticks || rescans) && steady_ms - ticker->watchdog_ms >= WATCHDOG_EVERY_MS &&
-        notify_send("WATCHDOG=1"))
+        systemd_notify("WATCHDOG=1"))
         ticker->watchdog_ms = steady_ms;
-    ticker->ready_sent = ticker->ready_sent || notify_send("READY=1");
+    ticker->ready_sent = ticker->ready_sent || systemd_notify("READY=1");
     ticker->eager_ms = ticker->timer_ms = UNKNOWN;
 }
 
@@ -206,7 +206,7 @@ struct ticker *ticker_start(const struct parts *parts)
     uv_prepare_start(&ticker->before_sleep, schedule);
     ticker_reset(ticker);
     tick(ticker, clock_steady_ms());
-    ticker->ready_sent = notify_send("READY=1");
+    ticker->ready_sent = systemd_notify("READY=1");
     return ticker;
 }
 

@@ -18,7 +18,7 @@ Source0:        %{name}-%{version}.tar.gz
 
 BuildRequires:  gcc make pkgconfig systemd-rpm-macros
 BuildRequires:  inih-devel jansson-devel libsmartcols-devel libuv-devel ncurses-devel
-BuildRequires:  sqlite-devel systemd-devel uthash-devel
+BuildRequires:  sqlite-devel uthash-devel
 %if %{with libcgroup}
 BuildRequires:  libcgroup-devel
 %endif

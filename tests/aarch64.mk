@@ -4,7 +4,7 @@
 AARCH64_ROOT ?= /var/tmp/jobmem-aarch64
 AARCH64_BUILD := $(BUILD)/aarch64
 AARCH64_LIBS := $(AARCH64_ROOT)/usr/lib/aarch64-linux-gnu
-AARCH64_PACKAGES := libc6-dev libuv1-dev libsqlite3-dev libsystemd-dev libcgroup-dev \
+AARCH64_PACKAGES := libc6-dev libuv1-dev libsqlite3-dev libcgroup-dev \
 	libjansson-dev libinih-dev libsmartcols-dev libncurses-dev uthash-dev check
 DEBIAN_MIRROR = $(firstword $(shell apt-get indextargets --format '$$(REPO_URI)' 'Label: Debian'))
 

@@ -27,14 +27,13 @@ $(EL8_LIBS)/sqlite:
 	micromamba create -q -y -p $@ -c conda-forge --no-deps sqlite=3.26
 $(EL8_LIBS)/rest:
 	micromamba create -q -y -p $@ -c conda-forge --no-deps \
-		libuv=1.41 jansson=2.14 util-linux=2.35 libsystemd0 ncurses check
+		libuv=1.41 jansson=2.14 util-linux=2.35 ncurses check
 
 .PHONY: test-el8
 test-el8: | $(EL8_LIBS)/sqlite $(EL8_LIBS)/rest
 	@mkdir -p $(EL8_TEST)/host
-	@ln -sf -t $(EL8_TEST)/host $(addprefix /usr/include/,ini.h systemd uthash.h utlist.h) \
+	@ln -sf -t $(EL8_TEST)/host $(addprefix /usr/include/,ini.h uthash.h utlist.h) \
 		$(shell $(CC) -print-file-name=libinih.so)
-	@ln -sf $(EL8_LIBS)/rest/lib/libsystemd.so.0 $(EL8_TEST)/host/libsystemd.so
 	PKG_CONFIG_LIBDIR=$(EL8_LIBS)/rest/lib/pkgconfig $(MAKE) --no-print-directory test WERROR=1 \
 		CC=$(EL8_PREFIX)/bin/x86_64-conda-linux-gnu-gcc BUILD=$(EL8_TEST) WITH_LIBCGROUP=0 \
 		CPPFLAGS='$(addprefix -isystem ,$(EL8_LIBS)/sqlite/include $(EL8_LIBS)/rest/include $(EL8_TEST)/host)' \

@@ -1,5 +1,5 @@
 /* jobmem-reader: the reader as a program of its own. It holds capabilities, so it links none of the
- * daemon's libraries for the store, the event loop and systemd. */
+ * daemon's libraries for the store and the event loop. */
 #include <unistd.h>
 
 #include "daemon/reader/helper.h"

@@ -3,12 +3,12 @@
 #include <fcntl.h>
 #include <string.h>
 #include <sys/socket.h>
-#include <systemd/sd-daemon.h>
 #include <utlist.h>
 
 #include "daemon/admin_group.h"
 #include "daemon/poll.h"
 #include "daemon/server/answer.h"
+#include "daemon/systemd.h"
 #include "lib/base/cleanup.h"
 #include "lib/base/unix_socket.h"
 
@@ -445,8 +445,10 @@ static void on_connecting(uv_poll_t *poll, int status, int events)
 int server_start(struct server **started, const struct parts *parts, struct error *error)
 {
     const char *path = parts->settings->config.socket;
-    bool activated = sd_listen_fds(1) == 1;
-    int fd = activated ? SD_LISTEN_FDS_START : unix_socket_listen(path);
+    int fd = systemd_passed_socket();
+    bool activated = fd >= 0;
+    if (!activated)
+        fd = unix_socket_listen(path);
     if (fd == -EADDRINUSE)
         return error_set(error, fd, "another jobmemd is listening on %s", path);
     if (fd < 0)
