@@ -47,6 +47,12 @@ static inline int64_t min_known(int64_t a, int64_t b)
     return known(a) && known(b) ? min_of(a, b) : max_of(a, b);
 }
 
+/* For the comparisons of qsort(): below 0 if `a` is the smaller. */
+static inline int order_of(int64_t a, int64_t b)
+{
+    return (a > b) - (a < b);
+}
+
 static inline int64_t percent_of(int64_t value, int64_t percent)
 {
     return value / 100 * percent + value % 100 * percent / 100;

@@ -54,6 +54,14 @@ bool text_equal(const char *a, const char *b)
     return strcmp(a, b) == 0;
 }
 
+bool text_is_among(const char *text, const char *const *list)
+{
+    for (; list && *list; list++)
+        if (text_equal(*list, text))
+            return true;
+    return false;
+}
+
 const char *text_after(const char *text, const char *prefix)
 {
     size_t length = strlen(prefix);

@@ -6,6 +6,12 @@
 #include <stddef.h>
 #include <stdint.h>
 
+/* Words that each end in a NUL, as in /proc/PID/cmdline and environ. A NUL follows the last. */
+struct word_block {
+    const char *start;
+    size_t length;
+};
+
 /* Copies up to `length` bytes as valid UTF-8, cut at a character if `out` is too small. Broken
  * bytes, control characters (C1 too), line separators and direction overrides become '?'. */
 void text_clean(char *out, size_t out_size, const char *text, size_t length);
@@ -14,6 +20,9 @@ void text_clean(char *out, size_t out_size, const char *text, size_t length);
 #define TEXT_SET(array, text) text_clean((array), sizeof(array), (text), SIZE_MAX)
 
 bool text_equal(const char *a, const char *b);
+
+/* `list` ends with NULL, and may be NULL itself. */
+bool text_is_among(const char *text, const char *const *list);
 
 /* What follows `prefix` in `text`, or NULL if it does not start so. */
 const char *text_after(const char *text, const char *prefix);

@@ -5,7 +5,6 @@
 #include <string.h>
 
 #include "lib/base/number.h"
-#include "lib/base/text.h"
 #include "lib/sched/variables.h"
 
 #define WORDS(...) ((const char *const[]){__VA_ARGS__, NULL})
@@ -76,14 +75,6 @@ static const struct runtime runtimes[] = {
     {.name = NULL},
 };
 
-static bool is_listed(const char *const *list, const char *word)
-{
-    for (; list && *list; list++)
-        if (text_equal(*list, word))
-            return true;
-    return false;
-}
-
 /* What follows the first of `prefixes` that `word` starts with, or NULL. */
 static const char *after_any(const char *const *prefixes, const char *word)
 {
@@ -110,7 +101,7 @@ const char *runtime_find(const char *name)
 const char *runtime_of_command(const char *command)
 {
     for (const struct runtime *runtime = runtimes; runtime->name; runtime++)
-        if (is_listed(runtime->commands, command))
+        if (text_is_among(command, runtime->commands))
             return runtime->name;
     return NULL;
 }
@@ -166,11 +157,11 @@ static void take_arguments(const struct runtime *runtime, struct word_block argu
     bool skip = true; /* the program's name, and later an option's value */
     for (size_t at = 0; at < arguments.length; at += strlen(arguments.start + at) + 1) {
         const char *word = arguments.start + at;
-        if (!skip && (*word != '-' || is_listed(runtime->last_options, word)))
+        if (!skip && (*word != '-' || text_is_among(word, runtime->last_options)))
             return;
         if (!skip)
             take_option(runtime, word, heap_bytes);
-        skip = !skip && is_listed(runtime->options_with_value, word);
+        skip = !skip && text_is_among(word, runtime->options_with_value);
     }
 }
 

@@ -2,14 +2,7 @@
  * it: "jvm", "dotnet", "node" and "julia". Each name that is returned is a constant. */
 #pragma once
 
-#include <stddef.h>
-#include <stdint.h>
-
-/* Words that each end in a NUL, as in /proc/PID/cmdline and environ. A NUL follows the last. */
-struct word_block {
-    const char *start;
-    size_t length;
-};
+#include "lib/base/text.h"
 
 /* These give NULL for anything else. A mapped file gives a runtime away under any command name. */
 const char *runtime_find(const char *name);

@@ -30,11 +30,11 @@ enum moment {
 struct account {
     struct payee payee;
     int64_t bytes[MOMENTS];
-    int64_t peak_bytes, told_peak_bytes;
+    int64_t peak_bytes, told_peak_bytes;    /* the second as it was when it last made news */
     int64_t doubtful_bytes, peak_max_bytes; /* the first as of the latest sweep */
     int64_t peak_process_bytes;
     int64_t process_count, most_process_count;
-    int64_t crest_claim_bytes;
+    int64_t crest_claim_bytes;     /* the most that it may have held at the crest */
     int64_t claim_bytes, claim_ms; /* the latest, for a rise that has yet to be noticed */
 };
 

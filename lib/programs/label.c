@@ -20,10 +20,10 @@ enum {
  * search, and that includes all that bring inline code. Lists of words are separated by spaces. */
 struct syntax {
     const char *names;         /* a version may follow each */
-    const char *flags;         /* letters that take no value, */
-    const char *valued;        /* that take the rest of the word or else the next, */
-    const char *attached;      /* that take the rest of the word, if any, */
-    const char *naming;        /* and whose value is what runs */
+    char flags[24];            /* letters that take no value, */
+    char valued[8];            /* that take the rest of the word or else the next, */
+    char attached[8];          /* that take the rest of the word, if any, */
+    char naming[8];            /* and whose value is what runs */
     const char *long_flags;    /* whole words that take no value, */
     const char *long_valued;   /* and that take the next */
     const char *long_naming;   /* its value follows an equals sign */
@@ -32,25 +32,26 @@ struct syntax {
 };
 
 static const struct syntax syntaxes[] = {
-    {"python pypy", "bBdEiIOPqRsSuvx", "WX", "", "m", "", "--check-hash-based-pycs", "", false,
-     false},
-    {"bash sh dash ksh zsh", "aefhlnuvxBCEHPT", "oO", "", "", "--login --noprofile --norc --posix",
-     "--rcfile --init-file", "", false, false},
-    {"csh tcsh", "efvxVX", "", "", "", "", "", "", false, false},
-    {"perl", "alnpstTuUwWX", "I", "imM", "", "", "", "", false, false},
-    {"ruby", "adlnpsvw", "Ir", "W", "", "--jit --yjit", "", "", false, false},
-    {"lua luajit tclsh php dotnet", "", "", "", "", "", "", "", false, false},
-    {"node nodejs", "", "r", "", "", "--expose-gc --no-warnings --enable-source-maps",
-     "--require --import", "", true, false},
-    {"julia", "iq", "CJLpt", "gO", "", "--project --quiet", "--threads --procs --sysimage", "",
-     true, false},
-    {"octave octave-cli", "fqHW", "p", "", "", "--no-gui --norc --quiet --silent", "--path", "",
-     false, false},
-    {"Rscript", "", "", "", "", "--vanilla --verbose --no-save --no-restore", "", "", true, false},
-    {"R", "qs", "", "", "f",
-     "--no-echo --slave --no-restore --restore --no-save --save --vanilla --quiet --silent "
-     "--no-readline --no-environ --no-site-file --no-init-file --verbose",
-     "", "--file", true, true},
+    {"python pypy", .flags = "bBdEiIOPqRsSuvx", .valued = "WX", .naming = "m",
+     .long_valued = "--check-hash-based-pycs"},
+    {"bash sh dash ksh zsh", .flags = "aefhlnuvxBCEHPT", .valued = "oO",
+     .long_flags = "--login --noprofile --norc --posix", .long_valued = "--rcfile --init-file"},
+    {"csh tcsh", .flags = "efvxVX"},
+    {"perl", .flags = "alnpstTuUwWX", .valued = "I", .attached = "imM"},
+    {"ruby", .flags = "adlnpsvw", .valued = "Ir", .attached = "W", .long_flags = "--jit --yjit"},
+    {.names = "lua luajit tclsh php dotnet"},
+    {"node nodejs", .valued = "r", .long_flags = "--expose-gc --no-warnings --enable-source-maps",
+     .long_valued = "--require --import", .skips_assignments = true},
+    {"julia", .flags = "iq", .valued = "CJLpt", .attached = "gO", .long_flags = "--project --quiet",
+     .long_valued = "--threads --procs --sysimage", .skips_assignments = true},
+    {"octave octave-cli", .flags = "fqHW", .valued = "p",
+     .long_flags = "--no-gui --norc --quiet --silent", .long_valued = "--path"},
+    {"Rscript", .long_flags = "--vanilla --verbose --no-save --no-restore",
+     .skips_assignments = true},
+    {"R", .flags = "qs", .naming = "f",
+     .long_flags = "--no-echo --slave --no-restore --restore --no-save --save --vanilla --quiet "
+                   "--silent --no-readline --no-environ --no-site-file --no-init-file --verbose",
+     .long_naming = "--file", .skips_assignments = true, .has_no_script_itself = true},
 };
 
 static const char inline_code_options[] = "--eval --print --run";
@@ -64,7 +65,7 @@ static const char tools_with_subcommands[] =
 
 static bool is_listed(const char *list, const char *word, size_t length)
 {
-    for (size_t span; *list; list += span + (list[span] == ' ')) {
+    for (size_t span; list && *list; list += span + (list[span] == ' ')) {
         span = strcspn(list, " ");
         if (span == length && strncmp(list, word, length) == 0)
             return true;
@@ -120,7 +121,7 @@ static const char *file_name_of(const char *word)
     if (!word || strpbrk(word, " \t\n:=") || text_after(word, "/dev/fd/") ||
         text_after(word, "/dev/std") || text_after(word, "/proc/"))
         return NULL;
-    const char *name = strrchr(word, '/') ? strrchr(word, '/') + 1 : word;
+    const char *name = basename(word);
     for (const char *at = name; *at; at++)
         if ((unsigned char)*at < 0x80 && !strchr(LETTERS DIGITS "._+-", *at))
             return NULL;

@@ -5,7 +5,7 @@
  * process, and is clean text. */
 #pragma once
 
-#include "lib/outcome/runtime.h"
+#include "lib/base/text.h"
 #include "lib/record/record.h"
 
 /* The label that takes no reading. It is never empty. */

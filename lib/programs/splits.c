@@ -185,7 +185,7 @@ void splits_resume(struct splits *splits, const series_list *series)
 static int compare_times(const void *a, const void *b)
 {
     const struct split *first = a, *second = b;
-    return (first->time_ms > second->time_ms) - (first->time_ms < second->time_ms);
+    return order_of(first->time_ms, second->time_ms);
 }
 
 void splits_join(struct splits *splits, const struct splits *earlier, bool with_list)

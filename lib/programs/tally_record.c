@@ -46,17 +46,31 @@ static int compare_weights(const void *a, const void *b)
 {
     const struct account *first = *(const struct account *const *)a;
     const struct account *second = *(const struct account *const *)b;
-    if (account_weight(first) != account_weight(second))
-        return account_weight(first) > account_weight(second) ? -1 : 1;
-    return strcmp(first->payee.label, second->payee.label);
+    return order_of(account_weight(second), account_weight(first))
+               ?: strcmp(first->payee.label, second->payee.label);
 }
 
 static int compare_peaks(const void *a, const void *b)
 {
     const struct program *first = a, *second = b;
-    if (first->peak_bytes != second->peak_bytes)
-        return first->peak_bytes > second->peak_bytes ? -1 : 1;
-    return strcmp(first->label, second->label);
+    return order_of(second->peak_bytes, first->peak_bytes) ?: strcmp(first->label, second->label);
+}
+
+static struct program program_of(const struct account *account, int64_t job_peak_bytes,
+                                 int64_t at_peak_bytes)
+{
+    int64_t most_bytes = min_of(account->peak_max_bytes, job_peak_bytes);
+    bool is_floor = most_bytes - account->peak_bytes > tally_noise_bytes(most_bytes);
+    int64_t process_bytes = min_of(account->peak_process_bytes, job_peak_bytes);
+    struct program program = {.process_count = account->most_process_count,
+                              .peak_bytes = min_of(account->peak_bytes, job_peak_bytes),
+                              .at_peak_bytes = at_peak_bytes,
+                              .needed_bytes = account->bytes[LATEST],
+                              .peak_max_bytes = is_floor ? most_bytes : UNKNOWN,
+                              .peak_process_bytes =
+                                  account->most_process_count > 1 ? process_bytes : UNKNOWN};
+    memcpy(program.label, account->payee.label, LABEL_SIZE);
+    return program;
 }
 
 void tally_write(const struct tally *tally, struct record *record)
@@ -88,22 +102,10 @@ void tally_write(const struct tally *tally, struct record *record)
         struct program *program = LIST_ADD(&record->programs);
         if (!program)
             break;
-        /* What nobody was seen to hold, any program may have held in a process that came and went.
-         */
+        /* What nobody was seen to hold, any program may have held in a brief process. */
         bool unsure =
             !is_of_peak || (!account->bytes[PEAK] && rest_bytes > tally_noise_bytes(peak_bytes));
-        int64_t most_bytes = min_of(account->peak_max_bytes, peak_bytes);
-        bool is_floor = most_bytes - account->peak_bytes > tally_noise_bytes(most_bytes);
-        *program = (struct program){.process_count = account->most_process_count,
-                                    .peak_bytes = min_of(account->peak_bytes, peak_bytes),
-                                    .at_peak_bytes = unsure ? UNKNOWN : account->bytes[PEAK],
-                                    .needed_bytes = account->bytes[LATEST],
-                                    .peak_max_bytes = is_floor ? most_bytes : UNKNOWN,
-                                    .peak_process_bytes =
-                                        account->most_process_count > 1
-                                            ? min_of(account->peak_process_bytes, peak_bytes)
-                                            : UNKNOWN};
-        memcpy(program->label, account->payee.label, LABEL_SIZE);
+        *program = program_of(account, peak_bytes, unsure ? UNKNOWN : account->bytes[PEAK]);
         record->at_peak_other_programs_bytes -= or_zero(program->at_peak_bytes);
     }
     LIST_SORT(&record->programs, compare_peaks);

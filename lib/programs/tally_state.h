@@ -9,10 +9,13 @@ struct tally {
     int64_t total_bytes[MOMENTS];
     int64_t mapped_shmem_bytes;
     int64_t interval_ms, crest_ms;
-    int64_t moment_count, latest_moment, crest_moment;
-    bool just_swept, crest_was_swept, crest_is_inferred, crest_is_peak;
-    bool has_account, news;
-    int64_t earlier_program_count;
+    int64_t moment_count, latest_moment, crest_moment; /* numbers, as in struct split */
+    bool just_swept;                                   /* since the latest sample */
+    bool crest_was_swept, crest_is_peak;
+    bool crest_is_inferred; /* no sample saw it */
+    bool has_account;       /* some process has been counted, so the record can tell of programs */
+    bool news;
+    int64_t earlier_program_count; /* of earlier pieces of the run */
 };
 
 /* The processes are read a moment after the job, and each counts a little that the other misses. */
