@@ -29,7 +29,7 @@ struct node_watch {
     bool urgent, busy, stopping, hung;
 
     /* These belong to the thread while it is busy. */
-    struct census_setup setup;
+    struct node_census_setup setup;
     struct shortage census;
 
     struct holder holders[NODE_MAX_HOLDERS]; /* of the latest census */
@@ -41,7 +41,7 @@ struct node_watch {
 static void run_census(struct task *task)
 {
     struct node_watch *watch = (struct node_watch *)task;
-    census_take(&watch->setup, &watch->census);
+    node_census_take(&watch->setup, &watch->census);
 }
 
 static void on_census(struct task *task)
@@ -107,7 +107,7 @@ struct node_watch *node_watch_start(const struct parts *parts)
     }
     watch->parts = parts;
     watch->setup =
-        (struct census_setup){.mount = &parts->host->mount, .proc_fd = parts->host->proc_fd};
+        (struct node_census_setup){.mount = &parts->host->mount, .proc_fd = parts->host->proc_fd};
     watch->unsaved.lost_until_ms = UNKNOWN;
     return watch;
 }

@@ -3,6 +3,7 @@
 #include <signal.h>
 
 #include "lib/advice/evidence.h"
+#include "lib/base/exit_code.h"
 #include "lib/base/text.h"
 #include "lib/record/series.h"
 
@@ -160,7 +161,7 @@ static bool only_keeps(const struct record *record, const struct series *series)
                percent_of(time_held_ms(record, series, 0, 1), ENDING_PERCENT);
 }
 
-enum gpu_habit gpu_habit_of(const struct record *record, const struct gpu *gpu)
+static enum gpu_habit habit_of(const struct record *record, const struct gpu *gpu)
 {
     const struct series *series = series_find(&record->series, SERIES_GPU, gpu->uuid);
     return !series                              ? GPU_HABIT_NONE
@@ -172,15 +173,14 @@ enum gpu_habit gpu_habit_of(const struct record *record, const struct gpu *gpu)
 /* A program that runs out of GPU memory exits with an error or aborts; nothing kills it. */
 static bool failed_by_itself(const struct record *record, const struct record *ending)
 {
-    enum { SIGNALLED = 128 };
     enum outcome outcome = record_outcome(ending);
     if (record->oom_kill_count > 0 || ending->oom_kill_count > 0 || outcome == OUTCOME_TIMEOUT ||
         ending->state == STATE_RUNNING)
         return false;
-    return outcome == OUTCOME_FAILED || ending->exit_code == SIGNALLED + SIGABRT ||
-           ending->died_exit_code == SIGNALLED + SIGABRT ||
+    return outcome == OUTCOME_FAILED || ending->exit_code == EXIT_CODE_SIGNALLED + SIGABRT ||
+           ending->died_exit_code == EXIT_CODE_SIGNALLED + SIGABRT ||
            (outcome == OUTCOME_COMPLETED && ending->died_exit_code > 0 &&
-            ending->died_exit_code < SIGNALLED);
+            ending->died_exit_code < EXIT_CODE_SIGNALLED);
 }
 
 static double fullness(const struct gpu *gpu)
@@ -232,7 +232,7 @@ void gpu_advice_add(struct gpu_advice *advice, const struct record *record,
     if (!advice->most.gpu || fullest->peak_held_bytes > advice->most.gpu->peak_held_bytes)
         advice->most = (struct gpu_use){record, fullest};
     if (advice->habit == GPU_HABIT_NONE)
-        advice->habit = gpu_habit_of(record, fullest);
+        advice->habit = habit_of(record, fullest);
 }
 
 bool gpu_card_fits(int64_t card_gb, int64_t bytes)

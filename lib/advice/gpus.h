@@ -43,8 +43,6 @@ int64_t gpu_advice_card_gb(const struct gpu_advice *advice);
 /* Whether a card of that size has room for `bytes`. */
 bool gpu_card_fits(int64_t card_gb, int64_t bytes);
 
-enum gpu_habit gpu_habit_of(const struct record *record, const struct gpu *gpu);
-
 /* The device with the highest peak; NULL if the run used none. */
 const struct gpu *record_fullest_gpu(const struct record *record);
 

@@ -27,7 +27,7 @@ enum spread_over_processes program_spread(const struct program *program);
 /* Whether a part of the job's peak is large enough to be named. */
 bool record_share_matters(const struct record *record, int64_t bytes);
 
-/* The program that held at least half of the peak, or NULL. */
+/* The program that held more than half of the peak, or NULL. */
 const struct program *record_main_program(const struct record *record);
 
 /* Whether the step is one of the `most` that matter most: those with a kill, and then the largest.

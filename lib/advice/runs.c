@@ -12,7 +12,7 @@ struct proof {
 static int compare_highest_first(const void *left, const void *right)
 {
     const struct advice *a = left, *b = right;
-    return (a->need.peak_bytes < b->need.peak_bytes) - (a->need.peak_bytes > b->need.peak_bytes);
+    return order_of(b->need.peak_bytes, a->need.peak_bytes);
 }
 
 static bool is_finished(const struct advice *run)
@@ -56,7 +56,11 @@ static void believe_agreeing_runs(struct advice *runs, size_t count)
 /* The runs are in order of their peaks. */
 static struct proof find_proof(const struct advice *runs, size_t count)
 {
-    struct proof proof = {0, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN};
+    struct proof proof = {.median_bytes = UNKNOWN,
+                          .highest_bytes = UNKNOWN,
+                          .largest_request_bytes = UNKNOWN,
+                          .latest_start_ms = UNKNOWN,
+                          .longest_ms = UNKNOWN};
     for (size_t i = 0; i < count; i++)
         proof.count += is_finished(&runs[i]);
     for (size_t i = 0, rank = 0; i < count; i++) {

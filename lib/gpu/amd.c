@@ -165,12 +165,6 @@ static bool has_other_pids(int root_fd)
            !text_equal(target, "pid:[4026531836]");
 }
 
-static void unlist_all(struct gpu_census *census)
-{
-    LIST_EACH (device, &census->devices)
-        census_unlist(device);
-}
-
 void amd_take_census(int root_fd, struct gpu_census *census)
 {
     struct scan scan = {.root_fd = root_fd, .census = census};
@@ -179,7 +173,7 @@ void amd_take_census(int root_fd, struct gpu_census *census)
         /* A container that was given no card misses nothing. */
         if (census->devices.count)
             census_fail(census, "the driver's process ids are the host's, not this container's");
-        unlist_all(census);
+        census_unlist_all(census);
         return;
     }
     AUTO_CLOSEDIR DIR *processes = file_open_dir(root_fd, AMD_PROCESSES_DIR);
@@ -190,5 +184,5 @@ void amd_take_census(int root_fd, struct gpu_census *census)
     if (result == 0)
         return;
     census_fail(census, "cannot read /" AMD_PROCESSES_DIR ": %s", strerror(-result));
-    unlist_all(census);
+    census_unlist_all(census);
 }

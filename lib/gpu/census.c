@@ -93,3 +93,9 @@ void census_unlist(struct gpu_device *device)
     device->used_bytes = UNKNOWN;
     list_free(&device->holders);
 }
+
+void census_unlist_all(struct gpu_census *census)
+{
+    LIST_EACH (device, &census->devices)
+        census_unlist(device);
+}

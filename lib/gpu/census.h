@@ -46,8 +46,7 @@ __attribute__((format(printf, 2, 3))) void census_fail(struct gpu_census *census
 
 struct gpu_device *census_find(const struct gpu_census *census, const char *uuid);
 
-/* Adds a listed device of unknown size, with no holders. NULL, and a reason, if there is no room.
- */
+/* Adds a listed device of unknown size, with no holders. NULL, and a reason, if it is full. */
 struct gpu_device *census_add_device(struct gpu_census *census, const char *uuid);
 
 /* A process that is reported twice counts once, with the larger figure. */
@@ -56,10 +55,11 @@ void census_add_holder(struct gpu_census *census, struct gpu_device *device,
 
 /* Keeps what the device is, and forgets what is on it. */
 void census_unlist(struct gpu_device *device);
+void census_unlist_all(struct gpu_census *census);
 
-/* The latest censuses of all vendors, borrowed. */
 enum { GPU_VENDOR_COUNT = 2 };
 
+/* The latest censuses of all vendors, borrowed. */
 struct gpu_view {
     const struct gpu_census *censuses[GPU_VENDOR_COUNT];
     size_t count;

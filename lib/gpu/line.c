@@ -30,12 +30,6 @@ void gpu_line_free(struct gpu_line *line)
     census_free(&line->census);
 }
 
-static void unlist_all(struct gpu_line *line)
-{
-    LIST_EACH (device, &line->census.devices)
-        census_unlist(device);
-}
-
 static void set_state(struct gpu_line *line, enum gpu_state state, const char *reason)
 {
     line->source.state = state;
@@ -45,7 +39,7 @@ static void set_state(struct gpu_line *line, enum gpu_state state, const char *r
 static void give_up(struct gpu_line *line, enum gpu_state state, const char *reason, int64_t now_ms)
 {
     set_state(line, state, reason);
-    unlist_all(line);
+    census_unlist_all(&line->census);
     line->spent = line->fd >= 0;
     line->asked_ms = UNKNOWN;
     line->pause_ms = min_of(max_of(2 * line->pause_ms, FIRST_PAUSE_MS), LONGEST_PAUSE_MS);
@@ -82,7 +76,7 @@ void gpu_line_note_delay(struct gpu_line *line, int64_t now_ms)
         return;
     line->source.timeout_count++;
     set_state(line, GPU_HUNG, "a call into the driver has not returned");
-    unlist_all(line);
+    census_unlist_all(&line->census);
 }
 
 void gpu_line_ask(struct gpu_line *line, int64_t now_ms)
@@ -164,7 +158,7 @@ void gpu_line_rest(struct gpu_line *line)
     line->resting = true;
     line->retry_ms = line->pause_ms = 0;
     line->spent = line->fd >= 0 && !known(line->asked_ms);
-    unlist_all(line);
+    census_unlist_all(&line->census);
     /* A fault stays on show, since a node is often examined after it has been drained. */
     if (line->source.state == GPU_OK)
         set_state(line, GPU_IDLE, "");

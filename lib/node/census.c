@@ -22,7 +22,7 @@ enum {
 };
 
 struct census {
-    const struct census_setup *setup;
+    const struct node_census_setup *setup;
     struct shortage *shortage;
     int dir_count, process_count;
     char path[PATH_MAX];
@@ -41,9 +41,8 @@ struct command_sum {
 
 static int compare_largest_first(const void *a, const void *b)
 {
-    int64_t first = ((const struct holder *)a)->held_bytes,
-            second = ((const struct holder *)b)->held_bytes;
-    return (first < second) - (first > second);
+    const struct holder *first = a, *second = b;
+    return order_of(second->held_bytes, first->held_bytes);
 }
 
 static bool is_worth_listing(const struct shortage *shortage, int64_t bytes)
@@ -281,7 +280,7 @@ static struct uncharged read_meminfo(int proc_fd)
     return node;
 }
 
-void census_take(const struct census_setup *setup, struct shortage *shortage)
+void node_census_take(const struct node_census_setup *setup, struct shortage *shortage)
 {
     struct census census = {.setup = setup, .shortage = shortage};
     shortage->found_bytes = 0;

@@ -8,11 +8,11 @@
 #include "lib/kernel/cgroup.h"
 #include "lib/record/node_history.h"
 
-struct census_setup {
+struct node_census_setup {
     const struct cgroup_mount *mount;
     int proc_fd;
     LIST_OF(char *) job_paths; /* the cgroups to leave out, besides those that a scheduler names */
 };
 
 /* Fills in the holders, found_bytes and partial of a shortage that has the node's sizes. */
-void census_take(const struct census_setup *setup, struct shortage *shortage);
+void node_census_take(const struct node_census_setup *setup, struct shortage *shortage);

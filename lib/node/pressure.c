@@ -55,10 +55,9 @@ static bool has_changed(const struct pressure *pressure, const struct node_point
 
 bool pressure_take_sample(struct pressure *pressure, const struct node_point *point, int64_t now_ms)
 {
-    pressure->is_short =
-        known(point->total_bytes) && known(point->available_bytes) &&
-        (point->available_bytes < percent_of(point->total_bytes, NODE_SHORT_PERCENT) ||
-         is_falling(pressure, point, now_ms));
+    pressure->is_short = known(point->total_bytes) && known(point->available_bytes) &&
+                         (node_is_short(point->total_bytes, point->available_bytes) ||
+                          is_falling(pressure, point, now_ms));
     pressure->last = *point;
     pressure->last_ms = now_ms;
     pressure->has_census &= pressure->is_short;

@@ -3,26 +3,16 @@
 #include <signal.h>
 #include <sys/wait.h>
 
-#include "lib/base/number.h"
+#include "lib/base/exit_code.h"
 #include "lib/base/text.h"
 #include "lib/record/warning.h"
-#include "lib/sched/parse.h"
 
 /* Shells and their tools stay below this, and interpreters start above it. */
 #define TOOL_BYTES (6 * MIB)
 
-enum { SIGNAL_BASE = 128 };
-
-static bool is_listed(const char *const *commands, const char *command)
-{
-    while (*commands && !text_equal(*commands, command))
-        commands++;
-    return *commands;
-}
-
 bool exit_code_is_stop(int64_t exit_code)
 {
-    int64_t number = exit_code - SIGNAL_BASE;
+    int64_t number = exit_code - EXIT_CODE_SIGNALLED;
     return number == SIGHUP || number == SIGINT || number == SIGQUIT || number == SIGKILL ||
            number == SIGTERM || number == SIGUSR1 || number == SIGUSR2 || number == SIGALRM;
 }
@@ -35,7 +25,7 @@ static bool is_answer(const struct process_exit *exit)
         "id", "pgrep", "pkill", "ps",    "stty", "test",  "tty",   "which",  NULL};
     return WEXITSTATUS(exit->status) == 1 &&
            ((exit->forked_only && exit->peak_rss_bytes < TOOL_BYTES) ||
-            is_listed(questions, exit->command));
+            text_is_among(exit->command, questions));
 }
 
 /* A launcher is small, but fails for its tasks, which may have run on other nodes. */
@@ -43,7 +33,7 @@ static bool is_launcher(const struct process_exit *exit)
 {
     static const char *const launchers[] = {"srun",    "mpirun",  "mpiexec", "mpiexec.hydra",
                                             "orterun", "prterun", NULL};
-    return !exit->forked_only && is_listed(launchers, exit->command);
+    return !exit->forked_only && text_is_among(exit->command, launchers);
 }
 
 static void keep_larger(struct process_exit *kept, const struct process_exit *exit)
@@ -83,7 +73,7 @@ static bool exit_is_time_out(const struct process_exit *exit)
 bool exit_speaks_for_children(const struct process_exit *exit)
 {
     int64_t exit_code = exit_code_of_status(exit->status);
-    return exit_code > 0 && exit_code < SIGNAL_BASE && !is_answer(exit);
+    return exit_code > 0 && exit_code < EXIT_CODE_SIGNALLED && !is_answer(exit);
 }
 
 void casualties_note_peak(struct casualties *casualties, int64_t peak_bytes, int64_t end_ms)
@@ -103,7 +93,7 @@ void casualties_add(struct casualties *casualties, const struct process_exit *ex
     int64_t exit_code = exit_code_of_status(exit->status);
     casualties_note_peak(casualties, exit->peak_rss_bytes, exit->end_ms);
     casualties->read_bytes = min_of(casualties->read_bytes + exit->read_bytes, NUMBER_MAX);
-    if (exit_code == 0 || exit_code == SIGNAL_BASE + SIGPIPE || is_answer(exit))
+    if (exit_code == 0 || exit_code == EXIT_CODE_SIGNALLED + SIGPIPE || is_answer(exit))
         return;
     if (exit_code_is_stop(exit_code) || exit_is_time_out(exit))
         keep_larger(&casualties->stopped, exit);

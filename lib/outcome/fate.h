@@ -25,8 +25,7 @@ void fate_watch_exits(struct fate *fate, exit_watcher *watch, void *context);
 bool fate_take_listing(struct fate *fate, struct record *record, const struct members *members,
                        const source_step_list *steps, int64_t now_ms);
 
-/* As survey_next_question(), and the answer. That says whether the process was one of this run's.
- */
+/* As survey_next_question() and survey_take_answer(). */
 const struct surveyed *fate_next_probe(struct fate *fate, int64_t now_ms);
 bool fate_take_probe(struct fate *fate, struct record *record, int64_t pid,
                      const struct probe *probe);

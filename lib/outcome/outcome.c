@@ -3,10 +3,8 @@
 #include <signal.h>
 #include <sys/wait.h>
 
+#include "lib/base/exit_code.h"
 #include "lib/base/text.h"
-#include "lib/sched/parse.h"
-
-enum { SIGNAL_BASE = 128 };
 
 static int gravity(enum outcome outcome)
 {
@@ -30,7 +28,7 @@ static enum outcome outcome_of_code(int64_t exit_code)
 {
     if (!known(exit_code))
         return OUTCOME_UNKNOWN;
-    if (exit_code == SIGNAL_BASE + SIGTERM)
+    if (exit_code == EXIT_CODE_SIGNALLED + SIGTERM)
         return OUTCOME_INTERRUPTED;
     return exit_code ? OUTCOME_FAILED : OUTCOME_COMPLETED;
 }
@@ -57,8 +55,7 @@ static bool is_near_time_limit(const struct record *record, int64_t end_ms)
 }
 
 /* An allocation that is refused leaves no trace, so any failure under such a limit may be one. A
- * limit that is above all of the node's memory is less likely to be the cause than anything else.
- */
+ * limit that is above all of the node's memory is the least likely of causes. */
 static bool may_be_address_limit(const struct record *record)
 {
     int64_t exit_code = *record->died_command ? record->died_exit_code : record->exit_code;
@@ -157,8 +154,8 @@ void overdraft_note(struct overdraft *overdraft, const struct record *record, in
  * polls every half minute or so, and only where no cgroup holds the job to its request. */
 void outcome_take_overdraft(struct record *record, const struct overdraft *overdraft)
 {
-    bool killed = record->exit_code == SIGNAL_BASE + SIGKILL && record->oom_kill_count <= 0 &&
-                  record->outcome != OUTCOME_TIMEOUT;
+    bool killed = record->exit_code == EXIT_CODE_SIGNALLED + SIGKILL &&
+                  record->oom_kill_count <= 0 && record->outcome != OUTCOME_TIMEOUT;
     bool unenforced = !known(record->limit_bytes) || record->limit_bytes > record->requested_bytes;
     if (killed && unenforced && record->end_cause == END_CAUSE_UNKNOWN && overdraft->until_ms &&
         record->end_ms - overdraft->until_ms <= listing_pause_ms(record) &&

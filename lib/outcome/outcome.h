@@ -23,9 +23,8 @@ struct overdraft {
 /* Call it after each listing of a running job, with the time on the record's clock. */
 void overdraft_note(struct overdraft *overdraft, const struct record *record, int64_t now_ms);
 
-/* Each takes the record of a run that has ended, and leaves it with an outcome.
- * `released_ms` is the Unix time at which the job is known to have given up the node, or UNKNOWN.
- */
+/* Each takes the record of a run that has ended, and leaves it with an outcome. `released_ms` is
+ * the Unix time at which the job is known to have given up the node, or UNKNOWN. */
 void outcome_take_ledger(struct record *record, const struct ledger *ledger, int64_t released_ms);
 void outcome_take_hook(struct record *record, const struct hook_word *word);
 void outcome_take_overdraft(struct record *record, const struct overdraft *overdraft);

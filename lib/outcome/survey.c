@@ -6,6 +6,12 @@
 /* Below this a process is a shell or a tool, or a runtime that has yet to load its libraries. */
 #define LEAST_BYTES (8 * MIB)
 
+/* NOLINTBEGIN(bugprone-macro-parentheses) */
+#define EACH_SURVEYED(each, survey)                                                                \
+    for (__typeof__(*(survey)->processes) *each = (survey)->processes;                             \
+         each < (survey)->processes + SURVEY_PROCESSES; each++)
+/* NOLINTEND(bugprone-macro-parentheses) */
+
 /* A heap that follows the limit is what makes a lower limit unsafe, so it outranks any set heap. */
 static bool outranks(const struct surveyed *process, const struct surveyed *other)
 {
@@ -18,24 +24,21 @@ static bool outranks(const struct surveyed *process, const struct surveyed *othe
 /* Whether another process that is gone would give survey_write() all that this one does. */
 static bool is_needless(const struct survey *survey, const struct surveyed *process)
 {
-    for (size_t i = 0; i < SURVEY_PROCESSES; i++) {
-        const struct surveyed *other = &survey->processes[i];
+    EACH_SURVEYED (other, survey)
         if (other != process && !other->listed &&
             other->peak_rss_bytes >= process->peak_rss_bytes &&
             other->answered >= process->answered &&
             (!process->runtime || (other->runtime && !outranks(process, other))))
             return true;
-    }
     return false;
 }
 
 void survey_begin_listing(struct survey *survey)
 {
-    struct surveyed *each;
-    for (each = survey->processes; each < survey->processes + SURVEY_PROCESSES; each++)
+    EACH_SURVEYED (each, survey)
         if (!each->listed && is_needless(survey, each))
             *each = (struct surveyed){.pid = 0};
-    for (each = survey->processes; each < survey->processes + SURVEY_PROCESSES; each++)
+    EACH_SURVEYED (each, survey)
         each->listed = false;
 }
 
@@ -45,18 +48,22 @@ static int64_t weight(const char *runtime, int64_t peak_rss_bytes)
     return runtime ? 10 * peak_rss_bytes : peak_rss_bytes;
 }
 
+static int64_t weight_of(const struct surveyed *process)
+{
+    return weight(process->runtime, process->peak_rss_bytes);
+}
+
 static struct surveyed *find_place(struct survey *survey, int64_t pid, int64_t newcomer_weight)
 {
-    struct surveyed *each, *lightest = survey->processes;
-    for (each = survey->processes; each < survey->processes + SURVEY_PROCESSES; each++) {
+    struct surveyed *lightest = survey->processes;
+    EACH_SURVEYED (each, survey) {
         if (each->pid == pid)
             return each;
-        if (weight(each->runtime, each->peak_rss_bytes) <
-            weight(lightest->runtime, lightest->peak_rss_bytes))
+        if (weight_of(each) < weight_of(lightest))
             lightest = each;
     }
     /* Ranks of about one size would otherwise push each other out for ever. */
-    if (newcomer_weight <= percent_of(weight(lightest->runtime, lightest->peak_rss_bytes), 125))
+    if (newcomer_weight <= percent_of(weight_of(lightest), 125))
         return NULL;
     *lightest =
         (struct surveyed){.pid = pid, .heap_bytes = UNKNOWN, .address_limit_bytes = UNKNOWN};
@@ -90,16 +97,13 @@ static bool is_worth_asking(const struct surveyed *process)
 
 const struct surveyed *survey_next_question(struct survey *survey, int64_t now_ms)
 {
-    /* Each question costs a fork, so a job that never stops starting programs is asked ever less.
-     */
+    /* Each question costs a fork, so a job that keeps starting programs is asked ever less. */
     enum { PAUSE_STEP_MS = 100 };
-    struct surveyed *each, *heaviest = NULL;
+    struct surveyed *heaviest = NULL;
     if (now_ms < survey->next_question_ms)
         return NULL;
-    for (each = survey->processes; each < survey->processes + SURVEY_PROCESSES; each++)
-        if (is_worth_asking(each) &&
-            (!heaviest || weight(each->runtime, each->peak_rss_bytes) >
-                              weight(heaviest->runtime, heaviest->peak_rss_bytes)))
+    EACH_SURVEYED (each, survey)
+        if (is_worth_asking(each) && (!heaviest || weight_of(each) > weight_of(heaviest)))
             heaviest = each;
     if (!heaviest)
         return NULL;
@@ -110,8 +114,7 @@ const struct surveyed *survey_next_question(struct survey *survey, int64_t now_m
 
 bool survey_take_answer(struct survey *survey, int64_t pid, const struct probe *answer)
 {
-    struct surveyed *each;
-    for (each = survey->processes; each < survey->processes + SURVEY_PROCESSES; each++) {
+    EACH_SURVEYED (each, survey) {
         if (each->pid != pid)
             continue;
         each->answered = true;
@@ -144,9 +147,9 @@ void survey_resume(struct survey *survey, const struct record *earlier)
 
 void survey_write(const struct survey *survey, struct record *record)
 {
-    const struct surveyed *each, *largest_answered = NULL, *managed = NULL;
+    const struct surveyed *largest_answered = NULL, *managed = NULL;
     int64_t largest_bytes = 0;
-    for (each = survey->processes; each < survey->processes + SURVEY_PROCESSES; each++) {
+    EACH_SURVEYED (each, survey) {
         largest_bytes = max_of(largest_bytes, each->peak_rss_bytes);
         if (each->answered &&
             (!largest_answered || each->peak_rss_bytes > largest_answered->peak_rss_bytes))
@@ -154,8 +157,8 @@ void survey_write(const struct survey *survey, struct record *record)
     }
     /* The JVM takes a quarter of the limit. One that is a tenth of the largest process therefore
      * fits any limit that holds the job, and has no say. */
-    for (each = survey->processes; each < survey->processes + SURVEY_PROCESSES; each++)
-        if (each->runtime && weight(each->runtime, each->peak_rss_bytes) >= largest_bytes &&
+    EACH_SURVEYED (each, survey)
+        if (each->runtime && weight_of(each) >= largest_bytes &&
             (!managed || outranks(each, managed)))
             managed = each;
     if (!largest_bytes)

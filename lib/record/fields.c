@@ -7,6 +7,14 @@
 #include "lib/base/number.h"
 #include "lib/base/text.h"
 
+int64_t field_find_choice(const struct field *field, const char *name)
+{
+    for (unsigned i = 0; i < field->size; i++)
+        if (field->choices[i] && text_equal(field->choices[i], name))
+            return i;
+    return UNKNOWN;
+}
+
 void fields_init(const struct shape *shape, void *object)
 {
     memset(object, 0, shape->struct_bytes);
@@ -147,10 +155,7 @@ static int value_from_json(const struct field *field, void *value, const json_t 
         text_clean(value, field->size, text, SIZE_MAX);
         return 0;
     }
-    *(unsigned *)value = 0;
-    for (unsigned i = 0; i < field->size; i++)
-        if (field->choices[i] && text_equal(field->choices[i], text))
-            *(unsigned *)value = i;
+    *(unsigned *)value = (unsigned)or_zero(field_find_choice(field, text));
     return 0;
 }
 

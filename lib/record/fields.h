@@ -59,8 +59,7 @@ struct field {
     size_t size;
     const char *const *choices;
     const struct shape *shape;
-    bool
-        optional; /* left out while it is null or an empty list, as most nodes have no use for it */
+    bool optional; /* left out while null or an empty list, as most nodes have no use for it */
 
     enum field_merge merge;
     enum field_thin thin;
@@ -105,6 +104,9 @@ static inline int64_t field_number_of(const struct field *field, const void *obj
 {
     return *(const int64_t *)((const char *)object + field->offset);
 }
+
+/* The value of a FIELD_CHOICE that has this name, or UNKNOWN. */
+int64_t field_find_choice(const struct field *field, const char *name);
 
 void fields_init(const struct shape *shape, void *object);
 void fields_free(const struct shape *shape, void *object);

@@ -13,12 +13,6 @@ static const struct field span_fields[] = {
 };
 const struct shape node_span_shape = SHAPE(struct node_span, span_fields);
 
-static const struct field gap_fields[] = {
-    NUMBER_FIELD(struct gap, start_ms),
-    NUMBER_FIELD(struct gap, end_ms),
-};
-static const struct shape gap_shape = SHAPE(struct gap, gap_fields);
-
 static const struct field run_size_fields[] = {
     NUMBER_FIELD(struct run_size, run_id),
     NUMBER_FIELD(struct run_size, bytes),
@@ -154,9 +148,7 @@ void node_spans_add_gap(struct node_spans *spans, int64_t start_ms, int64_t end_
 static int compare_largest_first(const void *a, const void *b)
 {
     const struct run_size *first = a, *second = b;
-    if (first->bytes != second->bytes)
-        return first->bytes > second->bytes ? -1 : 1;
-    return (first->run_id > second->run_id) - (first->run_id < second->run_id);
+    return order_of(second->bytes, first->bytes) ?: order_of(first->run_id, second->run_id);
 }
 
 void node_spans_offer_run(struct node_spans *spans, int64_t run_id, int64_t bytes)

@@ -121,8 +121,8 @@ struct daemon_status {
 
     bool exit_records;
     char exit_records_error[NAME_SIZE];
-    int64_t exit_record_count,
-        exit_overrun_count; /* processes heard of, and times that some were not */
+    int64_t exit_record_count;  /* processes that were heard of, */
+    int64_t exit_overrun_count; /* and times that some were not */
 
     LIST_OF(struct gpu_source_state) gpu_sources; /* empty on a node with no GPU */
 

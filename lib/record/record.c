@@ -59,7 +59,7 @@ void record_merge(struct record *record, const struct record *earlier)
 static int compare_gaps(const void *a, const void *b)
 {
     const struct gap *first = a, *second = b;
-    return (first->start_ms > second->start_ms) - (first->start_ms < second->start_ms);
+    return order_of(first->start_ms, second->start_ms);
 }
 
 void record_add_gap(struct record *record, int64_t start_ms, int64_t end_ms)
@@ -195,6 +195,14 @@ int64_t record_duration_ms(const struct record *record)
                                                                  : UNKNOWN;
 }
 
+bool record_time_is_nearly_up(const struct record *record, int64_t time_ms)
+{
+    /* Jobs that watch the clock stop in the last twentieth of their time, and within minutes. */
+    return known(record->planned_end_ms) &&
+           record->planned_end_ms - time_ms <
+               min_of((record->planned_end_ms - record->start_ms) / 20, 15 * MINUTE_MS);
+}
+
 enum outcome record_outcome(const struct record *record)
 {
     if (record->state == STATE_RUNNING)
@@ -222,14 +230,6 @@ bool record_is_heir_of(const struct record *record, const struct record *task)
            text_equal(record->scheduler, task->scheduler) &&
            text_equal(record->cluster, task->cluster) && known(text_number(task->job_id)) &&
            text_number(record->job_id) > text_number(task->job_id);
-}
-
-bool record_time_is_nearly_up(const struct record *record, int64_t time_ms)
-{
-    /* Jobs that watch the clock stop in the last twentieth of their time, and within minutes. */
-    return known(record->planned_end_ms) &&
-           record->planned_end_ms - time_ms <
-               min_of((record->planned_end_ms - record->start_ms) / 20, 15 * MINUTE_MS);
 }
 
 void record_leave_array(struct record *record)

@@ -240,9 +240,8 @@ struct record {
     int64_t at_peak_unattributed_bytes;
     int64_t program_count; /* at least so many ran; the list was cut if it has fewer */
 
-    char runtime[WORD_SIZE]; /* one that manages a heap of its own, such as "jvm" */
-    int64_t
-        runtime_heap_bytes; /* the most that it was told to take; UNKNOWN: it goes by the limit */
+    char runtime[WORD_SIZE];    /* one that manages a heap of its own, such as "jvm" */
+    int64_t runtime_heap_bytes; /* the most it was told to take; UNKNOWN: it follows the limit */
     int64_t cgroup_version;
 
     struct advice_rules rules;
@@ -274,7 +273,8 @@ struct record {
 typedef LIST_OF(struct record) record_list;
 
 /* The tables in record_fields.c. */
-extern const struct shape record_shape, point_shape, oom_kill_shape, program_shape, series_shape;
+extern const struct shape record_shape, point_shape, gap_shape, oom_kill_shape, program_shape,
+    series_shape;
 
 /* Lists of bare values: struct alias, and int64_t. */
 extern const struct shape alias_shape, number_shape;
@@ -319,6 +319,9 @@ enum id_match record_match_id(const struct record *record, const char *id);
 /* From the start to the end, or to the latest sample of a running job. */
 int64_t record_duration_ms(const struct record *record);
 
+/* Whether a job that stops at that time, or any later one, may do so because of its planned end. */
+bool record_time_is_nearly_up(const struct record *record, int64_t time_ms);
+
 /* Whether left_behind_bytes is enough to tell anyone of. */
 static inline bool record_left_much(const struct record *record)
 {
@@ -335,9 +338,6 @@ const char *record_label(const struct record *record);
 /* Whether `record` only seems to be the array's task that `task` is. A job inherits the variables
  * that name a task from the job that submits it, and gets a higher id than that one. */
 bool record_is_heir_of(const struct record *record, const struct record *task);
-
-/* Whether a job that stops at that time, or any later one, may do so because of its planned end. */
-bool record_time_is_nearly_up(const struct record *record, int64_t time_ms);
 
 /* Takes the array's id and the task's name from such a record. */
 void record_leave_array(struct record *record);

@@ -81,7 +81,7 @@ static const struct field gap_fields[] = {
     NUMBER_FIELD(struct gap, start_ms),
     NUMBER_FIELD(struct gap, end_ms),
 };
-static const struct shape gap_shape = SHAPE(struct gap, gap_fields);
+const struct shape gap_shape = SHAPE(struct gap, gap_fields);
 
 static const struct field step_fields[] = {
     TEXT_FIELD(struct step, name),

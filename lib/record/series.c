@@ -110,7 +110,7 @@ int series_check(const series_list *list, struct error *error)
 int series_point_compare(const void *a, const void *b)
 {
     const struct series_point *first = a, *second = b;
-    return (first->time_ms > second->time_ms) - (first->time_ms < second->time_ms);
+    return order_of(first->time_ms, second->time_ms);
 }
 
 /* Appends the series' points to `changes`, each as its difference from the one before. */

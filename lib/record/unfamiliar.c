@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "lib/base/cleanup.h"
+#include "lib/base/number.h"
 #include "lib/base/text.h"
 
 static json_t *clean_string(const char *text, size_t length)
@@ -54,14 +55,6 @@ static const struct field *field_named(const struct shape *shape, const char *na
     return NULL;
 }
 
-static bool is_choice(const struct field *field, const char *text)
-{
-    for (size_t i = 0; i < field->size; i++)
-        if (field->choices[i] && text_equal(field->choices[i], text))
-            return true;
-    return false;
-}
-
 /* Each item's parts at its own index, and null for an item that has none. */
 static json_t *find_in_list(const struct shape *shape, const json_t *list)
 {
@@ -88,7 +81,7 @@ json_t *unfamiliar_find(const struct shape *shape, const json_t *json)
         if (field->kind == FIELD_LIST)
             add_part(&parts, field->name, find_in_list(field->shape, value));
         else if (field->kind == FIELD_CHOICE && json_is_string(value) &&
-                 !is_choice(field, json_string_value(value)))
+                 !known(field_find_choice(field, json_string_value(value))))
             add_part(&parts, field->name, clean_copy(value));
     }
     if (familiar_count == json_object_size(json))

@@ -43,5 +43,5 @@ struct warning_text {
     char text[256];
 };
 
-/* What follows the job's name in a sentence: "needs 900.0 MiB, 90% of its limit of 1.0 GiB". */
+/* What follows the job's name in a sentence: "needs 900.0 MiB, 90% of its limit (1.0 GiB)". */
 struct warning_text warning_describe(const struct warning *warning);

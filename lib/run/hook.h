@@ -8,8 +8,7 @@
 struct run *hook_find_run(struct runs *runs, struct places *places, const struct run_hook *hook);
 
 /* For a hook whose run is not in memory: takes it back from `stored`, which must be all that the
- * store has of that id, or makes a record of a job that was never seen. NULL if it may do neither.
- */
+ * store has of that id, or else records a job that was never seen. NULL if it may do neither. */
 struct run *hook_recall_run(struct runs *runs, const struct run_hook *hook,
                             const record_list *stored);
 

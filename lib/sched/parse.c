@@ -108,14 +108,6 @@ void hook_set_output(struct hook_facts *facts, const char *path)
         memcpy(facts->output_path, path, strlen(path) + 1);
 }
 
-int64_t exit_code_of_status(int64_t wait_status)
-{
-    if (!known(wait_status))
-        return UNKNOWN;
-    int64_t signal_number = wait_status & 0x7f;
-    return signal_number ? 128 + signal_number : wait_status >> 8 & 0xff;
-}
-
 void hook_set_status(struct hook_facts *facts, int64_t wait_status)
 {
     facts->exit_code = exit_code_of_status(wait_status);

@@ -3,6 +3,7 @@
 
 #include <limits.h>
 
+#include "lib/base/exit_code.h"
 #include "lib/sched/scheduler.h"
 
 /* One name of a path, by value. Empty if the path has no such name. */
@@ -46,6 +47,3 @@ void hook_set_output(struct hook_facts *facts, const char *path);
 
 /* Takes how the job ended from a wait status, which may be UNKNOWN. */
 void hook_set_status(struct hook_facts *facts, int64_t wait_status);
-
-/* A wait status as a shell reports it: the exit code, or 128 plus the signal. */
-int64_t exit_code_of_status(int64_t wait_status);

@@ -179,17 +179,15 @@ static bool slurm_read_hook(const struct hook_input *input, struct hook_facts *f
     if (!known(text_number(id)))
         return false;
     TEXT_SET(facts->job_id, id);
-    const char *sluid = input->variable("SLURM_JOB_SLUID");
-    const char *cluster = input->variable("SLURM_CLUSTER_NAME");
-    /* Without --error this is empty, and errors go to the output. */
-    const char *output = input->variable("SLURM_JOB_STDERR");
-    output = output && *output ? output : input->variable("SLURM_JOB_STDOUT");
-    TEXT_SET(facts->alias, sluid ? sluid : "");
-    TEXT_SET(facts->cluster, cluster ? cluster : "");
+    TEXT_SET(facts->alias, input->variable("SLURM_JOB_SLUID") ?: "");
+    TEXT_SET(facts->cluster, input->variable("SLURM_CLUSTER_NAME") ?: "");
     TEXT_SET(facts->account, input->variable("SLURM_JOB_ACCOUNT") ?: "");
     TEXT_SET(facts->partition, input->variable("SLURM_JOB_PARTITION") ?: "");
     /* The job's own environment lacks the comment. */
     TEXT_SET(facts->comment, input->variable("SLURM_JOB_COMMENT") ?: "");
+    /* Without --error this is empty, and errors go to the output. */
+    const char *output = input->variable("SLURM_JOB_STDERR");
+    output = output && *output ? output : input->variable("SLURM_JOB_STDOUT");
     snprintf(facts->output_path, sizeof facts->output_path, "%s", output ? output : "");
     facts->uid = text_number(input->variable("SLURM_JOB_UID"));
     facts->gid = text_number(input->variable("SLURM_JOB_GID"));

@@ -1,5 +1,4 @@
-/* Torque 6, on v1 only: torque/ID, and below it R<request>.t<task> for each task of a -L request.
- */
+/* Torque 6, on v1 only: torque/ID, and in it R<request>.t<task> for each task of a -L request. */
 #include "lib/base/text.h"
 #include "lib/sched/parse.h"
 #include "lib/sched/pbs_family.h"

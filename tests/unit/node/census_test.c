@@ -36,8 +36,8 @@ static void take(const char *meminfo, const char *job_path)
     snprintf(path, sizeof path, "%s/proc", test_dir());
     snprintf(job, sizeof job, "%s", job_path);
     char *paths[] = {job};
-    census_take(&(struct census_setup){&mount, open(path, O_PATH), {paths, *job != '\0', 1}},
-                &found);
+    node_census_take(
+        &(struct node_census_setup){&mount, open(path, O_PATH), {paths, *job != '\0', 1}}, &found);
 }
 
 static const struct holder *expect(size_t index, const char *path, int64_t mib)

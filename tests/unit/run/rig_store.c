@@ -27,9 +27,8 @@ bool rig_store_add(void *context, const struct record *record, struct run_news *
 
 static int compare_rows(const void *a, const void *b)
 {
-    int64_t first = ((const struct rig_row *)a)->run_id,
-            second = ((const struct rig_row *)b)->run_id;
-    return (first > second) - (first < second);
+    const struct rig_row *first = a, *second = b;
+    return order_of(first->run_id, second->run_id);
 }
 
 void rig_store_sort(struct rig_store *store)
