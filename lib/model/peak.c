@@ -26,6 +26,11 @@ int64_t peak_slack_bytes(int64_t bytes)
     return max_of(LEAST_SLACK_BYTES, bytes / SLACK_PARTS);
 }
 
+bool peak_stands_apart(int64_t bytes, int64_t other_bytes)
+{
+    return max_of(bytes, other_bytes) - min_of(bytes, other_bytes) > peak_slack_bytes(other_bytes);
+}
+
 void peak_raise(struct peak *peak, const struct peak_value *value, int64_t floor_bytes)
 {
     if (value->bytes > peak->estimate.bytes)

@@ -46,6 +46,7 @@ void peak_init(struct peak *peak);
 
 /* Differences below this are noise: the kernel charges in batches and counts with a lag. */
 int64_t peak_slack_bytes(int64_t bytes);
+bool peak_stands_apart(int64_t bytes, int64_t other_bytes);
 
 /* Whether the page faults between two readings can account for `bytes` of new memory. */
 bool peak_faults_cover(const struct reading *from, const struct reading *to, int64_t bytes);

@@ -14,8 +14,8 @@ enum {
     TICKS_PER_REFRESH = 300,
     /* Many jobs are over within seconds, and would otherwise get only a sample or two. */
     NEW_MS = 5000,
-    /* One change tends to follow another, and memory.stat can lag behind them by this long. */
-    MOVING_MS = 2000,
+    /* memory.stat can lag behind a hit of the limit by this long. */
+    STAT_LAG_MS = 2000,
     /* Quick looks read the processes no more often than this, since a job may have thousands. */
     SWEEP_PAUSE_MS = 250,
     /* The pause of a job with hundreds is longer still, so that its cost stops growing. */
@@ -147,7 +147,7 @@ static bool is_pressed(const struct sampler *sampler, int64_t now_ms)
     bool would_hear = sampler->source && source_reports_all(sampler->source) &&
                       sampler->own_limit_bytes == record->limit_bytes;
     return !would_hear || record->needed_bytes >= near_bytes ||
-           now_ms - sampler->pressed_ms < record->interval_ms + MOVING_MS;
+           now_ms - sampler->pressed_ms < record->interval_ms + STAT_LAG_MS;
 }
 
 static bool is_new(const struct sampler *sampler, int64_t now_ms)
@@ -155,14 +155,10 @@ static bool is_new(const struct sampler *sampler, int64_t now_ms)
     return now_ms - sampler->began_ms < NEW_MS && sampler->record.seen_from_start;
 }
 
-static bool is_moving(const struct sampler *sampler, int64_t now_ms)
-{
-    return now_ms - sampler->moved_ms < MOVING_MS;
-}
-
 bool sampler_wants_quick_looks(const struct sampler *sampler, int64_t now_ms)
 {
-    return is_new(sampler, now_ms) || is_moving(sampler, now_ms) || is_pressed(sampler, now_ms);
+    return is_new(sampler, now_ms) || motion_is_lively(&sampler->motion, now_ms) ||
+           is_pressed(sampler, now_ms);
 }
 
 struct point sampler_point(const struct sampler *sampler, int64_t time_ms)
@@ -227,7 +223,7 @@ void sampler_trace_spike(struct sampler *sampler, const struct peak_value *spike
         sampler->crest_bytes = spike->bytes;
         sampler->crest_ms = now_ms;
     }
-    sampler->moved_ms = now_ms;
+    motion_note_spike(&sampler->motion, now_ms);
     sampler->changed = true;
 }
 
@@ -268,11 +264,6 @@ static void take_limits(struct sampler *sampler)
     record->node_cap_bytes = source->cap_bytes;
 }
 
-static bool stands_apart(int64_t bytes, int64_t other_bytes)
-{
-    return max_of(bytes, other_bytes) - min_of(bytes, other_bytes) > peak_slack_bytes(other_bytes);
-}
-
 static bool parts_differ(const struct memory_parts *a, const struct memory_parts *b)
 {
     return trace_differs(parts_resident_bytes(a), parts_resident_bytes(b)) ||
@@ -284,7 +275,7 @@ static bool may_lock(const struct sampler *sampler, int64_t now_ms)
 {
     enum { BEYOND_PROGRAMS_BYTES = 16 * MIB }; /* less is what any process maps */
     const struct memory_parts *parts = &sampler->now.parts;
-    return is_moving(sampler, now_ms) &&
+    return motion_is_moving(&sampler->motion, now_ms) &&
            min_of(parts->mapped_bytes, parts->cache_bytes) >= BEYOND_PROGRAMS_BYTES;
 }
 
@@ -303,7 +294,7 @@ static int read_memory(struct sampler *sampler, enum look look, bool full, int64
     bool due = full || moved || residue_is_due(&sampler->residue, now_ms) ||
                (look == LOOK_TICK &&
                 (sampler->parts_retries > 0 || pressed || may_lock(sampler, now_ms))) ||
-               (pressed && is_moving(sampler, now_ms));
+               (pressed && motion_is_moving(&sampler->motion, now_ms));
     if (due || look == LOOK_TICK) {
         reading.kernel_peak_bytes = max_of(source->read_peak(source), reading.kernel_peak_bytes);
         moved |= known(reading.kernel_peak_bytes) &&
@@ -321,14 +312,14 @@ static int read_memory(struct sampler *sampler, enum look look, bool full, int64
             strain_observe(&sampler->strain, source, &reading, occasion, now_ms, &sampler->record);
         if (sampler->record.sample_count &&
             (moved || parts_differ(&reading.parts, &sampler->now.parts)))
-            sampler->moved_ms = now_ms;
+            motion_note_move(&sampler->motion, &reading, now_ms);
         if (reading.parts.reclaimed_pages > sampler->now.parts.reclaimed_pages)
             sampler->pressed_ms = now_ms;
         /* memory.stat can lag by two seconds: after a move, read it until it adds up. */
         int64_t listed =
             parts_resident_bytes(&reading.parts) + parts_droppable_bytes(&reading.parts);
-        sampler->parts_retries = !stands_apart(listed, reading.total_bytes) ? 0
-                                 : moved                                    ? PARTS_RETRIES
+        sampler->parts_retries = !peak_stands_apart(listed, reading.total_bytes) ? 0
+                                 : moved                                         ? PARTS_RETRIES
                                          : sampler->parts_retries - (sampler->parts_retries > 0);
         sampler->parts_total_bytes = reading.total_bytes;
     }
@@ -343,7 +334,7 @@ static void discount_locked(struct sampler *sampler)
     struct record *record = &sampler->record;
     int64_t locked_bytes = or_zero(sampler->now.parts.locked_file_bytes) -
                            or_zero(sampler->peak.latest.parts.locked_file_bytes);
-    if (locked_bytes <= 0 || stands_apart(record->cache_bytes, record->peak_cache_bytes))
+    if (locked_bytes <= 0 || peak_stands_apart(record->cache_bytes, record->peak_cache_bytes))
         return;
     record->peak_cache_bytes -= locked_bytes;
     /* A request has room for the needed peak and the mapped one, so their sum must not fall. */
@@ -429,8 +420,8 @@ static bool sweep_is_due(const struct sampler *sampler, enum look look, int64_t 
     if (look == LOOK_QUICK && now_ms - sampler->swept_ms < pause_ms)
         return cannot_wait(sampler);
     return is_new(sampler, now_ms) || !sampler->members.list.count ||
-           stands_apart(reading_needed_bytes(now), reading_needed_bytes(then)) ||
-           stands_apart(now->kernel_peak_bytes, then->kernel_peak_bytes) ||
+           peak_stands_apart(reading_needed_bytes(now), reading_needed_bytes(then)) ||
+           peak_stands_apart(now->kernel_peak_bytes, then->kernel_peak_bytes) ||
            now->parts.mapped_bytes - then->parts.mapped_bytes >
                peak_slack_bytes(now->total_bytes) ||
            then->parts.cache_bytes - now->parts.cache_bytes > peak_slack_bytes(now->total_bytes);
@@ -496,12 +487,10 @@ int sampler_look(struct sampler *sampler, enum look look, int64_t now_ms)
 
     /* Most quick looks find the very same total, and have nothing for the curve. */
     bool repeats = !fresh && !relist && sampler->now.total_bytes == former_total_bytes;
-    if (look == LOOK_TICK || first || after_gap || is_new(sampler, now_ms)) {
+    bool as_tick = look == LOOK_TICK || first || after_gap || is_new(sampler, now_ms);
+    if (as_tick || !repeats) {
         sampler_tally_sample(sampler, now_ms);
-        sampler_trace_latest(sampler, trace_add_tick, now_ms);
-    } else if (!repeats) {
-        sampler_tally_sample(sampler, now_ms);
-        sampler_trace_latest(sampler, trace_add_quick, now_ms);
+        sampler_trace_latest(sampler, as_tick ? trace_add_tick : trace_add_quick, now_ms);
     }
     if (look == LOOK_TICK)
         growth_add(&sampler->growth, now_ms, record->needed_bytes, record->interval_ms);

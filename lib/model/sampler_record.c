@@ -398,7 +398,6 @@ void sampler_shift(struct sampler *sampler, int64_t shift_ms)
         &sampler->trace.last.time_ms,
         &sampler->trace.crest.time_ms,
         &sampler->began_ms,
-        &sampler->moved_ms,
         &sampler->pressed_ms,
         &sampler->swept_ms,
         &sampler->faulted_ms,
@@ -421,6 +420,7 @@ void sampler_shift(struct sampler *sampler, int64_t shift_ms)
     programs_shift(sampler->programs, shift_ms);
     tally_shift(sampler->tally, shift_ms);
     gpu_account_shift(&sampler->gpus, record, shift_ms);
+    motion_shift(&sampler->motion, shift_ms);
     residue_shift(&sampler->residue, shift_ms);
     forecast_shift(&sampler->forecast, shift_ms);
     strain_shift(&sampler->strain, shift_ms);

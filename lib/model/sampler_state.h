@@ -7,6 +7,7 @@
 #include "lib/model/kills.h"
 #include "lib/model/leftover.h"
 #include "lib/model/members.h"
+#include "lib/model/motion.h"
 #include "lib/model/overlap.h"
 #include "lib/model/residue.h"
 #include "lib/model/steps.h"
@@ -40,6 +41,7 @@ struct sampler {
     struct peak peak;
     struct members members;
     struct steps steps;
+    struct motion motion;
     struct growth growth;
     struct forecast forecast;
     int64_t left_ms; /* to what the whole job may use, as foretold at the latest tick */
@@ -58,7 +60,7 @@ struct sampler {
     int parts_retries;
     int64_t own_limit_bytes;
     int64_t peak_with_swap_bytes;
-    int64_t ticks, began_ms, moved_ms;
+    int64_t ticks, began_ms;
     int64_t pressed_ms; /* when it may last have hit a limit */
     double needed_byte_ms;
 
