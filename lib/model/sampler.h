@@ -94,7 +94,7 @@ bool sampler_has_kernel_peak(const struct sampler *sampler);
 /* What the job needs now, for the owner to count in the node's view. */
 int64_t sampler_take_node_share(struct sampler *sampler);
 
-/* The record's life: sampler_record.c. */
+/* The end: sampler_record.c. */
 
 /* Closes the record and lets go of the source. `log_watched` says that the kernel log is being
  * read, so that a kill since the last look will still be reported. */
@@ -102,6 +102,8 @@ void sampler_end(struct sampler *sampler, int64_t end_ms, bool log_watched);
 
 /* Closes the record of a job that ended at some time between its latest sample and `end_ms`. */
 void sampler_end_unseen(struct sampler *sampler, int64_t end_ms);
+
+/* Restarts and pieces: sampler_resume.c. */
 
 /* What is not in the record and is needed to go on with it after a restart, as a JSON object. */
 json_t *sampler_notes(const struct sampler *sampler);

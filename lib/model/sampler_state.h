@@ -15,7 +15,7 @@
 #include "lib/model/trace.h"
 #include "lib/programs/programs.h"
 
-/* What is saved beside the record. The table in sampler_record.c lists them. */
+/* What is saved beside the record. The table in sampler_resume.c lists them. */
 struct sampler_marks {
     int64_t kernel_peak_bytes;    /* as last seen */
     int64_t inherited_peak_bytes; /* the cgroup's peak from before this run */
