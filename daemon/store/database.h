@@ -21,7 +21,7 @@ enum { QUERY_MS = 1000 };
 /* How far a run's curve has been thinned. */
 enum curve_stage { CURVE_FRESH, CURVE_THINNED, CURVE_PEAKS_ONLY };
 
-extern const struct shape store_meta_shape, node_point_shape;
+extern const struct shape node_point_shape;
 
 struct kept_statement {
     const char *sql;
@@ -84,19 +84,31 @@ sqlite3_stmt *database_prepare(struct store *store, const char *sql);
 void database_pragma(struct store *store, const char *name, int64_t value);
 
 int64_t database_number(sqlite3_stmt *statement, int column);
+json_t *database_json(sqlite3_stmt *statement, int column); /* NULL if it is none */
 void database_check(struct store *store, int code);
 void database_fail(struct store *store, int code, const char *reason);
+
+/* Returns `pointer`, and fails the work if that is NULL. */
+void *database_allocated(struct store *store, void *pointer);
 
 /* The size cap is shared out: one allowance for the reserve, two for the WAL, which overshoots its
  * checkpoint by a transaction, and the rest for the pages of the file. */
 int64_t database_wal_allowance_bytes(const struct store *store);
 int64_t database_most_pages(const struct store *store);
 
+void meta_read(struct store *store, struct store_meta *meta);
+void meta_write(struct store *store, const struct store_meta *meta);
+
+/* Times up to which something may be missing. Each is UNKNOWN at first, and only ever rises. */
+enum meta_mark { MARK_RECORDS_CUT, MARK_KILLS_CUT, MARK_NODE_THINNED };
+int64_t meta_mark_ms(struct store *store, enum meta_mark mark);
+void meta_raise_mark(struct store *store, enum meta_mark mark, int64_t until_ms);
+
 /* Appends a run with no curve. False if it is missing or damaged. */
-bool runs_load(struct store *store, int64_t run_id, struct store_found *found);
-void points_load(struct store *store, int64_t run_id, int64_t after_ms, int64_t most,
-                 point_list *curve);
-void points_insert(struct store *store, int64_t run_id, const point_list *points);
+bool stored_run_load(struct store *store, int64_t run_id, struct store_found *found);
+void stored_points_load(struct store *store, int64_t run_id, int64_t after_ms, int64_t most,
+                        point_list *curve);
+void stored_points_insert(struct store *store, int64_t run_id, const point_list *points);
 
 /* The points of a run's series after `after_ms` and up to `until_ms`; or only the last point of
  * each series that is not at 0. */
@@ -110,7 +122,7 @@ bool node_events_expire(struct store *store, int64_t before_ms);
 bool node_points_thin(struct store *store, int64_t before_ms);
 
 void node_events_write(struct store *store, const struct node_news *news);
-int64_t node_points_thinned_until_ms(struct store *store); /* or UNKNOWN */
+void node_points_write(struct store *store, const node_point_list *points);
 
 /* Thins a run's points before `until_ms`, but for those that precede a kill, to about `most`. */
 void prune_thin(struct store *store, int64_t run_id, int64_t until_ms, size_t most);

@@ -15,23 +15,11 @@ enum {
     RECORDS_TIME_MS = 400,
 };
 
-/* Notes that kills up to this time may be missing. */
-static void mark_cut(struct store *store, int64_t until_ms)
-{
-    if (until_ms > 0)
-        DATABASE_RUN(store,
-                     "INSERT OR REPLACE INTO meta (name, value) SELECT 'kills_cut_until_ms', max(?,"
-                     "  coalesce((SELECT value FROM meta WHERE name = 'kills_cut_until_ms'), 0))",
-                     "i", until_ms);
-}
-
 static void write_event(struct store *store, enum event_kind kind, int64_t time_ms, int64_t serial,
                         const struct shape *shape, const void *event)
 {
     AUTO_JSON json_t *json = fields_to_json(shape, event, FIELDS_SPARSE);
-    AUTO_FREE char *text = json_dumps(json, JSON_COMPACT);
-    if (!text)
-        database_fail(store, SQLITE_NOMEM, "out of memory");
+    AUTO_FREE char *text = database_allocated(store, json_dumps(json, JSON_COMPACT));
     DATABASE_RUN(store,
                  "INSERT OR REPLACE INTO node_events (kind, time_ms, serial, event)"
                  "  VALUES (?, ?, ?, ?)",
@@ -44,7 +32,7 @@ static bool delete_until(struct store *store, enum event_kind kind, int64_t unti
                  (int64_t)kind, until_ms);
     bool any = !store->failure && sqlite3_changes(store->db) > 0;
     if (any && kind != EVENT_SHORTAGE)
-        mark_cut(store, until_ms);
+        meta_raise_mark(store, MARK_KILLS_CUT, until_ms);
     return any;
 }
 
@@ -68,7 +56,7 @@ void node_events_write(struct store *store, const struct node_news *news)
         write_event(store, EVENT_SHORTAGE, shortage->time_ms, 0, &shortage_shape, shortage);
     if (!news->kills.count && !news->shortages.count)
         return;
-    mark_cut(store, news->lost_until_ms);
+    meta_raise_mark(store, MARK_KILLS_CUT, news->lost_until_ms);
     for (enum event_kind kind = 0; kind < EVENT_KIND_COUNT; kind++)
         keep_within_cap(store, kind);
 }
@@ -83,8 +71,7 @@ bool node_events_expire(struct store *store, int64_t before_ms)
 
 static bool read_event(sqlite3_stmt *row, const struct shape *shape, void *event)
 {
-    const char *text = (const char *)sqlite3_column_text(row, 1);
-    AUTO_JSON json_t *json = text ? json_loads(text, 0, NULL) : NULL;
+    AUTO_JSON json_t *json = database_json(row, 1);
     struct error error;
     fields_init(shape, event);
     return json && fields_from_json(shape, event, json, &error) == 0;
@@ -143,7 +130,7 @@ static void tally_records(struct store *store, struct node_tally *tally)
     for (int count = 0; database_step(store, row); count++) {
         struct store_found found = {0};
         if (count < MOST_RECORDS_READ && clock_steady_ms() < deadline_ms &&
-            runs_load(store, database_number(row, 0), &found))
+            stored_run_load(store, database_number(row, 0), &found))
             node_tally_add_record(tally, found.records.items);
         else
             node_tally_doubt(tally, database_number(row, 1));
@@ -161,9 +148,7 @@ int store_read_node_events(struct store *store, const struct node_window *window
     if (view.admin)
         tally_shortages(store, tally);
     tally_records(store, tally);
-    node_tally_doubt(tally, DATABASE_RUN(store,
-                                         "SELECT max(value) FROM meta"
-                                         "  WHERE name IN ('kills_cut_until_ms', 'cut_until_ms')",
-                                         ""));
+    node_tally_doubt(
+        tally, max_of(meta_mark_ms(store, MARK_KILLS_CUT), meta_mark_ms(store, MARK_RECORDS_CUT)));
     return database_end_read(store);
 }

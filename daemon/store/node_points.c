@@ -1,12 +1,26 @@
-/* The node's points: reading them span by span, and thinning them. */
+/* The node's points: writing them, reading them span by span, and thinning them. */
 #include "daemon/store/database.h"
 #include "lib/base/clock.h"
 
 enum { PAGE_MS = 150, STRETCHES_PER_ROUND = 8 };
 
-int64_t node_points_thinned_until_ms(struct store *store)
+static const struct field node_point_fields[] = {
+    NUMBER_FIELD(struct node_point, time_ms),
+    NUMBER_FIELD(struct node_point, total_bytes),
+    NUMBER_FIELD(struct node_point, available_bytes),
+    NUMBER_FIELD(struct node_point, swap_total_bytes),
+    NUMBER_FIELD(struct node_point, swap_free_bytes),
+    NUMBER_FIELD(struct node_point, cap_bytes),
+    NUMBER_FIELD(struct node_point, jobs_bytes),
+};
+const struct shape node_point_shape = SHAPE(struct node_point, node_point_fields);
+
+void node_points_write(struct store *store, const node_point_list *points)
 {
-    return DATABASE_RUN(store, "SELECT value FROM meta WHERE name = 'node_thinned_until_ms'", "");
+    sqlite3_stmt *insert = database_bind_shape(
+        store, &node_point_shape, "INSERT OR REPLACE INTO node_points (%s) VALUES (%s)", "");
+    LIST_EACH (point, points)
+        database_finish(store, database_bind_fields(insert, &node_point_shape, point));
 }
 
 /* Offers the jobs that ran at a span's moment as the largest. A point of an older release has no
@@ -45,7 +59,7 @@ int store_read_node_spans(struct store *store, const struct node_window *window,
     database_begin(store, QUERY_MS);
     if (fold_init(fold, window, first_index) < 0)
         database_fail(store, SQLITE_NOMEM, "out of memory");
-    int64_t thinned_until_ms = node_points_thinned_until_ms(store);
+    int64_t thinned_until_ms = meta_mark_ms(store, MARK_NODE_THINNED);
     fold->result.thinned_until_ms =
         thinned_until_ms > window->since_ms ? thinned_until_ms : UNKNOWN;
     sqlite3_stmt *row =
@@ -96,7 +110,7 @@ static void thin_stretch(struct store *store, int64_t start_ms)
 
 bool node_points_thin(struct store *store, int64_t before_ms)
 {
-    int64_t from_ms = or_zero(node_points_thinned_until_ms(store)), until_ms = from_ms;
+    int64_t from_ms = or_zero(meta_mark_ms(store, MARK_NODE_THINNED)), until_ms = from_ms;
     for (int i = 0; i < STRETCHES_PER_ROUND; i++) {
         int64_t start_ms = DATABASE_RUN(
             store, "SELECT min(time_ms) FROM node_points WHERE time_ms >= ?", "i", until_ms);
@@ -108,8 +122,6 @@ bool node_points_thin(struct store *store, int64_t before_ms)
     }
     if (until_ms == from_ms)
         return false;
-    DATABASE_RUN(store,
-                 "INSERT OR REPLACE INTO meta (name, value) VALUES ('node_thinned_until_ms', ?)",
-                 "i", until_ms);
+    meta_raise_mark(store, MARK_NODE_THINNED, until_ms);
     return !store->failure;
 }

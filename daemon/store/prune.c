@@ -51,12 +51,12 @@ void prune_thin(struct store *store, int64_t run_id, int64_t until_ms, size_t mo
     int64_t count = DATABASE_RUN(store, "SELECT count(*) FROM points WHERE run = ? AND time_ms < ?",
                                  "ii", run_id, until_ms);
     struct store_found found = {0};
-    if (count <= (int64_t)most || !runs_load(store, run_id, &found)) {
+    if (count <= (int64_t)most || !stored_run_load(store, run_id, &found)) {
         store_found_free(&found);
         return;
     }
     point_list loose = {0}, kept = {0};
-    points_load(store, run_id, UNKNOWN, count, &loose);
+    stored_points_load(store, run_id, UNKNOWN, count, &loose);
     size_t loose_count = 0;
     LIST_EACH (point, &loose) {
         struct point *protected =
@@ -75,7 +75,7 @@ void prune_thin(struct store *store, int64_t run_id, int64_t until_ms, size_t mo
                 *copy = *point;
         }
         LIST_SORT(&loose, compare_points);
-        points_insert(store, run_id, &loose);
+        stored_points_insert(store, run_id, &loose);
         thin_series(store, run_id, until_ms, &loose);
     }
     list_free(&loose);
@@ -223,11 +223,9 @@ static bool cut_records(struct store *store, int64_t before_ms)
     id_list ids =
         oldest_runs(store, CURVE_PEAKS_ONLY, before_ms, !kills_crowd_out(store, before_ms));
     if (ids.count)
-        DATABASE_RUN(store,
-                     "INSERT OR REPLACE INTO meta (name, value) SELECT 'cut_until_ms', max(end_ms,"
-                     "  coalesce((SELECT value FROM meta WHERE name = 'cut_until_ms'), 0))"
-                     "  FROM runs WHERE id = ?",
-                     "i", ids.items[ids.count - 1]);
+        meta_raise_mark(store, MARK_RECORDS_CUT,
+                        DATABASE_RUN(store, "SELECT end_ms FROM runs WHERE id = ?", "i",
+                                     ids.items[ids.count - 1]));
     return delete_runs(store, ids);
 }
 
@@ -286,9 +284,9 @@ void prune_routinely(struct store *store, const struct store_batch *batch)
     bool more = !store->failure;
     while (more && clock_steady_ms() - start_ms < TIME_PER_CALL_MS)
         more = do_round(store, batch, with_age) && !store->failure;
+    int64_t cut_until_ms = meta_mark_ms(store, MARK_RECORDS_CUT);
     store->health.cut_until_ms =
-        DATABASE_RUN(store, "SELECT value FROM meta WHERE name = 'cut_until_ms' AND value > ?", "i",
-                     max_of(batch->now_ms - batch->retention_ms, 0));
+        cut_until_ms > max_of(batch->now_ms - batch->retention_ms, 0) ? cut_until_ms : UNKNOWN;
     store->health.has_chores = database_end(store) == 0 && more;
 }
 

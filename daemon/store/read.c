@@ -21,19 +21,6 @@ int database_end_read(struct store *store)
     return result == -ENOSPC ? -EIO : result;
 }
 
-static void *added(struct store *store, void *item)
-{
-    if (!item)
-        database_fail(store, SQLITE_NOMEM, "out of memory");
-    return item;
-}
-
-static json_t *json_column(sqlite3_stmt *statement, int column)
-{
-    const char *text = (const char *)sqlite3_column_text(statement, column);
-    return text ? json_loads(text, 0, NULL) : NULL;
-}
-
 static void note_damaged(struct store *store, const struct record *record, const char *reason)
 {
     LIST_EACH (id, &store->damaged_ids)
@@ -48,14 +35,14 @@ static void note_damaged(struct store *store, const struct record *record, const
               record->scheduler, record->job_id, (long long)*id, store->path, reason);
 }
 
-bool runs_load(struct store *store, int64_t run_id, struct store_found *found)
+bool stored_run_load(struct store *store, int64_t run_id, struct store_found *found)
 {
     bool whole = false;
     sqlite3_stmt *row = database_bind(
         store, "SELECT record, start_ms, uid, scheduler, job_id FROM runs WHERE id = ?", "i",
         run_id);
     while (database_step(store, row)) {
-        AUTO_JSON json_t *json = json_column(row, 0);
+        AUTO_JSON json_t *json = database_json(row, 0);
         struct record record;
         struct error error;
         whole = record_from_json(&record, json, &error) == 0;
@@ -69,7 +56,7 @@ bool runs_load(struct store *store, int64_t run_id, struct store_found *found)
             note_damaged(store, &record, json ? error.text : "it is not JSON");
         }
         record_list *list = whole ? &found->records : &found->damaged;
-        struct record *place = added(store, LIST_ADD(list));
+        struct record *place = database_allocated(store, LIST_ADD(list));
         if (place)
             *place = record;
         else
@@ -89,14 +76,14 @@ void store_found_free(struct store_found *found)
 static void add_points(struct store *store, sqlite3_stmt *statement, point_list *curve)
 {
     while (database_step(store, statement)) {
-        struct point *point = added(store, LIST_ADD(curve));
+        struct point *point = database_allocated(store, LIST_ADD(curve));
         if (point)
             database_read_fields(statement, &point_shape, point);
     }
 }
 
-void points_load(struct store *store, int64_t run_id, int64_t after_ms, int64_t most,
-                 point_list *curve)
+void stored_points_load(struct store *store, int64_t run_id, int64_t after_ms, int64_t most,
+                        point_list *curve)
 {
     add_points(store,
                database_bind_shape(store, &point_shape,
@@ -113,36 +100,23 @@ int store_check(struct store *store)
     return database_end_read(store);
 }
 
-static void read_meta(struct store *store, struct store_meta *meta)
-{
-    *meta = STORE_META_EMPTY;
-    for (size_t i = 0; i < store_meta_shape.field_count; i++) {
-        struct shape one = {.fields = &store_meta_shape.fields[i], .field_count = 1};
-        sqlite3_stmt *row =
-            database_bind(store, "SELECT value FROM meta WHERE name = ?", "s", one.fields->name);
-        while (database_step(store, row))
-            if (one.fields->kind != FIELD_NUMBER || known(database_number(row, 0)))
-                database_read_fields(row, &one, meta);
-    }
-}
-
 static int read_past(struct store *store, struct store_past *past, struct store_found *found)
 {
     store_past_free(past);
     store_found_free(found);
     database_begin(store, UNKNOWN);
-    read_meta(store, &past->meta);
+    meta_read(store, &past->meta);
     sqlite3_stmt *row = database_bind(
         store, "SELECT id, resume FROM runs INDEXED BY runs_to_resume WHERE resume IS NOT NULL",
         "");
     while (database_step(store, row)) {
-        struct resumable_run *run = runs_load(store, database_number(row, 0), found)
-                                        ? added(store, LIST_ADD(&past->runs))
+        struct resumable_run *run = stored_run_load(store, database_number(row, 0), found)
+                                        ? database_allocated(store, LIST_ADD(&past->runs))
                                         : NULL;
         if (!run)
             continue;
         *run = (struct resumable_run){found->records.items[--found->records.count],
-                                      json_column(row, 1)};
+                                      database_json(row, 1)};
         stored_series_load_last(store, run->record.run_id, &run->record.series);
     }
     return database_end_read(store);
@@ -191,7 +165,7 @@ int run_key_compare(const void *a, const void *b)
 static void add_keys(struct store *store, sqlite3_stmt *statement, key_list *keys)
 {
     while (database_step(store, statement)) {
-        struct run_key *key = added(store, LIST_ADD(keys));
+        struct run_key *key = database_allocated(store, LIST_ADD(keys));
         if (key)
             *key = (struct run_key){database_number(statement, 0), database_number(statement, 1)};
     }
@@ -202,7 +176,7 @@ static void load_keys(struct store *store, key_list *keys, size_t most, struct s
     LIST_SORT(keys, run_key_compare);
     for (size_t i = 0; i < keys->count && found->records.count + found->damaged.count < most; i++)
         if (i == 0 || keys->items[i].run_id != keys->items[i - 1].run_id)
-            runs_load(store, keys->items[i].run_id, found);
+            stored_run_load(store, keys->items[i].run_id, found);
     list_free(keys);
 }
 
@@ -295,10 +269,10 @@ int store_read_run(struct store *store, int64_t run_id, int64_t after_ms, size_t
                    struct store_found *found)
 {
     database_begin(store, QUERY_MS);
-    if (!runs_load(store, run_id, found))
+    if (!stored_run_load(store, run_id, found))
         return database_end_read(store);
     struct record *record = &found->records.items[found->records.count - 1];
-    points_load(store, run_id, after_ms, (int64_t)most_points, &record->curve);
+    stored_points_load(store, run_id, after_ms, (int64_t)most_points, &record->curve);
     if (record->curve.count)
         stored_series_load(store, run_id, after_ms,
                            record->curve.items[record->curve.count - 1].time_ms, &record->series);
@@ -314,7 +288,7 @@ int store_read_moment(struct store *store, int64_t at_ms, struct store_found *fo
         "SELECT %s FROM node_points WHERE time_ms <= ? ORDER BY time_ms DESC LIMIT 1", "i", at_ms);
     while (database_step(store, row))
         database_read_fields(row, &node_point_shape, &found->node);
-    if (at_ms < node_points_thinned_until_ms(store))
+    if (at_ms < meta_mark_ms(store, MARK_NODE_THINNED))
         found->node.time_ms = UNKNOWN;
 
     key_list keys = {0};

@@ -15,6 +15,13 @@ void database_fail(struct store *store, int code, const char *reason)
     error_set(&store->reason, 0, "%s", reason);
 }
 
+void *database_allocated(struct store *store, void *item)
+{
+    if (!item)
+        database_fail(store, SQLITE_NOMEM, "out of memory");
+    return item;
+}
+
 void database_check(struct store *store, int code)
 {
     if (code != SQLITE_OK && code != SQLITE_ROW && code != SQLITE_DONE)
@@ -52,10 +59,10 @@ static sqlite3_stmt *keep_statement(struct store *store, const struct shape *sha
             return kept->statement;
     sqlite3_stmt *statement =
         shape ? prepare_with_fields(store, shape, sql) : database_prepare(store, sql);
-    struct kept_statement *kept = statement ? LIST_ADD(&store->statements) : NULL;
+    struct kept_statement *kept =
+        database_allocated(store, statement ? LIST_ADD(&store->statements) : NULL);
     if (!kept) {
         sqlite3_finalize(statement);
-        database_fail(store, SQLITE_NOMEM, "out of memory");
         return NULL;
     }
     *kept = (struct kept_statement){sql, statement};
@@ -139,6 +146,12 @@ int64_t database_number(sqlite3_stmt *statement, int column)
     bool whole = sqlite3_column_type(statement, column) == SQLITE_INTEGER;
     int64_t number = sqlite3_column_int64(statement, column);
     return whole && number >= 0 && number <= NUMBER_MAX ? number : UNKNOWN;
+}
+
+json_t *database_json(sqlite3_stmt *statement, int column)
+{
+    const char *text = (const char *)sqlite3_column_text(statement, column);
+    return text ? json_loads(text, 0, NULL) : NULL;
 }
 
 int64_t database_finish(struct store *store, sqlite3_stmt *statement)

@@ -12,8 +12,8 @@
 
 struct store;
 
-/* What the daemon keeps across restarts, besides the runs. A member of this struct or the next is
- * stored once it is in its table in shapes.c. */
+/* What the daemon keeps across restarts, besides the runs. A member is stored once it is in
+ * the table in meta.c. */
 struct store_meta {
     char boot_id[WORD_SIZE];
     int64_t alive_steady_ms; /* the last sample of that boot, */

@@ -49,11 +49,9 @@ void stored_series_insert(struct store *store, int64_t run_id, const series_list
     AUTO_LIST LIST_OF(struct row) rows = {0};
     LIST_EACH (each, series)
         LIST_EACH (point, &each->points) {
-            struct row *row = LIST_ADD(&rows);
+            struct row *row = database_allocated(store, LIST_ADD(&rows));
             if (row)
                 *row = (struct row){*point, each};
-            else
-                database_fail(store, SQLITE_NOMEM, "out of memory");
         }
     /* Rows that come in the order of the table fill its pages better. */
     LIST_SORT(&rows, series_point_compare);

@@ -36,7 +36,7 @@ static void write_row(struct store *store, int64_t run_id, const struct run_row 
     add_name(store, run_id, row->array_job_id, ID_ARRAY);
 }
 
-void points_insert(struct store *store, int64_t run_id, const point_list *points)
+void stored_points_insert(struct store *store, int64_t run_id, const point_list *points)
 {
     sqlite3_stmt *insert = database_bind_shape(
         store, &point_shape, "INSERT OR REPLACE INTO points (run, %s) VALUES (?, %s)", "i", run_id);
@@ -53,26 +53,6 @@ static void shift_points(struct store *store, int64_t run_id, int64_t shift_ms)
     DATABASE_RUN(store, "UPDATE series SET time_ms = -1 - time_ms WHERE run = ?", "i", run_id);
     DATABASE_RUN(store, "UPDATE series SET time_ms = -1 - time_ms + ? - ? WHERE run = ?", "iii",
                  max_of(shift_ms, 0), max_of(-shift_ms, 0), run_id);
-}
-
-static void write_node_points(struct store *store, const node_point_list *points)
-{
-    sqlite3_stmt *insert = database_bind_shape(
-        store, &node_point_shape, "INSERT OR REPLACE INTO node_points (%s) VALUES (%s)", "");
-    LIST_EACH (point, points)
-        database_finish(store, database_bind_fields(insert, &node_point_shape, point));
-}
-
-/* Each field is a row. */
-static void write_meta(struct store *store, const struct store_meta *meta)
-{
-    for (size_t i = 0; i < store_meta_shape.field_count; i++) {
-        struct shape one = {.fields = &store_meta_shape.fields[i], .field_count = 1};
-        sqlite3_stmt *insert =
-            database_bind(store, "INSERT OR REPLACE INTO meta (name, value) VALUES (?, ?)", "s",
-                          one.fields->name);
-        database_finish(store, database_bind_fields(insert, &one, meta));
-    }
 }
 
 int64_t database_wal_allowance_bytes(const struct store *store)
@@ -117,7 +97,7 @@ static int write_batch(struct store *store, const struct store_batch *batch, boo
             continue;
         if (run->shift_ms)
             shift_points(store, run->run_id, run->shift_ms);
-        points_insert(store, run->run_id, &run->points);
+        stored_points_insert(store, run->run_id, &run->points);
         stored_series_insert(store, run->run_id, &run->series);
         /* A kill could come at any moment, so the last minutes stay whole. */
         if (run->thin && run->points.count)
@@ -125,9 +105,9 @@ static int write_batch(struct store *store, const struct store_batch *batch, boo
                        RUNNING_CURVE_POINTS);
     }
     if (with_curves)
-        write_node_points(store, &batch->node_points);
+        node_points_write(store, &batch->node_points);
     node_events_write(store, &batch->node_news);
-    write_meta(store, &batch->meta);
+    meta_write(store, &batch->meta);
     DATABASE_RUN(store, "COMMIT", "");
     return database_end(store);
 }
