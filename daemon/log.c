@@ -47,7 +47,8 @@ static void add_text(struct entry *entry, const char *name, const char *value)
 {
     char clean[FIELD_SIZE], *lines;
     TEXT_SET(clean, value ? value : "");
-    if (!*clean || asprintf(&lines, "%s%s=%s\n", entry->lines ? entry->lines : "", name, clean) < 0)
+    if (!entry || !*clean ||
+        asprintf(&lines, "%s%s=%s\n", entry->lines ? entry->lines : "", name, clean) < 0)
         return;
     free(entry->lines);
     entry->lines = lines;
@@ -60,12 +61,15 @@ static void add_number(struct entry *entry, const char *name, int64_t number)
     add_text(entry, name, known(number) ? text : NULL);
 }
 
-static struct entry *new_entry(int priority, const char *message)
+/* NULL when memory is short, which the other functions accept. */
+__attribute__((format(printf, 2, 0))) static struct entry *
+new_entry(int priority, const char *format, va_list arguments)
 {
+    char message[FIELD_SIZE];
+    vsnprintf(message, sizeof message, format, arguments);
     struct entry *entry = calloc(1, sizeof *entry);
-    if (!entry)
-        return NULL;
-    entry->task.run = write_entry;
+    if (entry)
+        entry->task.run = write_entry;
     add_text(entry, "MESSAGE", message);
     add_number(entry, "PRIORITY", priority);
     add_text(entry, "SYSLOG_IDENTIFIER", "jobmemd");
@@ -74,6 +78,8 @@ static struct entry *new_entry(int priority, const char *message)
 
 static void send_entry(struct entry *entry)
 {
+    if (!entry)
+        return;
     if (!started)
         write_entry(&entry->task);
     else if (worker_backlog(&writer) < MAX_BACKLOG)
@@ -98,14 +104,21 @@ void log_stop(void)
 
 void log_print(int priority, const char *format, ...)
 {
-    char message[FIELD_SIZE];
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(message, sizeof message, format, arguments);
+    send_entry(new_entry(priority, format, arguments));
     va_end(arguments);
-    struct entry *entry = new_entry(priority, message);
-    if (entry)
-        send_entry(entry);
+}
+
+__attribute__((format(printf, 2, 3))) static struct entry *new_notice(const char *message_id,
+                                                                      const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    struct entry *entry = new_entry(LOG_NOTICE, format, arguments);
+    va_end(arguments);
+    add_text(entry, "MESSAGE_ID", message_id);
+    return entry;
 }
 
 static void add_job(struct entry *entry, const struct record *record)
@@ -118,13 +131,8 @@ static void add_job(struct entry *entry, const struct record *record)
 
 void log_warning(const struct record *record, const struct warning *warning)
 {
-    char message[FIELD_SIZE];
-    snprintf(message, sizeof message, "%s job %s %s", record->scheduler, record->job_id,
-             warning_describe(warning).text);
-    struct entry *entry = new_entry(LOG_NOTICE, message);
-    if (!entry)
-        return;
-    add_text(entry, "MESSAGE_ID", WARNING_MESSAGE_ID);
+    struct entry *entry = new_notice(WARNING_MESSAGE_ID, "%s job %s %s", record->scheduler,
+                                     record->job_id, warning_describe(warning).text);
     add_job(entry, record);
     add_text(entry, "JOBMEM_EVENT", warning_event_name(warning->event));
     add_text(entry, "JOBMEM_BOUND", warning_bound_name(warning->bound));
@@ -135,35 +143,50 @@ void log_warning(const struct record *record, const struct warning *warning)
     send_entry(entry);
 }
 
-void log_kill(const struct record *record, const struct oom_kill *kill, int64_t count)
+static const char *const causes[] = {
+    [CAUSE_UNKNOWN] = "for want of memory",
+    [CAUSE_NODE] = "because the node ran out of memory",
+    [CAUSE_NUMA] = "because the memory that it was bound to ran out",
+    [CAUSE_LIMIT] = "at a cgroup's memory limit",
+};
+
+static const char *cause_in_job(enum kill_scope scope)
 {
-    static const char *const causes[] = {
-        [SCOPE_UNKNOWN] = "for want of memory",
+    const char *const by_scope[] = {
+        [SCOPE_UNKNOWN] = causes[CAUSE_UNKNOWN],
         [SCOPE_STEP] = "at its step's memory limit",
         [SCOPE_JOB] = "at the job's memory limit",
-        [SCOPE_NODE] = "because the node ran out of memory",
-        [SCOPE_NUMA] = "because the memory that it was bound to ran out",
+        [SCOPE_NODE] = causes[CAUSE_NODE],
+        [SCOPE_NUMA] = causes[CAUSE_NUMA],
         [SCOPE_INNER] = "at a memory limit that the job set itself",
     };
-    char victim[NAME_SIZE] = "a process", message[FIELD_SIZE];
+    return by_scope[scope];
+}
+
+static void add_victim(struct entry *entry, int64_t time_ms, int64_t pid, const char *command,
+                       int64_t rss_bytes)
+{
+    add_number(entry, "JOBMEM_TIME_MS", time_ms);
+    add_number(entry, "JOBMEM_PID", pid);
+    add_text(entry, "JOBMEM_COMMAND", command);
+    add_number(entry, "JOBMEM_RSS_BYTES", rss_bytes);
+}
+
+void log_kill(const struct record *record, const struct oom_kill *kill, int64_t count)
+{
+    char victim[NAME_SIZE] = "a process";
     if (known(kill->pid))
         snprintf(victim, sizeof victim, "%s (pid %" PRId64 ", %s)", kill->command, kill->pid,
                  size_text(kill->rss_bytes).text);
     else if (count > 1)
         snprintf(victim, sizeof victim, "%" PRId64 " processes", count);
-    snprintf(message, sizeof message, "%s job %s: %s %s killed %s", record->scheduler,
-             record->job_id, victim, count > 1 ? "were" : "was", causes[kill->scope]);
-    struct entry *entry = new_entry(LOG_NOTICE, message);
-    if (!entry)
-        return;
-    add_text(entry, "MESSAGE_ID", KILL_MESSAGE_ID);
+    struct entry *entry =
+        new_notice(KILL_MESSAGE_ID, "%s job %s: %s %s killed %s", record->scheduler, record->job_id,
+                   victim, count > 1 ? "were" : "was", cause_in_job(kill->scope));
     add_job(entry, record);
-    add_number(entry, "JOBMEM_TIME_MS", kill->time_ms);
+    add_victim(entry, kill->time_ms, kill->pid, kill->command, kill->rss_bytes);
     add_text(entry, "JOBMEM_SCOPE", kill_scope_name(kill->scope));
     add_text(entry, "JOBMEM_STEP", kill->step);
-    add_number(entry, "JOBMEM_PID", kill->pid);
-    add_text(entry, "JOBMEM_COMMAND", kill->command);
-    add_number(entry, "JOBMEM_RSS_BYTES", kill->rss_bytes);
     add_number(entry, "JOBMEM_LIMIT_BYTES", kill->limit_bytes);
     add_number(entry, "JOBMEM_NEEDED_BYTES", kill->needed_bytes);
     send_entry(entry);
@@ -176,28 +199,15 @@ void log_stray_kill(const struct node_kill *kill)
         [VICTIM_IN_JOB] = "in a job whose record lacks it",
         [VICTIM_OUTSIDE] = "outside any job",
     };
-    static const char *const causes[] = {
-        [CAUSE_UNKNOWN] = "for want of memory",
-        [CAUSE_NODE] = "because the node ran out of memory",
-        [CAUSE_NUMA] = "because the memory that it was bound to ran out",
-        [CAUSE_LIMIT] = "at a cgroup's memory limit",
-    };
-    char message[FIELD_SIZE];
-    snprintf(message, sizeof message, "%s (pid %" PRId64 ", %s), %s, was killed %s%s%s",
-             kill->command, kill->pid, size_text(kill->rss_bytes).text, places[kill->place],
-             causes[kill->cause], *kill->cgroup ? "; it was in " : "", kill->cgroup);
-    struct entry *entry = new_entry(LOG_NOTICE, message);
-    if (!entry)
-        return;
-    add_text(entry, "MESSAGE_ID", STRAY_KILL_MESSAGE_ID);
+    struct entry *entry =
+        new_notice(STRAY_KILL_MESSAGE_ID, "%s (pid %" PRId64 ", %s), %s, was killed %s%s%s",
+                   kill->command, kill->pid, size_text(kill->rss_bytes).text, places[kill->place],
+                   causes[kill->cause], *kill->cgroup ? "; it was in " : "", kill->cgroup);
+    add_victim(entry, kill->time_ms, kill->pid, kill->command, kill->rss_bytes);
     add_text(entry, "JOBMEM_PLACE", victim_place_names[kill->place]);
     add_text(entry, "JOBMEM_CAUSE", kill_cause_names[kill->cause]);
     add_text(entry, "JOBMEM_CGROUP", kill->cgroup);
     add_text(entry, "JOBMEM_JOB_ID", kill->job_id);
     add_number(entry, "JOBMEM_UID", kill->uid);
-    add_number(entry, "JOBMEM_TIME_MS", kill->time_ms);
-    add_number(entry, "JOBMEM_PID", kill->pid);
-    add_text(entry, "JOBMEM_COMMAND", kill->command);
-    add_number(entry, "JOBMEM_RSS_BYTES", kill->rss_bytes);
     send_entry(entry);
 }
