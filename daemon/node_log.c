@@ -79,13 +79,13 @@ void node_log_sample(struct node_log *log, int64_t cap_bytes, int64_t jobs_bytes
 {
     const struct meminfo *memory = &log->view->memory;
     proc_read_meminfo(log->proc_fd, &log->view->memory);
-    log->latest = (struct node_point){clock_wall_ms(),
-                                      memory->total_bytes,
-                                      memory->available_bytes,
-                                      memory->swap_total_bytes,
-                                      memory->swap_free_bytes,
-                                      cap_bytes,
-                                      jobs_bytes};
+    log->latest = (struct node_point){.time_ms = clock_wall_ms(),
+                                      .total_bytes = memory->total_bytes,
+                                      .available_bytes = memory->available_bytes,
+                                      .swap_total_bytes = memory->swap_total_bytes,
+                                      .swap_free_bytes = memory->swap_free_bytes,
+                                      .cap_bytes = cap_bytes,
+                                      .jobs_bytes = jobs_bytes};
     if (is_worth_keeping(&log->latest, &log->kept)) {
         keep(log, &log->latest);
     } else if (memory->available_bytes < (log->has_dip ? log->dip : log->kept).available_bytes) {

@@ -14,12 +14,11 @@
 #include "daemon/node_log.h"
 #include "daemon/node_watch.h"
 #include "daemon/poll.h"
-#include "daemon/reader/link.h"
+#include "daemon/reader/questions.h"
 #include "daemon/server/server.h"
 #include "daemon/store/history.h"
 #include "daemon/systemd.h"
 #include "daemon/ticker.h"
-#include "lib/base/cleanup.h"
 #include "lib/base/clock.h"
 #include "lib/base/text.h"
 #include "lib/base/units.h"
@@ -40,6 +39,7 @@ struct service {
     struct host host;
     struct node_view node;
     struct reader_link reader;
+    struct questions questions;
     struct parts parts;
     struct owed owed;
     struct inquiry inquiry;
@@ -128,41 +128,6 @@ static int64_t wall_ms(void *context)
     return clock_wall_ms();
 }
 
-static bool ask(void *context, const struct question *question)
-{
-    struct service *service = context;
-    AUTO_JSON json_t *request =
-        json_pack("{ss sI sI sI ss sb sb sb}", "verb", "process", "id", (json_int_t)question->id,
-                  "pid", (json_int_t)question->pid, "uid", (json_int_t)question->uid, "scheduler",
-                  question->scheduler ? question->scheduler->name : "", "title", question->title,
-                  "command_line", service->settings->config.command_lines, "before_exec",
-                  question->before_exec);
-    return reader_link_send(&service->reader, request);
-}
-
-static bool can_ask(void *context)
-{
-    return ((struct service *)context)->reader.poll;
-}
-
-static void probe(void *context, int64_t pid, int64_t uid)
-{
-    AUTO_JSON json_t *request = json_pack("{ss sI sI sI}", "verb", "program", "id", (json_int_t)pid,
-                                          "pid", (json_int_t)pid, "uid", (json_int_t)uid);
-    reader_link_send(&((struct service *)context)->reader, request);
-}
-
-static void ask_labels(void *context, const struct label_question *question)
-{
-    json_t *pids = json_array();
-    for (size_t i = 0; i < question->count; i++)
-        json_array_append_new(pids, json_integer(question->pids[i]));
-    AUTO_JSON json_t *request =
-        json_pack("{ss si so sI}", "verb", "labels", "id", question->pids[0], "pids", pids, "uid",
-                  (json_int_t)question->uid);
-    reader_link_send(&((struct service *)context)->reader, request);
-}
-
 static void read_exits(void *context)
 {
     exits_read(((struct service *)context)->parts.exits);
@@ -191,32 +156,10 @@ static void search(void *context, const char *path, int64_t since_ms)
     discovery_search(((struct service *)context)->parts.discovery, path, since_ms);
 }
 
-static void on_reader_reply(void *context, const json_t *reply)
+static void on_answer(void *context, const json_t *reply)
 {
-    places_take_reply(((struct service *)context)->parts.places, reply);
-}
-
-static void on_program(void *context, const json_t *reply)
-{
-    json_int_t pid, heap_bytes = UNKNOWN, address_limit_bytes = UNKNOWN;
-    const char *runtime = NULL;
-    if (!json_object_get(reply, "error") &&
-        json_unpack((json_t *)reply, "{sI s?s s?I s?I}", "id", &pid, "runtime", &runtime,
-                    "heap_bytes", &heap_bytes, "address_limit_bytes", &address_limit_bytes) == 0)
-        inquiry_take_probe(&((struct service *)context)->inquiry, pid,
-                           &(struct probe){runtime, heap_bytes, address_limit_bytes});
-}
-
-static void on_labels(void *context, const json_t *reply)
-{
-    const json_t *labels = json_object_get(reply, "labels");
-    for (size_t i = 0; i < json_array_size(labels); i++) {
-        json_int_t pid;
-        const char *command, *label;
-        if (json_unpack(json_array_get(labels, i), "{sI ss ss}", "pid", &pid, "command", &command,
-                        "label", &label) == 0)
-            inquiry_take_label(&((struct service *)context)->inquiry, pid, command, label);
-    }
+    struct service *service = context;
+    questions_take_answer(&service->inquiry, service->parts.places, reply);
 }
 
 static void on_exits(void *context, int fd_or_error)
@@ -236,7 +179,8 @@ static bool start_sampling(struct service *service)
     const struct host *host = &service->host;
     const struct config *config = &service->settings->config;
     struct run_world world = {service, steady_ms, wall_ms, read_exits, announce, warn};
-    struct reader_calls reader = {service, can_ask, ask, probe, ask_labels};
+    service->questions = (struct questions){&service->reader, config};
+    struct reader_calls reader = questions_calls(&service->questions);
     if (!(parts->runs = runs_new(&world, config, &service->node, host->name, host->mount.version)))
         return false;
     inquiry_init(&service->inquiry, &reader, parts->runs, config);
@@ -251,14 +195,8 @@ static bool start_sampling(struct service *service)
         !(parts->node_watch = node_watch_start(parts)) ||
         !(parts->node_log = node_log_new(host->proc_fd, &service->node)))
         return false;
-    service->reader = (struct reader_link){.loop = parts->loop,
-                                           .sysroot = service->options->sysroot,
-                                           .on_process = on_reader_reply,
-                                           .on_log = on_kernel_log,
-                                           .on_exits = on_exits,
-                                           .on_program = on_program,
-                                           .on_labels = on_labels,
-                                           .context = service};
+    reader_link_init(&service->reader, parts->loop, service->options->sysroot,
+                     &(struct reader_listener){service, on_answer, on_kernel_log, on_exits});
     reader_link_connect(&service->reader);
 
     struct discovery_setup setup = {parts->loop,     host,

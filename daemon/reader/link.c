@@ -14,6 +14,17 @@
 
 enum { RETRY_MS = 1000, REPLIES_PER_WAKE = 64 };
 
+void reader_link_init(struct reader_link *link, uv_loop_t *loop, const char *sysroot,
+                      const struct reader_listener *listener)
+{
+    *link = (struct reader_link){.loop = loop, .sysroot = sysroot, .listener = *listener};
+}
+
+bool reader_link_is_open(const struct reader_link *link)
+{
+    return link->poll;
+}
+
 void reader_link_close(struct reader_link *link)
 {
     poll_close(&link->poll);
@@ -46,16 +57,13 @@ static void take_reply(struct reader_link *link, const json_t *reply, int *passe
     if (!verb)
         return;
     link->timeout_count += json_integer_value(json_object_get(reply, "error")) == ETIMEDOUT;
-    if (text_equal(verb, "process"))
-        link->on_process(link->context, reply);
-    else if (text_equal(verb, "program") && link->on_program)
-        link->on_program(link->context, reply);
-    else if (text_equal(verb, "labels") && link->on_labels)
-        link->on_labels(link->context, reply);
-    else if (text_equal(verb, "log"))
-        link->on_log(link->context, take_passed(reply, passed_fd));
-    else if (text_equal(verb, "exits") && link->on_exits)
-        link->on_exits(link->context, take_passed(reply, passed_fd));
+    const struct reader_listener *listener = &link->listener;
+    if (text_equal(verb, "log"))
+        listener->on_log(listener->context, take_passed(reply, passed_fd));
+    else if (text_equal(verb, "exits"))
+        listener->on_exits(listener->context, take_passed(reply, passed_fd));
+    else
+        listener->on_answer(listener->context, reply);
 }
 
 static void on_readable(uv_poll_t *poll, int status, int events)
@@ -104,16 +112,21 @@ void reader_link_connect(struct reader_link *link)
         give_up(link, reason.text);
         return;
     }
-    AUTO_JSON json_t *exits = json_pack("{ss}", "verb", "exits");
-    AUTO_JSON json_t *log = json_pack("{ss}", "verb", "log");
-    if (link->on_exits)
-        reader_link_send(link, exits);
-    reader_link_send(link, log);
+    reader_link_send(link, json_pack("{ss}", "verb", "exits"));
+    reader_link_send(link, json_pack("{ss}", "verb", "log"));
 }
 
-bool reader_link_send(struct reader_link *link, const json_t *request)
+bool reader_link_send(struct reader_link *link, json_t *request)
 {
     reader_link_connect(link);
     AUTO_FREE char *text = link->poll ? json_dumps(request, JSON_COMPACT) : NULL;
+    json_decref(request);
     return text && send(link->fd, text, strlen(text), MSG_DONTWAIT | MSG_NOSIGNAL) >= 0;
+}
+
+void reader_link_report(const struct reader_link *link, struct daemon_status *status)
+{
+    status->reader_connected = link->answering;
+    TEXT_SET(status->reader_error, link->error.text);
+    status->reader_timeout_count = link->timeout_count;
 }

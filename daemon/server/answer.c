@@ -1,38 +1,7 @@
 #include "daemon/server/answer.h"
 
-#include <stdarg.h>
-
 #include "lib/advice/advice.h"
-#include "lib/base/text.h"
 #include "lib/record/record_json.h"
-
-bool caller_sees(const struct caller *caller, const struct record *record)
-{
-    return caller->sees_all || record->uid == caller->uid;
-}
-
-json_t *reply_ok(json_t *members)
-{
-    json_t *reply = json_pack("{si sb}", "protocol", PROTOCOL_VERSION, "ok", true);
-    int result = json_object_update(reply, members);
-    json_decref(members);
-    if (result == 0)
-        return reply;
-    json_decref(reply);
-    return reply_error("failed", "the daemon is out of memory");
-}
-
-json_t *reply_error(const char *code, const char *format, ...)
-{
-    char raw[1024], message[sizeof raw];
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(raw, sizeof raw, format, arguments);
-    va_end(arguments);
-    TEXT_SET(message, raw);
-    return json_pack("{si sb ss ss}", "protocol", PROTOCOL_VERSION, "ok", false, "error", code,
-                     "message", message);
-}
 
 json_t *reply_store_failed(const struct answer *answer)
 {
@@ -91,6 +60,23 @@ json_t *reply_no_such_job(const struct answer *answer)
         return reply_error("no_such_job", "no such job on %s%s", host, loss);
     return reply_error("no_such_job", "no job %s%s on %s%s", id,
                        answer->caller.sees_all ? "" : " of yours", host, loss);
+}
+
+static struct run *find_by_cgroup(const struct answer *answer)
+{
+    RUNS_EACH (run, answer->parts->runs)
+        if (run_is_sampled(run) && run_path_below(run, answer->request.cgroup))
+            return run;
+    return NULL;
+}
+
+struct run *answer_run_of_cgroup(const struct answer *answer)
+{
+    /* A job that asks about itself in its first moment may not have shown its owner yet. */
+    struct run *run = find_by_cgroup(answer);
+    if (run && !known(run_record(run)->uid))
+        places_look_at(answer->parts->places, run, LOOK_PROCESSES);
+    return find_by_cgroup(answer);
 }
 
 static void add_candidate(candidate_list *candidates, struct record *record, struct run *run)

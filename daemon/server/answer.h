@@ -4,17 +4,12 @@
  */
 #pragma once
 
-#include "daemon/parts.h"
+#include "daemon/server/caller.h"
+#include "daemon/server/reply.h"
 #include "daemon/server/request.h"
 #include "daemon/server/waiters.h"
 #include "daemon/store/history.h"
 #include "lib/run/places.h"
-
-struct caller {
-    int64_t uid;
-    bool sees_all;
-    bool is_admin; /* it also sees what lies outside jobs, which `visibility` shows nobody */
-};
 
 struct answer {
     const struct parts *parts;
@@ -44,13 +39,6 @@ extern const struct verb_handler jobs_handler, job_handler, curve_handler, node_
     finish_handler, delivery_handler, status_handler, wait_handler, node_spans_handler,
     node_events_handler;
 
-/* A job whose owner is not known is the admins' alone. */
-bool caller_sees(const struct caller *caller, const struct record *record);
-
-/* `members` is the rest of a reply, and is taken over. */
-json_t *reply_ok(json_t *members);
-__attribute__((format(printf, 2, 3))) json_t *reply_error(const char *code, const char *format,
-                                                          ...);
 json_t *reply_store_failed(const struct answer *answer);
 
 /* Says so only if the store was read and holds no damaged record that could be the job's. */
@@ -62,6 +50,9 @@ const struct record *answer_damaged_after(const struct answer *answer, int64_t r
 
 /* Names the damaged records in `reply`, up to the place `last` if that is not NULL. */
 json_t *reply_add_skipped(json_t *reply, const struct answer *answer, const struct run_key *last);
+
+/* The sampled run that holds the request's cgroup, whoever asks; or NULL. */
+struct run *answer_run_of_cgroup(const struct answer *answer);
 
 /* A run that an answer may hold: `run` is NULL for one from the store. */
 struct candidate {

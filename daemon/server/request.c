@@ -117,8 +117,7 @@ int request_parse(struct request *request, const char *line, size_t length, stru
     if (fields_from_json(&verb_shape, request, json, error) < 0 || request->verb == VERB_UNKNOWN)
         return error_set(error, -EINVAL,
                          "verb must be jobs, job, curve, node, node_spans, node_events, finish, "
-                         "delivery, status "
-                         "or wait");
+                         "delivery, status or wait");
     if (fields_from_json(&argument_shape, request, json, error) < 0 ||
         parse_cursor(request, json_object_get(json, "after"), error) < 0)
         return -EINVAL;

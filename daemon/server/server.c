@@ -3,13 +3,12 @@
 #include <fcntl.h>
 #include <string.h>
 #include <sys/socket.h>
+#include <unistd.h>
 #include <utlist.h>
 
-#include "daemon/admin_group.h"
 #include "daemon/poll.h"
 #include "daemon/server/answer.h"
 #include "daemon/systemd.h"
-#include "lib/base/cleanup.h"
 #include "lib/base/unix_socket.h"
 
 enum {
@@ -128,16 +127,6 @@ static void write_reply(struct connection *connection)
     }
 }
 
-static char *line_of(json_t *reply, size_t *length)
-{
-    char *text = reply ? json_dumps(reply, JSON_COMPACT) : NULL;
-    json_decref(reply);
-    *length = text ? strlen(text) + 1 : 0;
-    if (text)
-        text[*length - 1] = '\n';
-    return text;
-}
-
 static void send_reply(struct connection *connection, json_t *reply)
 {
     struct answer *answer = &connection->answer;
@@ -145,10 +134,10 @@ static void send_reply(struct connection *connection, json_t *reply)
     answer->stored = (struct store_found){0};
     answer->store_result = 0;
     size_t length;
-    char *line = line_of(reply, &length);
+    char *line = reply_line(reply, &length);
     if (length > PROTOCOL_MAX_REPLY_BYTES) {
         free(line);
-        line = line_of(reply_error("failed", "the reply would be too large"), &length);
+        line = reply_line(reply_error("failed", "the reply would be too large"), &length);
     }
     connection->reply = line;
     connection->reply_length = length;
@@ -204,33 +193,6 @@ static int start_search(struct connection *connection)
                                                  .urgent = answer->caller.uid == 0});
 }
 
-static bool in_group(int fd, gid_t primary, int64_t wanted)
-{
-    socklen_t size = 0;
-    getsockopt(fd, SOL_SOCKET, SO_PEERGROUPS, NULL, &size);
-    AUTO_FREE gid_t *groups = malloc(size + 1);
-    if (!groups || getsockopt(fd, SOL_SOCKET, SO_PEERGROUPS, groups, &size) < 0)
-        size = 0;
-    bool member = primary == wanted;
-    for (size_t i = 0; i < size / sizeof *groups; i++)
-        member |= groups[i] == wanted;
-    return member;
-}
-
-/* Judged at each request, so that a reload takes effect on open connections. */
-static bool identify(const struct parts *parts, int fd, struct caller *caller)
-{
-    struct ucred peer;
-    if (getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof peer}) < 0)
-        return false;
-    int64_t admin_gid = admin_group_gid(parts->admin_group);
-    caller->uid = peer.uid;
-    caller->is_admin = peer.uid == 0 || peer.uid == geteuid() ||
-                       (known(admin_gid) && in_group(fd, peer.gid, admin_gid));
-    caller->sees_all = caller->is_admin || parts->settings->config.visibility == VISIBILITY_ALL;
-    return true;
-}
-
 static void hand_to_waiters(struct connection *connection)
 {
     int fd = fcntl(connection->fd, F_DUPFD_CLOEXEC, 0);
@@ -251,7 +213,7 @@ static void serve(struct connection *connection)
     connection->input_length -= length + (end != NULL);
     memmove(connection->input, connection->input + length + (end != NULL),
             connection->input_length);
-    identify(answer->parts, connection->fd, &answer->caller);
+    caller_identify(answer->parts, connection->fd, &answer->caller);
     if (result < 0) {
         send_reply(connection, reply_error(result == -EINVAL ? "bad_request" : "bad_protocol", "%s",
                                            error.text));
@@ -395,16 +357,14 @@ static void admit(struct server *server, int fd)
 {
     const struct parts *parts = server->parts;
     struct caller caller;
-    struct connection *connection = identify(parts, fd, &caller) && has_room(server, caller.uid)
-                                        ? calloc(1, sizeof *connection)
-                                        : NULL;
+    struct connection *connection =
+        caller_identify(parts, fd, &caller) && has_room(server, caller.uid)
+            ? calloc(1, sizeof *connection)
+            : NULL;
     if (!connection) {
-        size_t length;
-        AUTO_FREE char *line = line_of(
-            reply_error("busy", "too many connections to the daemon: close some, or try again"),
-            &length);
-        if (line)
-            send(fd, line, length, MSG_NOSIGNAL);
+        reply_send_short(
+            fd,
+            reply_error("busy", "too many connections to the daemon: close some, or try again"));
         close(fd);
         server->refused_count++;
         return;

@@ -1,6 +1,4 @@
 /* "delivery": the epilog tells whether a run's dump is on the shared storage. */
-#include <unistd.h>
-
 #include "daemon/server/answer.h"
 #include "lib/base/clock.h"
 #include "lib/run/owed.h"
@@ -11,9 +9,8 @@
 
 static json_t *take_result(const struct answer *answer, const struct record *record)
 {
-    int64_t uid = answer->caller.uid;
-    bool trusted = uid == 0 || uid == geteuid();
-    if (!record || (!trusted && uid != record->uid))
+    bool trusted = answer->caller.is_trusted;
+    if (!record || (!trusted && answer->caller.uid != record->uid))
         return reply_no_such_job(answer);
     bool is_old = known(record->end_ms) && record->end_ms < clock_wall_ms() - OWNER_FAILURE_MS;
     if (trusted || answer->request.saved || !is_old)

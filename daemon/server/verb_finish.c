@@ -1,6 +1,4 @@
 /* "finish": an end-of-job hook closes the record and adds what it knows. */
-#include <unistd.h>
-
 #include "daemon/inputs/discovery.h"
 #include "daemon/inputs/exits.h"
 #include "daemon/inputs/kernel_log.h"
@@ -24,8 +22,7 @@ static struct run_hook hook_of(const struct answer *answer)
         .end_cause = request->end_cause,
         .restart_count = request->restart_count,
         .node_count = request->node_count,
-        /* The daemon's own user could as well edit the database. */
-        .trusted = answer->caller.uid == 0 || answer->caller.uid == geteuid(),
+        .trusted = answer->caller.is_trusted,
         .caller_uid = answer->caller.uid,
     };
 }

@@ -22,17 +22,10 @@ static json_t *reply_with(const struct answer *answer, const struct candidate *c
 
 static json_t *answer_by_cgroup(struct answer *answer)
 {
-    RUNS_EACH (run, answer->parts->runs) {
-        if (!run_is_sampled(run) || !run_path_below(run, answer->request.cgroup))
-            continue;
-        /* A job that asks about itself in its first moment may not have shown its owner yet. */
-        if (!known(run_record(run)->uid))
-            places_look_at(answer->parts->places, run, LOOK_PROCESSES);
-        if (caller_sees(&answer->caller, run_record(run)))
-            return reply_with(answer, &(struct candidate){.record = run_record(run), .run = run});
-        break;
-    }
-    return reply_no_such_job(answer);
+    struct run *run = answer_run_of_cgroup(answer);
+    if (!run || !caller_sees(&answer->caller, run_record(run)))
+        return reply_no_such_job(answer);
+    return reply_with(answer, &(struct candidate){.record = run_record(run), .run = run});
 }
 
 static json_t *start_job(struct answer *answer)

@@ -43,6 +43,23 @@ static void report_runs(const struct runs *runs, struct daemon_status *status)
     status->oom_node_kill_total = totals.node_kill_count;
 }
 
+static void report_store(const struct parts *parts, struct daemon_status *status)
+{
+    const struct store_health *health = history_health(parts->history);
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s/jobmem.db", parts->settings->config.state_dir);
+    TEXT_SET(status->store_path, path);
+    TEXT_SET(status->store_error, health->error.text);
+    status->store_on_tmpfs = health->on_tmpfs;
+    status->store_bytes = health->bytes;
+    status->store_max_bytes = health->max_bytes;
+    status->store_set_aside_count = health->set_aside_count;
+    status->store_state = health->state;
+    status->store_replaced_count = health->replaced_count;
+    status->store_damaged_count = health->damaged_count;
+    status->store_cut_until_ms = health->cut_until_ms;
+}
+
 /* An idle daemon seldom touches its store, and would not know that it is locked or gone. */
 static int search(struct store *store, const struct answer *answer, struct store_found *found)
 {
@@ -54,7 +71,6 @@ static json_t *join(struct answer *answer)
 {
     const struct parts *parts = answer->parts;
     const struct config *config = &parts->settings->config;
-    const struct store_health *health = history_health(parts->history);
     struct daemon_status status = {.started_ms = parts->host->started_ms,
                                    .refused_client_count = *answer->refused_count};
     status.waiter_count = (int64_t)waiters_count(answer->waiters);
@@ -69,6 +85,8 @@ static json_t *join(struct answer *answer)
     discovery_report(parts->discovery, &status);
     exits_report(parts->exits, &status);
     gpus_report(parts->gpus, &status);
+    reader_link_report(parts->reader, &status);
+    report_store(parts, &status);
     ticker_report(parts->ticker, &status);
     TEXT_SET(status.version, JOBMEM_VERSION);
     TEXT_SET(status.host, parts->host->name);
@@ -78,23 +96,8 @@ static json_t *join(struct answer *answer)
     status.admin_group_state = admin_group_state(parts->admin_group);
     status.cgroup_version = parts->host->mount.fd >= 0 ? parts->host->mount.version : UNKNOWN;
     TEXT_SET(status.cgroup_mount, parts->host->mount.path);
-    status.reader_connected = parts->reader->answering;
-    TEXT_SET(status.reader_error, parts->reader->error.text);
-    status.reader_timeout_count = parts->reader->timeout_count;
     TEXT_SET(status.kernel_log_error, kernel_log_error(parts->kernel_log));
 
-    char path[PATH_MAX];
-    snprintf(path, sizeof path, "%s/jobmem.db", config->state_dir);
-    TEXT_SET(status.store_path, path);
-    TEXT_SET(status.store_error, health->error.text);
-    status.store_on_tmpfs = health->on_tmpfs;
-    status.store_bytes = health->bytes;
-    status.store_max_bytes = health->max_bytes;
-    status.store_set_aside_count = health->set_aside_count;
-    status.store_state = health->state;
-    status.store_replaced_count = health->replaced_count;
-    status.store_damaged_count = health->damaged_count;
-    status.store_cut_until_ms = health->cut_until_ms;
     json_t *json = fields_to_json(&daemon_status_shape, &status, FIELDS_SUMMARY);
     list_free(&status.gpu_sources);
     return reply_ok(json_pack("{so}", "status", json));

@@ -2,26 +2,17 @@
 #include "daemon/inputs/discovery.h"
 #include "daemon/server/answer.h"
 
-static struct run *find_by_cgroup(const struct answer *answer)
-{
-    RUNS_EACH (run, answer->parts->runs)
-        if (run_is_sampled(run) && run_path_below(run, answer->request.cgroup))
-            return run;
-    return NULL;
-}
-
 static struct run *find_run(const struct answer *answer)
 {
     const struct parts *parts = answer->parts;
     if (known(answer->request.run_id))
         return runs_find(parts->runs, answer->request.run_id);
-    /* A job that asks in its first moment can overtake the news of its cgroup and of its owner. */
-    if (!find_by_cgroup(answer))
-        discovery_search(parts->discovery, NULL, UNKNOWN);
-    struct run *run = find_by_cgroup(answer);
-    if (run && !known(run_record(run)->uid))
-        places_look_at(parts->places, run, LOOK_PROCESSES);
-    return find_by_cgroup(answer);
+    struct run *run = answer_run_of_cgroup(answer);
+    if (run)
+        return run;
+    /* A job that asks in its first moment can overtake the news of its cgroup. */
+    discovery_search(parts->discovery, NULL, UNKNOWN);
+    return answer_run_of_cgroup(answer);
 }
 
 static json_t *start(struct answer *answer)

@@ -1,14 +1,14 @@
 #include "daemon/server/waiters.h"
 
 #include <sys/socket.h>
+#include <unistd.h>
 #define HASH_NONFATAL_OOM 1
 #include <uthash.h>
 #include <utlist.h>
 
 #include "daemon/poll.h"
-#include "lib/base/cleanup.h"
+#include "daemon/server/reply.h"
 #include "lib/model/solitude.h"
-#include "lib/record/protocol.h"
 #include "lib/run/places.h"
 
 enum {
@@ -97,22 +97,6 @@ json_t *waiters_describe(struct run *run, const struct warning *warning)
                      fields_to_json(&warning_shape, warning, FIELDS_SUMMARY));
 }
 
-/* The reply is far smaller than the socket's buffer, so it goes whole or not at all. */
-static void release(struct waiter *waiter, struct run *run, const struct warning *warning)
-{
-    AUTO_JSON json_t *reply = json_pack("{si sb}", "protocol", PROTOCOL_VERSION, "ok", true);
-    AUTO_JSON json_t *members = waiters_describe(run, warning);
-    char line[2048];
-    size_t length = json_object_update(reply, members) == 0
-                        ? json_dumpb(reply, line, sizeof line - 1, JSON_COMPACT)
-                        : 0;
-    if (length > 0 && length < sizeof line) {
-        line[length] = '\n';
-        send(waiter->fd, line, length + 1, MSG_NOSIGNAL);
-    }
-    hang_up(waiter);
-}
-
 static bool is_alone(const struct watched *watched, struct run *run)
 {
     int64_t pids[MOST_PER_RUN];
@@ -150,8 +134,10 @@ static void attend(struct watched *watched, struct run *run, int64_t now_ms)
         if (alone && !waiter->wish.stay &&
             members_find(sampler_members(run_sampler(run)), waiter->peer.pid))
             warning.event = WARNING_ALONE;
-        if (warning.event != WARNING_NONE)
-            release(waiter, run, &warning);
+        if (warning.event == WARNING_NONE)
+            continue;
+        reply_send_short(waiter->fd, reply_ok(waiters_describe(run, &warning)));
+        hang_up(waiter);
     }
 }
 
