@@ -139,8 +139,10 @@ struct run *run_restore(const struct record *record, const json_t *notes,
     if (!run || !give_fate(run, fate_restore(run->scheduler, record)))
         return NULL;
     run->inode = json_integer_value(json_object_get(notes, "inode"));
-    run->clock_offset_ms =
-        path ? json_integer_value(json_object_get(notes, "clock_offset_ms")) : clock_offset_ms;
+    /* With a damaged offset the record would get times that cannot be read back. */
+    int64_t offset_ms = json_integer_value(json_object_get(notes, "clock_offset_ms"));
+    bool has_offset = path && offset_ms > -NUMBER_MAX / 2 && offset_ms < NUMBER_MAX / 2;
+    run->clock_offset_ms = has_offset ? offset_ms : clock_offset_ms;
     identity_take_notes(&run->identity, notes);
     bool draining = json_is_true(json_object_get(notes, "draining"));
     run->phase = record->state == STATE_RUNNING ? RUN_LIVE
@@ -416,7 +418,8 @@ static void take_start(struct record *record, int64_t start_ms)
 bool run_take_reply(struct run *run, const json_t *reply, int64_t now_ms)
 {
     const json_t *age = json_object_get(reply, "age_ms");
-    bool dates_it = json_is_integer(age) && !identity_is_described(&run->identity);
+    bool dates_it = json_is_integer(age) && json_integer_value(age) >= 0 &&
+                    !identity_is_described(&run->identity);
     bool news = identity_take_reply(&run->identity, run_record(run), reply);
     settle_restart_count(run);
     if (dates_it && news)
