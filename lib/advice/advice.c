@@ -185,6 +185,18 @@ static void size_after_limit_kill(struct advice *advice)
     raise_to(advice, after_kill(max_of(hit_bytes, allowance_bytes)), BASIS_LIMIT_KILL);
 }
 
+/* If only the kernel log tells of a job, its victim may have been one rank of many. Any figure
+ * could then be less than the job had. */
+static bool hit_an_unread_limit(const struct record *record)
+{
+    if (known(record_allowance_bytes(record)) || record->end_cause == END_MEMORY_POLLING)
+        return false;
+    LIST_EACH (kill, &record->oom_kills)
+        if (known(kill_limit_bytes(record, kill)))
+            return false;
+    return true;
+}
+
 static void size_after_shortage(struct advice *advice)
 {
     const struct record *record = advice->record;
@@ -197,7 +209,7 @@ static void size_after_shortage(struct advice *advice)
         raise_to(advice, percent_of(or_zero(had_bytes), AFTER_STARVING_PERCENT), BASIS_STARVED);
     }
     /* A kill of unknown cause right at the limit is best treated as the limit's. */
-    if (advice->verdict == VERDICT_OOM_LIMIT ||
+    if ((advice->verdict == VERDICT_OOM_LIMIT && !hit_an_unread_limit(record)) ||
         (advice->verdict == VERDICT_OOM_UNKNOWN && record_is_tight(record)))
         size_after_limit_kill(advice);
 }

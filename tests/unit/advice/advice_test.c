@@ -154,6 +154,20 @@ TEST(the_batch_step_is_the_job_whatever_its_limit)
     ASSERT_JUDGED(record, "oom_limit", "too_small", 600 * MIB);
 }
 
+TEST(a_kill_at_a_limit_that_was_never_read_suggests_nothing)
+{
+    /* The victim may have been one rank of many, so any figure could be less than the job had. */
+    AUTO_RECORD struct record record = sample_record(GIB, 100 * GIB);
+    record.requested_bytes = record.limit_bytes = UNKNOWN;
+    struct oom_kill *kill = sample_kill(&record, SCOPE_JOB, UNKNOWN);
+    kill->rss_bytes = GIB;
+    ASSERT_JUDGED(record, "oom_limit", "too_small", UNKNOWN);
+    kill->scope = SCOPE_STEP;
+    ASSERT_JUDGED(record, "oom_limit", "too_small", UNKNOWN);
+    record.requested_bytes = 100 * GIB;
+    ASSERT_JUDGED(record, "oom_limit", "too_small", 150 * GIB);
+}
+
 TEST(an_inner_limit_is_raised_and_the_job_only_to_make_room)
 {
     AUTO_RECORD struct record record = sample_record(10 * GIB, 100 * GIB);
