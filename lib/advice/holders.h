@@ -43,6 +43,8 @@ int64_t record_remainder_at(const struct record *record, const struct point *poi
 /* The part of that which is files in tmpfs. */
 int64_t record_tmpfs_at(const struct record *record, const struct point *point);
 
+/* Growth: holders_growth.c. */
+
 struct grower {
     const char *label; /* of a program; NULL for the files in tmpfs */
     int64_t from_bytes, to_bytes, duration_ms;
