@@ -251,6 +251,11 @@ static void route(struct kill_router *router, const struct logged_kill *kill, st
         scheduler_classify(run_scheduler(run), run_path_below(run, kill->victim_path), &place.part);
     else
         sampler_had_process(run_sampler(run), kill->pid, place.time_ms, &place.part);
+    /* With no owner, a job that came and went unseen would be hidden from its user, and have no
+     * dump. A victim of root's may have been the scheduler's. */
+    struct record *record = run_record(run);
+    if (!known(record->uid) && !record->sample_count && kill->uid > 0)
+        record->uid = kill->uid;
     sampler_log_kill(run_sampler(run), kill, &place, run_time_ms(run, runs_now_ms(router->runs)));
     runs_save_soon(router->runs);
     runs_attend(router->runs, run);

@@ -187,6 +187,22 @@ TEST(a_kill_that_names_no_cgroup_leaves_an_unseen_job_on_v1_in_doubt)
     finish();
 }
 
+TEST(a_job_that_only_the_log_tells_of_belongs_to_its_victims_user)
+{
+    boot(2);
+    rig_stop(&rig, true);
+    rig_wait(&rig, MINUTE_MS);
+    struct rig_cgroup *job = start_job(1, BOB, 0);
+    rig_kill(&rig, job, true);
+    end_job(job);
+    rig_wait(&rig, MINUTE_MS);
+    rig_start(&rig, false);
+    const struct record *record = stored(1);
+    ck_assert_int_eq(record->oom_kill_count, 1);
+    ck_assert_int_eq(record->uid, BOB);
+    finish();
+}
+
 TEST(a_kill_from_before_the_first_start_needs_the_counters_word)
 {
     rig_init(&rig, 2);

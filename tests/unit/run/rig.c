@@ -179,6 +179,7 @@ void rig_deliver_lines(struct rig *rig)
         struct logged_kill line = {.sequence = rig->read_kill_count,
                                    .uptime_ms = kill->time_ms - rig->boot_ms - rig->log_drift_ms,
                                    .pid = kill->pid,
+                                   .uid = rig->runs[rig->cgroups[kill->cgroup].run].uid,
                                    .rss_bytes = MIB,
                                    .anon_bytes = MIB,
                                    .command = "victim",
