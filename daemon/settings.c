@@ -21,6 +21,7 @@ int settings_load(struct settings *settings, const struct options *options, stru
 
     char passwd[PATH_MAX];
     snprintf(passwd, sizeof passwd, "%s/etc/passwd", options->sysroot ? options->sysroot : "");
+    settings->own_users = own_users_read(passwd);
     settings->delegation = walk_find_delegation(passwd);
     return 0;
 }

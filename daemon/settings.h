@@ -2,6 +2,7 @@
  * does it off the event loop. */
 #pragma once
 
+#include "lib/sched/own_users.h"
 #include "lib/sched/walk.h"
 
 /* NULL where the option was not given. */
@@ -12,6 +13,7 @@ struct options {
 
 struct settings {
     struct config config;
+    struct own_users own_users;
     struct delegation delegation;
 };
 

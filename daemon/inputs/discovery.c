@@ -134,7 +134,6 @@ static int open_dir(struct scan *scan, const struct found_job *found)
 {
     struct discovery *discovery = scan->discovery;
     const struct host *host = discovery->with.host;
-    const struct delegation *delegation = &discovery->with.settings->delegation;
     if (HASH_COUNT(discovery->dirs) >= MAX_JOB_DIRS)
         return -E2BIG;
     struct job_dir *dir = malloc(sizeof *dir);
@@ -154,9 +153,8 @@ static int open_dir(struct scan *scan, const struct found_job *found)
         .observer = {watch_inner, unwatch_inner, dir},
     };
     int result = dir->path ? cgroup_source_open(&source, &dir->source) : -ENOMEM;
-    bool delegated = found->scheduler && found->scheduler == delegation->scheduler;
-    struct place_setup place = {found, dir->source, scan->past, delegated ? delegation->uid : 0,
-                                dir};
+    int64_t scheduler_uid = own_users_uid(&discovery->with.settings->own_users, found->scheduler);
+    struct place_setup place = {found, dir->source, scan->past, scheduler_uid, dir};
     if (result < 0 || !(dir->place = places_open(discovery->with.places, &place))) {
         free_dir(dir);
         return result < 0 ? result : -ENOMEM;

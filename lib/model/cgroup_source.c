@@ -474,6 +474,7 @@ int cgroup_source_open(const struct cgroup_source_setup *setup, struct source **
                    .free = free_source,
                    .limits = {UNKNOWN, UNKNOWN, UNKNOWN},
                    .cap_bytes = UNKNOWN,
+                   .wrapper = setup->scheduler ? setup->scheduler->wrapper : NULL,
                    .cgroup_version = setup->mount->version},
         .proc_fd = setup->proc_fd,
         .scheduler = setup->scheduler,

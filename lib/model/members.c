@@ -34,9 +34,25 @@ bool members_sweeping(const struct members *members)
     return members->cursor < members->list.count;
 }
 
-static bool is_schedulers(const struct members *members, const struct member *member)
+static bool has_schedulers_uid(const struct members *members, const struct member *member)
 {
     return members->scheduler_uid > 0 && member->status.uid == members->scheduler_uid;
+}
+
+static bool is_schedulers(const struct members *members, const struct member *member)
+{
+    return has_schedulers_uid(members, member) || member->is_wrapper;
+}
+
+static bool is_wrapper(const struct members *members, const struct member *member,
+                       const char *wrapper)
+{
+    if (!wrapper || !text_equal(member->status.command, wrapper) ||
+        has_schedulers_uid(members, member))
+        return false;
+    const struct member *parent = members_find(members, member->status.parent_pid);
+    return parent && has_schedulers_uid(members, parent) &&
+           text_equal(parent->status.command, wrapper);
 }
 
 /* The kernel log may know a victim only by its pid, and tells of it after it has left. */
@@ -143,6 +159,7 @@ void members_read(struct members *members, struct source *source, member_visitor
         member->place.scheduler_only &= !is_schedulers(members, member);
         member->read = source->read_process(source, member->place.pid, &now) == 0;
         member->status = member->read ? now : (struct process_status){0};
+        member->is_wrapper = is_wrapper(members, member, source->wrapper);
         if (!member->read) {
             members->hidden_count++;
             continue;

@@ -8,7 +8,8 @@ enum { MEMBERS_PER_LOOK = 512 };
 
 struct member {
     struct source_process place;
-    bool read; /* `status` is filled; until then it is zeroed */
+    bool read;       /* `status` is filled; until then it is zeroed */
+    bool is_wrapper; /* the scheduler's, though it runs as the user */
     struct process_status status;
 };
 

@@ -76,6 +76,7 @@ struct source {
     struct memory_limits limits;
     int64_t cap_bytes;      /* the tightest limit above the job */
     int64_t cgroup_version; /* UNKNOWN for a process tree */
+    const char *wrapper;    /* as its scheduler has it, or NULL */
     bool relist_all; /* processes may have entered places that were empty; listing clears it */
     bool node_has_no_swap;
     bool reports_changes;  /* its owner learns of new steps and limits, and has it refreshed */

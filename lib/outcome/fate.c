@@ -30,7 +30,9 @@ struct fate *fate_new(const struct scheduler *scheduler, struct lineage *lineage
     if (!fate)
         return NULL;
     /* A site's own layout may well hold services, which PID 1 starts. */
-    struct family_rules rules = {scheduler ? scheduler->launcher : NULL, !scheduler};
+    struct family_rules rules = {.launcher = scheduler ? scheduler->launcher : NULL,
+                                 .init_launches = !scheduler,
+                                 .wrapped = scheduler && scheduler->wrapper};
     fate->scheduler = scheduler;
     fate->family = lineage ? family_new(lineage, &fate->ledger, rules) : NULL;
     fate->ledger.whole = fate->family && lineage_is_whole_since(lineage, began_ms);
@@ -87,16 +89,20 @@ bool fate_take_listing(struct fate *fate, struct record *record, const struct me
         return false;
     }
     bool has_steps = fate->scheduler && fate->scheduler->launch_of_step;
+    bool has_wrapper = fate->scheduler && fate->scheduler->wrapper;
     fate->has_aside = false;
     survey_begin_listing(&fate->survey);
     for (size_t i = 0; i < members->list.count; i++) {
         const struct member *member = &members->list.items[i];
         const struct process_status *status = &member->status;
         const char *step = step_name(steps, member->place.step_key);
+        /* What stands around a wrapper neither starts the script nor says how the job ended. */
+        bool is_around = has_wrapper && member->place.scheduler_only && !member->is_wrapper;
+        enum launch launch = has_steps ? fate->scheduler->launch_of_step(step) : LAUNCH_SCRIPT;
         sightings[i] = (struct sighting){
             .pid = member->place.pid,
-            .launch = has_steps ? fate->scheduler->launch_of_step(step) : LAUNCH_SCRIPT,
-            .scheduler_only = member->place.scheduler_only,
+            .launch = is_around ? LAUNCH_ASIDE : launch,
+            .scheduler_only = member->place.scheduler_only && !is_around,
             .command = member->read ? status->command : NULL,
             .parent_pid = status->parent_pid,
             .uid = status->uid,

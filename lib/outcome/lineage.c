@@ -269,10 +269,17 @@ static void enlist(struct family *family, const struct sighting *sighting, int64
     node->of_scheduler =
         sighting->scheduler_only ||
         (sighting->command && is_launcher(family, sighting->uid, sighting->command));
+    bool any_of_roots_may = !family->rules.launcher && !family->rules.wrapped;
     node->may_launch =
-        node->of_scheduler || (sighting->command && sighting->uid == 0 && !family->rules.launcher);
+        node->of_scheduler || (sighting->command && sighting->uid == 0 && any_of_roots_may);
     if (sighting->command)
         TEXT_SET(node->command, sighting->command);
+}
+
+static bool is_launched_from_outside(const struct family *family, const struct sighting *sighting)
+{
+    return !family->rules.wrapped &&
+           (sighting->parent_pid > INIT_PID || family->rules.init_launches);
 }
 
 static void place(struct family *family, const struct sighting *sighting, int64_t now_ms)
@@ -285,8 +292,7 @@ static void place(struct family *family, const struct sighting *sighting, int64_
         parent = NULL;
     /* Only the first sight tells, since an orphan gets a new parent. */
     if (!node->placed)
-        node->launched = parent ? parent->may_launch
-                                : sighting->parent_pid > INIT_PID || family->rules.init_launches;
+        node->launched = parent ? parent->may_launch : is_launched_from_outside(family, sighting);
     node->placed = true;
     if (node->estate)
         settle_estate(node, now_ms);

@@ -24,6 +24,7 @@ struct sighting {
 struct family_rules {
     const char *launcher; /* the command of root's that starts the work; NULL for any of root's */
     bool init_launches;   /* a child of PID 1 can be the script, and need not be an orphan */
+    bool wrapped;         /* only a scheduler_only process can start the script */
 };
 
 /* Each gives NULL when memory is short. Families must be freed before their lineage. */

@@ -84,5 +84,6 @@ const struct scheduler flux_scheduler = {
     .environment_keys = environment_keys,
     .describe = flux_describe,
     .read_hook = flux_read_hook,
-    .delegated_user = "flux",
+    .own_user = "flux",
+    .jobs_are_delegated = true,
 };

@@ -99,9 +99,14 @@ struct scheduler {
     const char *launcher; /* the command of root's that starts each step, if that is known */
     bool hook_gives_0_when_cut_short;
 
+    /* Optional. A command of the scheduler's `own_user` that runs a second one of its name as the
+     * user. Only that one starts the script, and it does not pass the script's status on. */
+    const char *wrapper;
+
     enum request_source request_source; /* used until describe() gives a request */
     bool reuses_cgroup;                 /* the path names a slot that serves job after job */
-    const char *delegated_user;         /* its jobs live below this account's user@UID.service */
+    const char *own_user;               /* whose processes in a job are the scheduler's, if any */
+    bool jobs_are_delegated;            /* to that user: they are in its user@UID.service */
 };
 
 /* Every built-in scheduler, ended by NULL. */

@@ -1,13 +1,13 @@
 #include "lib/sched/walk.h"
 
 #include <fcntl.h>
-#include <pwd.h>
 #include <string.h>
 #include <sys/stat.h>
 
 #include "lib/base/cleanup.h"
 #include "lib/base/text.h"
 #include "lib/kernel/file.h"
+#include "lib/sched/own_users.h"
 
 enum { MAX_DEPTH = 16, LINKS_OF_A_LEAF = 2 };
 
@@ -147,12 +147,9 @@ bool walk_find_holder(const struct walk *walk, const char *path, char buffer[PAT
 
 struct delegation walk_find_delegation(const char *passwd_path)
 {
-    AUTO_FCLOSE FILE *file = fopen(passwd_path, "re");
-    struct passwd entry, *account;
-    char buffer[4096];
-    while (file && fgetpwent_r(file, &entry, buffer, sizeof buffer, &account) == 0)
-        for (const struct scheduler *const *each = schedulers; *each; each++)
-            if ((*each)->delegated_user && text_equal((*each)->delegated_user, account->pw_name))
-                return (struct delegation){*each, account->pw_uid};
+    struct own_users own_users = own_users_read(passwd_path);
+    LIST_EACH (user, &own_users)
+        if (user->scheduler->jobs_are_delegated)
+            return (struct delegation){user->scheduler, user->uid};
     return (struct delegation){NULL, UNKNOWN};
 }

@@ -10,6 +10,7 @@
 #define SLOT "htcondor/condor_execute_slot1_1@wn"
 #define LSF "lsf/c/job.42[2].1.2"
 #define AD_ID "ClusterId = 12\nProcId = 3\n"
+#define START_MS INT64_C(1800000000000)
 
 static struct record record;
 
@@ -27,6 +28,8 @@ static bool describe(const char *path, int64_t implied_bytes, const char *text)
     TEXT_SET(record.array_job_id, match.array_job_id);
     record_add_alias(&record, match.alias);
     record.requested_bytes = implied_bytes;
+    record.start_ms = START_MS;
+    record.seen_from_start = true;
 
     AUTO_JSON json_t *fields = json_object();
     AUTO_FREE char *block = strdup(text);
@@ -247,6 +250,26 @@ TEST(flux_and_oar_have_ids_and_no_request)
     describe("oar/alice_58", UNKNOWN, "OAR_JOB_ID=58\nOAR_JOB_NAME=fit\nOAR_ARRAY_ID=56");
     ck_assert_str_eq(record.name, "fit");
     ck_assert_int_eq(record_match_id(&record, "56"), ID_ARRAY);
+}
+
+TEST(an_oar_job_ends_its_walltime_after_oarexec_began)
+{
+    describe("oar/alice_58", UNKNOWN, "OAR_JOB_ID=58\nOAR_JOB_WALLTIME_SECONDS=1200");
+    ck_assert_int_eq(record.planned_end_ms, START_MS + 20 * MINUTE_MS);
+
+    AUTO_JSON json_t *fields =
+        json_pack("{ss ss}", "OAR_JOB_ID", "58", "OAR_JOB_WALLTIME_SECONDS", "1200");
+    record.seen_from_start = false;
+    scheduler_find("oar")->describe(fields, &record);
+    ck_assert_int_eq(record.planned_end_ms, UNKNOWN);
+
+    static const char *const unknown[] = {
+        "OAR_JOB_ID=58\nOAR_JOB_WALLTIME_SECONDS=1200\nOAR_JOB_USER=alice",
+        "OAR_JOB_ID=58\nOAR_JOB_WALLTIME_SECONDS=9007199254740", "OAR_JOB_ID=58"};
+    for (size_t i = 0; i < COUNT_OF(unknown); i++) {
+        describe("oar/alice_58", UNKNOWN, unknown[i]);
+        ck_assert_int_eq(record.planned_end_ms, UNKNOWN);
+    }
 }
 
 TEST(each_scheduler_has_its_own_names_for_account_and_partition)
