@@ -88,8 +88,8 @@ json_t *database_json(sqlite3_stmt *statement, int column); /* NULL if it is non
 void database_check(struct store *store, int code);
 void database_fail(struct store *store, int code, const char *reason);
 
-/* Returns `pointer`, and fails the work if that is NULL. */
-void *database_allocated(struct store *store, void *pointer);
+/* Returns `item`, and fails the work if that is NULL. */
+void *database_allocated(struct store *store, void *item);
 
 /* The size cap is shared out: one allowance for the reserve, two for the WAL, which overshoots its
  * checkpoint by a transaction, and the rest for the pages of the file. */
