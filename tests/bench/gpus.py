@@ -6,7 +6,7 @@ import subprocess
 import time
 from pathlib import Path
 
-from tests.bench.waiters import SECONDS, cpu_ms, kib
+from tests.bench.measuring import DEFAULTS, SECONDS, cpu_ms, kib, scratch
 from tests.cli.gpu_drivers import Amd, Nvidia
 from tests.cli.harness import BUILD, Case
 from tests.cli.tree import GIB
@@ -15,7 +15,7 @@ CARDS, PROCESSES = 8, 4
 
 
 def measure_daemon(case: Case, nvidia: Nvidia, title: str) -> None:
-    case.start("interval = 1s\nflush_interval = 5s\n", env=case.environment(**nvidia.variables))
+    case.start(DEFAULTS, env=case.environment(**nvidia.variables))
     case.ticks(8)
     before = cpu_ms([case.daemon.pid])
     time.sleep(SECONDS)
@@ -37,9 +37,7 @@ def measure_helper(case: Case, nvidia: Nvidia, vendor: str, *command: object) ->
 
 
 def main() -> None:
-    case = Case()
-    case.setUp()
-    try:
+    with scratch() as case:
         nvidia, lines, pids = Nvidia(case.dir, BUILD), [], []
         for card in range(CARDS):
             job = case.tree.slurm_job(card + 1)
@@ -56,8 +54,6 @@ def main() -> None:
             for pid in holders:
                 amd.hold(pid, gpu_id, GIB)
         measure_helper(case, nvidia, "amd", BUILD / "jobmemd", "--gpu-helper", "--sysroot", case.tree.root)
-    finally:
-        case.doCleanups()
 
 
 if __name__ == "__main__":

@@ -9,12 +9,12 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
+from tests.bench.measuring import DEFAULTS, scratch
 from tests.cli.exits import ExitRecords
 from tests.cli.harness import BUILD, Case
 from tests.cli.tree import MIB, Cgroup
 
 REPEATS = 21
-DEFAULTS = "interval = 1s\nflush_interval = 5s\nmax_size = 64G\n"
 
 
 def day(days_ago: int) -> str:
@@ -33,16 +33,6 @@ QUERIES = [
 ]
 
 
-@contextlib.contextmanager
-def scratch():
-    case = Case()
-    case.setUp()
-    try:
-        yield case
-    finally:
-        case.doCleanups()
-
-
 def median_ms(case: Case, arguments: list[str]) -> float:
     times = []
     for _ in range(REPEATS):
@@ -58,7 +48,7 @@ def query_times(history_size: int) -> list[float]:
         subprocess.run([BUILD / "history", case.state, "jobs", str(history_size)], check=True)
         for job_id in range(128):
             case.tree.slurm_job(2000000 + job_id)
-        case.start(DEFAULTS)
+        case.start(DEFAULTS + "max_size = 64G\n")
         case.ticks(3)
         return [median_ms(case, arguments) for arguments in QUERIES]
 

@@ -2,27 +2,15 @@
 
 import subprocess
 import time
-from pathlib import Path
-from typing import List
 
-from tests.cli.harness import BUILD, Case
+from tests.bench.measuring import DEFAULTS, SECONDS, cpu_ms, kib, scratch
+from tests.cli.harness import BUILD
 from tests.waiting import wait_for
 
 JOBS = 384
-SECONDS = 20
 
 
-def cpu_ms(pids: List[int]) -> float:
-    files = [path for pid in pids for path in Path(f"/proc/{pid}/task").glob("*/schedstat")]
-    return sum(int(path.read_text().split()[0]) for path in files) / 1e6
-
-
-def kib(pid: int, key: str) -> int:
-    lines = Path(f"/proc/{pid}/smaps_rollup").read_text().splitlines()
-    return next(int(line.split()[1]) for line in lines if line.startswith(f"{key}:"))
-
-
-def measure(title: str, daemon: int, waiters: List[int]) -> None:
+def measure(title: str, daemon: int, waiters: list[int]) -> None:
     before = cpu_ms([daemon]), cpu_ms(waiters)
     time.sleep(SECONDS)
     print(f"{title}: daemon {(cpu_ms([daemon]) - before[0]) / SECONDS:.2f} ms of CPU a second and "
@@ -30,12 +18,10 @@ def measure(title: str, daemon: int, waiters: List[int]) -> None:
 
 
 def main() -> None:
-    case = Case()
-    case.setUp()
-    try:
+    with scratch() as case:
         for job_id in range(1, JOBS + 1):
             case.tree.slurm_job(job_id)
-        case.start("interval = 1s\nflush_interval = 5s\n")
+        case.start(DEFAULTS)
         case.ticks(8)
         measure("no waiters", case.daemon.pid, [])
         waiters = [subprocess.Popen([BUILD / "jobmem", "wait", str(job_id)], env=case.environment())
@@ -54,8 +40,6 @@ def main() -> None:
         wait_for(lambda: case.status()["waiter_count"] == JOBS, "the waiters", pause=0.1)
         print(f"after a restart all are back in {time.monotonic() - began:.1f} s, "
               f"and {case.status()['refused_client_count']} connections were refused")
-    finally:
-        case.doCleanups()
 
 
 if __name__ == "__main__":

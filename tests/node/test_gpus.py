@@ -2,7 +2,6 @@
 show these to the units, and take away none of their restrictions."""
 
 import errno
-import os
 import re
 import shutil
 import subprocess
@@ -10,13 +9,12 @@ import tempfile
 from pathlib import Path
 
 from tests.cli.gpu_drivers import Amd
+from tests.cli.harness import BUILD, SOURCE
 from tests.node.guest import (MIB, NODE, NodeCase, ask, eventually, only_on, record, run, run_json,
                               submit, wait_for_slurm)
 
 load_tests = only_on("bookworm-v2")
 
-SOURCE = Path(__file__).resolve().parents[2]
-BUILD = Path(os.environ.get("JOBMEM_BUILD", SOURCE / "build"))
 FAKE, UNITS = "opt/fake-gpus", "etc/systemd/system"
 CARD = "gpu GPU-a 81920 NVIDIA A100"
 DROP_INS = {
