@@ -4,8 +4,7 @@
 
 #include <stdbool.h>
 
-/* Cuts the next item off a list in place, at a comma or a space outside brackets. NULL at the end.
- */
+/* Cuts the next item off a list in place, at a comma or space outside brackets; else NULL. */
 char *ranges_next_item(char **rest);
 
 /* Whether each pair of brackets holds only numbers and rising ranges, separated by commas. */

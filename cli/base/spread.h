@@ -13,6 +13,5 @@ struct spread {
 /* Leaves UNKNOWN out. */
 void spread_add(struct spread *spread, int64_t bytes);
 
-/* The value at this percentile by nearest rank, so always one that was added; UNKNOWN if none was.
- */
+/* The percentile by nearest rank, so always a value that was added; UNKNOWN if none was. */
 int64_t spread_at(struct spread *spread, size_t percentile);

@@ -12,8 +12,7 @@
 
 enum { OPTION_SYSROOT = FIRST_LONG_OPTION };
 
-/* systemd calls the daemon started before its helper is, which a busy node can take seconds over.
- */
+/* systemd reports the daemon as started before its helper is up, which can take seconds. */
 enum { LONGEST_START_MS = 15000, START_PAUSE_US = 100000 };
 
 static const char *const grade_names[] = {"ok", "note", "warning", "problem"};

@@ -1,6 +1,7 @@
 /* jobmem epilog: the options, and which of the jobs in cli/epilog/ to do. */
 #include <fcntl.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "cli/commands.h"
 #include "cli/epilog/hook.h"
@@ -8,7 +9,6 @@
 #include "cli/epilog/supervisor.h"
 #include "cli/epilog/upkeep.h"
 #include "lib/base/clock.h"
-#include "lib/base/text.h"
 #include "lib/config/group.h"
 #include "lib/sched/scheduler.h"
 

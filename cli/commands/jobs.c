@@ -91,6 +91,52 @@ static void print_rows(const execution_refs *found, struct table_options *option
                  snapshot_count, snapshot_count == 1 ? "is" : "are");
 }
 
+/* With --limit or ids, all that was asked for is listed. */
+static void list_asked(struct source *source, struct job_filter *filter,
+                       struct table_options *options, bool is_long, execution_refs *found)
+{
+    size_t limit = filter->most;
+    filter->all_running = !limit;
+    /* One more shows whether the sorting has missed any. */
+    filter->most += limit && options->sort;
+    source_list(source, filter, found);
+    bool missed_some = limit && found->count > limit;
+    if (missed_some)
+        found->count = limit;
+    print_rows(found, options, is_long, SIZE_MAX);
+    if (missed_some)
+        complain("only the newest %zu were sorted; without --limit all are", limit);
+}
+
+/* Whether the list is of anything but the jobs that run on this node, which are never cut. */
+static bool is_history(const struct source *source, const struct job_filter *filter)
+{
+    return filter->ended_too || source->paths.count || source->daemon_gone;
+}
+
+/* Otherwise a list is cut at DEFAULT_LIMIT, and a sorted one only after sorting. */
+static void list_first(struct source *source, struct job_filter *filter,
+                       struct table_options *options, bool is_long, execution_refs *found)
+{
+    bool sorted = options->sort;
+    filter->all_running = true;
+    /* One more shows whether the list is cut. */
+    filter->most = sorted ? 0 : DEFAULT_LIMIT + 1;
+    size_t count = sorted ? gather_first(source, filter, options, found) : 0;
+    if (!sorted || (!is_history(source, filter) && count > found->count)) {
+        found->count = 0;
+        source_list(source, filter, found);
+        count = found->count;
+    }
+    bool cut = is_history(source, filter) && count > DEFAULT_LIMIT;
+    print_rows(found, options, is_long, cut ? DEFAULT_LIMIT : SIZE_MAX);
+    if (cut && sorted)
+        complain("these are the first %d of %zu; --limit %zu lists all", DEFAULT_LIMIT, count,
+                 count);
+    else if (cut)
+        complain("these are the newest %d; --limit N lists more", DEFAULT_LIMIT);
+}
+
 /* Says which of the named jobs are not in the list, and which were named by a step. */
 static void tell_of_ids(const struct source *source, const struct job_filter *filter,
                         const execution_refs *found)
@@ -145,39 +191,12 @@ static int run(int argc, char **argv)
         filter_add_ids(&filter, argv[optind]);
     filter_finish(&filter);
 
-    /* Jobs that were named are all listed. Otherwise one more shows whether the list is cut, and a
-     * sorted one is cut only after sorting. */
-    bool limited = !filter.most && !filter.ids.count, sorted = options.sort;
-    size_t limit = filter.most;
-    filter.all_running = !filter.most;
-    if (limited && !sorted)
-        filter.most = DEFAULT_LIMIT + 1;
-    else if (limit && sorted)
-        filter.most = limit + 1;
     AUTO_LIST execution_refs found = {0};
-    size_t count = limited && sorted ? gather_first(&source, &filter, &options, &found) : 0;
-    bool history = filter.ended_too || source.paths.count || source.daemon_gone;
-    /* The jobs that run on this node are all listed. */
-    if (!limited || !sorted || (!history && count > found.count)) {
-        found.count = 0;
-        source_list(&source, &filter, &found);
-        count = found.count;
-    }
-    history |= source.daemon_gone;
-    bool ranks_some = limit && found.count > limit;
-    if (ranks_some)
-        found.count = limit;
-
-    bool cut = limited && history && count > DEFAULT_LIMIT;
-    print_rows(&found, &options, is_long, cut ? DEFAULT_LIMIT : SIZE_MAX);
-    if (cut && sorted)
-        complain("these are the first %d of %zu; --limit %zu lists all", DEFAULT_LIMIT, count,
-                 count);
-    else if (cut)
-        complain("these are the newest %d; --limit N lists more", DEFAULT_LIMIT);
-    else if (ranks_some)
-        complain("only the newest %zu were sorted; without --limit all are", limit);
-    else if (!found.count && !source.paths.count && !source.daemon_gone)
+    if (filter.most || filter.ids.count)
+        list_asked(&source, &filter, &options, is_long, &found);
+    else
+        list_first(&source, &filter, &options, is_long, &found);
+    if (!found.count && !source.paths.count && !source.daemon_gone)
         tell_of_empty_node(&filter, &options);
     tell_of_ids(&source, &filter, &found);
     return EXIT_OK;

@@ -73,6 +73,22 @@ static void tell_cause(struct story *story, struct source *source,
     }
 }
 
+static void print_job(struct source *source, struct execution *execution, bool html, bool all)
+{
+    /* The story stands without the curve. */
+    bool answers = source_load_curve(source, execution) != EXIT_NO_DAEMON;
+    struct node_state node = {0};
+    bool has_node = answers && fetch_node_at_kill(source, execution, &node);
+    AUTO_STORY struct story story = story_tell(execution, has_node ? &node : NULL);
+    fields_free(&node_state_shape, &node);
+    if (answers)
+        tell_cause(&story, source, execution);
+    if (html)
+        html_print_page(stdout, execution, &story);
+    else
+        print_report(execution, &story, all);
+}
+
 /* Scripts that know nothing of arrays still get one task's record. */
 static void print_array_json(const execution_refs *tasks, const struct execution *found)
 {
@@ -135,30 +151,14 @@ static int run(int argc, char **argv)
         source_fail_missing(&source, id);
     if (tasks.count == 1)
         execution = *tasks.items;
-    if (tasks.count && json) {
+    if (tasks.count && json)
         print_array_json(&tasks, execution);
-        return EXIT_OK;
-    }
-    if (tasks.count > 1) {
+    else if (tasks.count > 1)
         print_array(&tasks, id, html, all);
-        return EXIT_OK;
-    }
-    if (json) {
+    else if (json)
         print_json_line(stdout, execution_to_json(execution, FIELDS_LISTS));
-        return EXIT_OK;
-    }
-    /* The story stands without the curve. */
-    bool answers = source_load_curve(&source, execution) != EXIT_NO_DAEMON;
-    struct node_state node = {0};
-    bool has_node = answers && fetch_node_at_kill(&source, execution, &node);
-    AUTO_STORY struct story story = story_tell(execution, has_node ? &node : NULL);
-    fields_free(&node_state_shape, &node);
-    if (answers)
-        tell_cause(&story, &source, execution);
-    if (html)
-        html_print_page(stdout, execution, &story);
     else
-        print_report(execution, &story, all);
+        print_job(&source, execution, html, all);
     return EXIT_OK;
 }
 

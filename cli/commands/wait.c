@@ -22,8 +22,7 @@ enum {
     NAMED_JOB_PATIENCE_MS = 2000,
     /* Enough for an upgrade. A waiter that no daemon can release must not hold its job for good. */
     DAEMON_PATIENCE_MS = 10 * MINUTE_MS,
-    /* Each pause is between this and twice this, so that a node's waiters do not come all at once.
-     */
+    /* A pause lasts up to twice this, so that a node's waiters do not come all at once. */
     PAUSE_MS = 500,
 };
 

@@ -58,8 +58,7 @@ enum id_match execution_match_id(const struct execution *execution, const char *
 /* The record that tells how the job ended: that of the node which ran its script. */
 const struct record *execution_ending(const struct execution *execution);
 
-/* Whether the node that ran the script, or the worst one, says so, and not in an overdue snapshot.
- */
+/* By the node that ran the script, or the worst one. An overdue snapshot does not count. */
 bool execution_is_running(const struct execution *execution);
 
 /* One piece of advice for all nodes. It points into `execution`. */

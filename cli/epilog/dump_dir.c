@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "cli/epilog/identity.h"
 #include "lib/base/cleanup.h"
@@ -60,7 +61,8 @@ int dump_dir_open(const char *path, struct error *error)
     return fd < 0 ? error_set(error, fd, "cannot open %s: %s", path, strerror(-fd)) : fd;
 }
 
-bool dump_dir_is_open_to_all(const struct stat *status)
+/* Whether users could rename each other's directories in this one. */
+static bool is_open_to_all(const struct stat *status)
 {
     return status->st_mode & (S_IWGRP | S_IWOTH) && !(status->st_mode & S_ISVTX);
 }
@@ -69,7 +71,7 @@ static bool may_make_directories(int dir_fd)
 {
     struct stat status;
     return geteuid() != 0 ||
-           (fstat(dir_fd, &status) == 0 && status.st_uid == 0 && !dump_dir_is_open_to_all(&status));
+           (fstat(dir_fd, &status) == 0 && status.st_uid == 0 && !is_open_to_all(&status));
 }
 
 static void make_top(const char *path)

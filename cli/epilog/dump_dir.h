@@ -7,7 +7,6 @@
 #include <limits.h>
 #include <stdbool.h>
 #include <stdint.h>
-#include <sys/stat.h>
 
 #include "lib/base/error.h"
 
@@ -27,9 +26,6 @@ int dump_dir_open(const char *path, struct error *error);
 /* The same for DIR. With `create` it makes one that may be made, but not its parents. A dump_dir
  * that is missing gives -ENODEV. */
 int dump_dir_open_top(const struct dump_dir *dir, bool create, struct error *error);
-
-/* Whether users could rename each other's directories in this one. */
-bool dump_dir_is_open_to_all(const struct stat *status);
 
 /* Takes on the user's identity and opens DIR/UID, which must be theirs. With `create` it makes that
  * directory. Returns a descriptor or a negative errno; either way, follow it with

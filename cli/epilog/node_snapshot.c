@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "cli/base/numbers.h"
 #include "cli/base/replace_file.h"

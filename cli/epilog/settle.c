@@ -1,5 +1,7 @@
 #include "cli/epilog/settle.h"
 
+#include <sys/stat.h>
+
 #include "cli/epilog/job_snapshot.h"
 #include "cli/epilog/supervisor.h"
 #include "lib/base/text.h"
@@ -19,7 +21,7 @@ static bool is_same_directory(const char *a, const char *b)
 }
 
 /* The daemon counts the dumps that dump_dir lacks. One of an earlier release refuses to hear of it,
- * and a word that is lost is said again by the catch-up, so a failure here is not told. */
+ * and the catch-up repeats a message that was lost, so a failure here is not reported. */
 static void tell_daemon(const struct delivery *delivery, struct client *client, int64_t run_id,
                         int status)
 {

@@ -7,7 +7,6 @@
 
 #include "cli/base/numbers.h"
 #include "cli/base/replace_file.h"
-#include "cli/dumps/directory.h"
 #include "cli/dumps/snapshot.h"
 #include "cli/epilog/job_snapshot.h"
 #include "cli/epilog/node_snapshot.h"

@@ -1,5 +1,4 @@
-/* Prometheus's text format. An unknown value has no sample, and a family without samples no lines.
- */
+/* Prometheus's text format. An unknown value has no sample, and an empty family no lines. */
 #pragma once
 
 #include <stdio.h>

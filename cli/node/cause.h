@@ -1,5 +1,4 @@
-/* What held the node's memory outside jobs at one moment. The daemon tells that only to an admin.
- */
+/* What held the node's memory outside jobs at one moment. Only an admin is told. */
 #pragma once
 
 #include "cli/client.h"

@@ -171,8 +171,7 @@ struct span_shares node_past_shares(const struct node_past *past, const struct n
         .used_bytes = node_outside_bytes(span->total_bytes, span->available_bytes, 0),
         .outside_bytes =
             node_outside_bytes(span->total_bytes, span->available_bytes, span->jobs_bytes)};
-    /* A thinned curve keeps its peaks and can overstate a moment, so the node's figures bound it.
-     */
+    /* A thinned curve can overstate a moment, so the node's figures bound it. */
     int64_t left_bytes =
         known(shares.outside_bytes) ? shares.used_bytes - shares.outside_bytes : UNKNOWN;
     for (size_t i = 0; i < past->jobs.count; i++) {

@@ -2,7 +2,6 @@
 
 #include "cli/node/story.h"
 #include "lib/base/clock.h"
-#include "lib/base/text.h"
 
 enum { SAVED_SCHEMA = 1, SPAN_COUNT = 60 };
 

@@ -61,7 +61,7 @@ struct table_options {
     bool inset;       /* part of a report: indented, and fitted to the page */
 };
 
-/* For a command's own tables of options. */
+/* For the options of a command that prints a table. */
 enum { OPTION_SORT = FIRST_LONG_OPTION + 200, OPTION_UNITS };
 #define TABLE_SHORT_OPTIONS "o:bnPp"
 // clang-format off

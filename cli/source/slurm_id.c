@@ -42,8 +42,7 @@ bool slurm_id_covers(const char *text, const struct execution *execution)
     struct slurm_id id;
     if (!text_equal(record->scheduler, "slurm") || !slurm_id_parse(text, &id))
         return false;
-    /* Without such a step, 10.0 is more likely the id of a job of HTCondor's that is not in view.
-     */
+    /* Without such a step, 10.0 is more likely an HTCondor job that is not in view. */
     if (known(id.step_number) && !ran_step(execution, id.step_number))
         return false;
     return id.has_range ? ranges_match(id.job, record_label(record))

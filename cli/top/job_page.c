@@ -115,8 +115,7 @@ static int draw_processes(const struct record *job, int row, int column)
     return row;
 }
 
-/* The label gets the columns that the figures leave, and on a narrow screen the last figure goes.
- */
+/* The label gets the columns that the figures leave. A narrow screen loses the last figure. */
 static int draw_program(int row, int column, enum paint paint, const char *const texts[4])
 {
     bool wide = COLS - column >= NAME_WIDTH + COUNT_WIDTH + BYTES_WIDTH + SHARE_WIDTH;
