@@ -7,6 +7,8 @@ from tests.cli.tree import GIB, MIB
 
 START_MS = 1767268320000  # 2026-01-01 11:52:00 UTC
 MINUTE_MS = 60_000
+HOUR_MS = 60 * MINUTE_MS
+DAY_MS = 24 * HOUR_MS
 HOSTILE = "=1+1\x1b]0;x\x07\x9b2J<script>alert('\"')</script>|\u202e\n作业"
 
 

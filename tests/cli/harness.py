@@ -6,6 +6,7 @@ import signal
 import socket
 import subprocess
 import tempfile
+import time
 import unittest
 from pathlib import Path
 
@@ -15,6 +16,23 @@ from tests.waiting import wait_for
 SOURCE = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("JOBMEM_BUILD", SOURCE / "build"))
 QUICK = "interval = 100ms\nflush_interval = 200ms\n"
+
+
+def now_ms():
+    return int(time.time() * 1000)
+
+
+def flowing(text):
+    """The text as one line, wherever it was wrapped."""
+    return " ".join(text.split())
+
+
+def metric_series(text):
+    """The value of each series in Prometheus's text."""
+    samples = [line.rsplit(" ", 1) for line in text.splitlines() if not line.startswith("#")]
+    series = {name: int(value) for name, value in samples}
+    assert len(series) == len(samples), f"a series is repeated:\n{text}"
+    return series
 
 
 class Case(unittest.TestCase):
@@ -111,3 +129,8 @@ class Case(unittest.TestCase):
 
     def jobmem_json(self, *arguments, **options):
         return [json.loads(line) for line in self.jobmem(*arguments, **options).stdout.splitlines()]
+
+    def checkup(self, check=None, **options):
+        """What `doctor` finds on the fixture tree, in one check or in all."""
+        found = self.jobmem_json("doctor", "--json", "--sysroot", self.tree.root, **options)
+        return [finding for finding in found if check in (None, finding["check"])]

@@ -49,6 +49,11 @@ class HookCase(Case):
         self.assertEqual(done.stdout, "")  # where a sanitizer's report would end up
         return done.stderr
 
+    def site_epilog(self, *options, status=0, **variables):
+        """With the configured dump_dir, not --dir."""
+        return self.jobmem("epilog", "--stderr", "--timeout", "1min", *options, status=status,
+                           env={"SLURM_JOB_UID": str(OWNER), **variables}).stderr
+
     def upkeep(self, *options, status=0):
         return self.jobmem("epilog", "--dir", self.dumps, "--verbose", *options, status=status)
 

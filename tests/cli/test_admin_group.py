@@ -34,8 +34,8 @@ class AdminGroup(FaultCase):
 
     def finding(self, shimmed=False):
         shim = self.shim_environment() if shimmed else {}
-        found = self.jobmem_json("doctor", "--json", "--sysroot", self.tree.root, env=shim)
-        return next(f"{f['grade']}: {f['message']}" for f in found if f["check"] == "admin_group")
+        found = self.checkup("admin_group", env=shim)
+        return next(f"{f['grade']}: {f['message']}" for f in found)
 
     def test_it_records_meanwhile_and_the_rights_follow(self):
         self.start_for_a_member()

@@ -5,12 +5,10 @@ import os
 import runpy
 from unittest import mock
 
-from tests.cli.dumps import MINUTE_MS, START_MS, deliver, dump, lines, save, with_kill
-from tests.cli.harness import BUILD, SOURCE, Case
+from tests.cli.dumps import HOUR_MS, MINUTE_MS, START_MS, deliver, dump, lines, save, with_kill
+from tests.cli.harness import BUILD, SOURCE, Case, flowing
 from tests.cli.hooks import HookCase
 from tests.cli.tree import GIB, MIB
-
-HOUR_MS = 60 * MINUTE_MS
 
 
 class OneRun(Case):
@@ -19,7 +17,7 @@ class OneRun(Case):
     def check(self, record, gib, *phrases, never=()):
         def run(*command):
             return self.jobmem(*command, "--from", "-", input=lines(record)).stdout
-        text = " ".join(run("show").split())
+        text = flowing(run("show"))
         for phrase in phrases:
             self.assertIn(phrase, text)
         for phrase in never:
@@ -171,7 +169,7 @@ class ManyNodes(Case):
         nodes = [dump(host="a", node_count=2, **dict(a)),
                  dump(host="b", node_count=2, steps=[dict(name="0")],
                       **{"needed": [GIB], "outcome": "unknown", **dict(b)})]
-        return " ".join(self.jobmem(*command, "--from", "-", input=lines(*nodes)).stdout.split())
+        return flowing(self.jobmem(*command, "--from", "-", input=lines(*nodes)).stdout)
 
     def test_the_outcome_is_that_of_the_node_that_ran_the_script(self):
         for outcome, other, gib in (("completed", "interrupted", 30), ("timeout", "completed", 100)):
@@ -297,7 +295,7 @@ class Arrays(Case):
 
     def test_the_id_means_all_tasks(self):
         for command in ("show", "advise"):
-            text = " ".join(self.out(command, 72).split())
+            text = flowing(self.out(command, 72))
             self.assertIn("Array 72 (aoflag): 3 tasks needed from 1.0 GiB to 30.0 GiB", text)
             self.assertIn("1 task with a status other than 0: 72_2", text)
             self.assertIn("Task 72_1 sets the size. Next time ask for --mem=79G", text)
@@ -316,15 +314,15 @@ class Arrays(Case):
 
     def test_elsewhere_the_id_means_one_task(self):
         self.assertEqual(json.loads(self.out("dump", 72))["peak_needed_bytes"], GIB)
-        self.assertIn("30.0 GiB against 1.0 GiB", " ".join(self.out("compare", 72, 73).split()))
+        self.assertIn("30.0 GiB against 1.0 GiB", flowing(self.out("compare", 72, 73)))
         self.assertIn("Job 72_3 ", self.out("show", "72_3"))
         self.assertIn("Job 72_3 ", self.out("show", env={"SLURM_JOB_ID": "72"}))
 
     def test_one_task_does_not_size_its_array(self):
-        self.assertIn("'jobmem advise 72' sizes the array", " ".join(self.out("show", "72_3").split()))
+        self.assertIn("'jobmem advise 72' sizes the array", flowing(self.out("show", "72_3")))
         del self.tasks[:2]
         self.assertEqual([self.out("advise", "-q", job) for job in (72, "72_3")], ["102400\n", "1600\n"])
-        self.assertIn("Not all of the array's tasks are in view", " ".join(self.out("show", 72).split()))
+        self.assertIn("Not all of the array's tasks are in view", flowing(self.out("show", 72)))
         job = json.loads(self.out("show", "--json", 72))
         self.assertEqual([each["suggested_request_bytes"] for each in (job, job["array"])], [100 * GIB] * 2)
 
@@ -349,7 +347,7 @@ class Arrays(Case):
             with self.subTest(job_id):
                 self.tasks = [dump(job_id, scheduler=scheduler, array_job_id="72")]
                 self.assertEqual(self.out("advise", "-q", 72), "15360\n" if plain else "102400\n")
-                self.assertEqual("the array" in " ".join(self.out("show", job_id).split()), not plain)
+                self.assertEqual("the array" in flowing(self.out("show", job_id)), not plain)
 
     def test_only_the_latest_run_of_a_task_and_only_one_owners_tasks_count(self):
         self.tasks += [task(74, 2, 20, restart_count=1, start_ms=START_MS + HOUR_MS),

@@ -1,3 +1,5 @@
+"""The bash completion: its commands, options and values."""
+
 import re
 import subprocess
 

@@ -3,17 +3,13 @@
 import re
 
 from tests.cli.faults import FaultCase
-from tests.cli.hooks import OWNER, HookCase
+from tests.cli.hooks import HookCase
 from tests.waiting import wait_for
 
 
 class Delivery(FaultCase, HookCase):
     def start_site(self, more=""):
         self.start(f"dump_dir = {self.dumps}\n{more}")
-
-    def site_epilog(self, *options, status=0, **variables):
-        self.jobmem("epilog", "--stderr", "--timeout", "1min", *options, status=status,
-                    env={"SLURM_JOB_UID": str(OWNER), **variables})
 
     def metrics(self):
         return {name: int(value) for name, value in
@@ -23,8 +19,8 @@ class Delivery(FaultCase, HookCase):
         wait_for(lambda: self.metrics()["missing"] == count, f"{count} missing dumps")
 
     def finding(self, status=0):
-        found = self.jobmem_json("doctor", "--json", "--sysroot", self.tree.root, status=status)
-        return next((f"{f['grade']}: {f['message']}" for f in found if f["check"] == "delivery"), None)
+        found = self.checkup("delivery", status=status)
+        return next((f"{f['grade']}: {f['message']}" for f in found), None)
 
     def test_a_share_that_is_away_and_a_hook_that_never_ran(self):
         self.start_site()

@@ -1,3 +1,5 @@
+"""What `doctor` finds and tells an admin to do, with the daemon and without."""
+
 import os
 import tarfile
 import threading
@@ -16,7 +18,7 @@ class Doctor(HookCase):
 
     def doctor(self, status=4):
         """The last finding of each check, as "grade: message remedy"."""
-        found = self.jobmem_json("doctor", "--json", "--sysroot", self.tree.root, status=status)
+        found = self.checkup(status=status)
         return {f["check"]: f"{f['grade']}: {f['message']} {f['remedy']}" for f in found}
 
     def test_a_healthy_node_passes(self):
@@ -98,7 +100,9 @@ class JustStarted(FaultCase):
         self.fault("no_reader")
         self.start()
         self.assertFalse(self.status()["reader_connected"])
-        threading.Timer(0.5, self.mend, ["no_reader"]).start()
-        found = self.jobmem_json("doctor", "--json", "--sysroot", self.tree.root)
+        timer = threading.Timer(0.5, self.mend, ["no_reader"])
+        timer.start()
+        self.addCleanup(timer.join)  # before the scratch directory goes
+        found = self.checkup()
         grades = {f["check"]: f["grade"] for f in found}
         self.assertEqual([grades[check] for check in ("helper", "kernel_log", "exits")], ["ok"] * 3)

@@ -12,10 +12,8 @@ VERSIONS = "fatal in 10.2 to 23.10.20, 24.0.1 to 24.0.4, and 24.1 to 24.4"
 
 class DoctorHTCondor(Case):
     def findings(self):
-        found = self.jobmem_json("doctor", "--json", "--sysroot", self.tree.root,
-                                 status=0 if self.daemon else 4)
-        return [f"{f['grade']}: {f['message']} {f['remedy'] or ''}".strip()
-                for f in found if f["check"] == "htcondor"]
+        found = self.checkup("htcondor", status=0 if self.daemon else 4)
+        return [f"{f['grade']}: {f['message']} {f['remedy'] or ''}".strip() for f in found]
 
     def finding_for(self, version, directory):
         library = self.tree.root / directory / f"libcondor_utils_{version.replace('.', '_')}.so"

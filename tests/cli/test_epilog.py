@@ -1,3 +1,5 @@
+"""`jobmem epilog` as a hook and as a timer: dumps, summaries, the catch-up and pruning."""
+
 import fcntl
 import json
 import os
@@ -255,11 +257,6 @@ class Upkeep(HookCase):
         (self.dir / "caught-up").write_text(f"{end_ms + 1}\n")
         self.upkeep("--catch-up", "--state-dir", self.dir)
         self.assertEqual(self.dumped_ids(), ["2"])
-
-    def site_epilog(self, *options, status=0, **variables):
-        """With the configured dump_dir, not --dir."""
-        return self.jobmem("epilog", "--stderr", "--timeout", "1min", *options, status=status,
-                           env={"SLURM_JOB_UID": str(OWNER), **variables}).stderr
 
     def test_dumps_wait_for_an_unmounted_share_and_then_arrive(self):
         mount_point = self.dir / "shared"

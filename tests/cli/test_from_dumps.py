@@ -5,11 +5,9 @@ import gzip
 import json
 import os
 
-from tests.cli.dumps import START_MS, deliver, dump, leaking_job, lines, save, with_kill
-from tests.cli.harness import Case
+from tests.cli.dumps import DAY_MS, START_MS, deliver, dump, leaking_job, lines, save, with_kill
+from tests.cli.harness import Case, flowing
 from tests.cli.tree import GIB, MIB
-
-DAY_MS = 86_400_000
 
 
 class Given(Case):
@@ -163,7 +161,7 @@ class LoginNode(Case):
         done = self.jobmem("show", "812")
         self.assertIn("Job 800_2 (align-2)", done.stdout)
         self.assertEqual(done.stderr, "")
-        self.assertIn("also known as 813", " ".join(self.jobmem("show", "800_3").stdout.split()))
+        self.assertIn("also known as 813", flowing(self.jobmem("show", "800_3").stdout))
         self.assertIn("Job 800_1 ", self.jobmem("show", env={"SLURM_JOB_ID": "811"}).stdout)
         self.assertIn("no dump of job 99", self.jobmem("show", "99", status=3).stderr)
         self.assertEqual(self.jobmem("advise", "-q", "--name", "align-[0-2]").stdout, "16384\n")

@@ -32,8 +32,8 @@ class GpuCase(Case):
         return wait_for(ready, f"the state {state}", timeout=30)
 
     def findings(self):
-        lines = self.jobmem_json("doctor", "--json", "--sysroot", self.tree.root)
-        return [(line["grade"], line["message"]) for line in lines if line["check"] == "gpus"]
+        lines = self.checkup("gpus")
+        return [(line["grade"], line["message"]) for line in lines]
 
     def helpers(self):
         mark = f"--gpu-helper\0--sysroot\0{self.tree.root}\0"

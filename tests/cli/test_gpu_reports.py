@@ -5,7 +5,7 @@ import io
 import re
 
 from tests.cli.dumps import HOSTILE, MINUTE_MS, START_MS, dump, lines, save
-from tests.cli.harness import Case
+from tests.cli.harness import Case, flowing
 from tests.cli.tree import GIB
 
 TICK_MS = 30_000
@@ -40,7 +40,7 @@ class GpuCase(Case):
         return self.jobmem(*arguments, "--from", "-", input=lines(*records)).stdout
 
     def words(self, *records, command=("show",)):
-        return " ".join(self.out(*command, records=records).split())
+        return flowing(self.out(*command, records=records))
 
 
 class Show(GpuCase):
@@ -91,8 +91,8 @@ class Show(GpuCase):
 
     def test_a_failed_job_hears_of_a_nearly_full_card_first(self):
         text = self.out("show", records=[job_on(card([10, 30, 50, 78]), **FAILED)])
-        self.assertIn("had been nearly full.", " ".join(text.split("\n\n")[0].split()))
-        self.assertIn("had up to 78.5 GiB of 80.0 GiB in use.", " ".join(text.split()))
+        self.assertIn("had been nearly full.", flowing(text.split("\n\n")[0]))
+        self.assertIn("had up to 78.5 GiB of 80.0 GiB in use.", flowing(text))
         self.assertIn("in use, of which this job was seen to hold no more than 11.0 GiB",
                       self.words(job_on(card(SMALL, peak_used_bytes=79 * GIB), **FAILED)))
         self.assertNotIn("nearly full", self.words(job_on(card([10, 30, 50, 78]))))
@@ -160,7 +160,7 @@ class Many(GpuCase):
         self.assertIn("on each GPU would fit in a card of 40 GB", text)
         self.assertEqual(self.out("jobs", "-nPo", "host,gpus,gpu_peak", records=nodes), "a|2|30.0 GiB\n")
         merged = self.jobmem("show", "--from", "-", input=self.out("dump", records=nodes)).stdout
-        self.assertEqual(" ".join(merged.split()), text)
+        self.assertEqual(flowing(merged), text)
 
     def test_an_admin_finds_the_large_card_with_the_small_model(self):
         jobs = [job_on(card([70]), job_id=1), job_on(job_id=2), job_on(card([2]), job_id=3),
@@ -183,10 +183,10 @@ class Many(GpuCase):
     def test_compare_puts_both_cards_on_one_scale(self):
         a = save(self.dir / "a", job_on(card(SMALL), job_id=1))
         b = save(self.dir / "b", job_on(card([30]), job_id=2))
-        text = " ".join(self.jobmem("compare", a, b).stdout.split())
+        text = flowing(self.jobmem("compare", a, b).stdout)
         self.assertIn("GPU peak held 11.0 GiB 30.0 GiB +19.0 GiB", text)
         self.assertEqual(re.findall(r"([AB]), GPU memory (\S+)", text), [("A", "80.0"), ("B", "80.0")])
-        text = " ".join(self.jobmem("compare", a, save(self.dir / "c", dump(3))).stdout.split())
+        text = flowing(self.jobmem("compare", a, save(self.dir / "c", dump(3))).stdout)
         self.assertIn("GPU peak held 11.0 GiB -", text)
         self.assertNotIn("B, GPU", text)
 

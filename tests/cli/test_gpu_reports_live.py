@@ -1,9 +1,8 @@
 """How the reports present GPUs that the daemon reads from AMD's files."""
 
 from tests.cli.gpu_drivers import Amd, Nvidia
-from tests.cli.harness import BUILD
+from tests.cli.harness import BUILD, flowing, metric_series
 from tests.cli.hooks import HookCase
-from tests.cli.test_metrics import parse
 from tests.cli.tree import GIB, MIB
 from tests.waiting import wait_for
 
@@ -39,7 +38,7 @@ class SharedCard(HookCase):
                          r"GPU_HELD +GPU_PEAK.*\n2 .* 20.0 GiB +20.0 GiB.*\n1 .* 8.0 GiB +9.0 GiB")
         self.assertNotIn("GPU", self.jobmem("top", "-P").stdout)
         self.assertNotIn("GPU", self.jobmem("show", 3).stdout)
-        self.assertRegex(" ".join(self.jobmem("show", 1).stdout.split()),
+        self.assertRegex(flowing(self.jobmem("show", 1).stdout),
                          r"held up to 9.0 GiB .* 8.0 GiB now On GPU solver up to 9.0 GiB .* █ held")
 
     def test_a_dump_tells_the_same_as_the_daemon(self):
@@ -50,7 +49,7 @@ class SharedCard(HookCase):
         self.assertEqual(self.jobmem("show", 1, "--from", self.dumps).stdout, report)
 
     def test_metrics_name_each_device_and_keep_an_ended_jobs_peak(self):
-        series = parse(self.jobmem("metrics").stdout)
+        series = metric_series(self.jobmem("metrics").stdout)
         labels = r'{uuid="GPU-0000000000000001",model="Instinct \"X\\"}'
         self.assertEqual({name: value for name, value in series.items() if "gpu" in name}, {
             f"jobmem_gpu_installed_bytes{labels}": 64 * GIB, f"jobmem_gpu_used_bytes{labels}": 30 * GIB,
@@ -58,7 +57,7 @@ class SharedCard(HookCase):
             'jobmem_gpu_source_up{vendor="amd"}': 1})
         self.assertEqual(series["jobmem_node_needed_bytes"], 300 * MIB)
         self.end(2, self.jobs[2])
-        series = parse(self.jobmem("metrics", "--jobs").stdout)
+        series = metric_series(self.jobmem("metrics", "--jobs").stdout)
         self.assertEqual(sorted((name.split("{")[0], value) for name, value in series.items()
                                 if "job_gpu" in name and 'uuid="GPU-0000000000000001"' in name),
                          [("jobmem_job_gpu_held_bytes", 8 * GIB),

@@ -3,7 +3,7 @@
 import json
 
 from tests.cli.gpu_drivers import Nvidia
-from tests.cli.harness import BUILD, Case
+from tests.cli.harness import BUILD, Case, flowing
 from tests.cli.tree import GIB, MIB
 
 CARD = "gpu GPU-a 81920 NVIDIA A100"
@@ -18,7 +18,7 @@ class Run(Case):
         nvidia.set(*lines)
         dump = self.dir / "dump.json"
         done = self.jobmem("run", "-o", dump, "--", "sh", "-c", script, env=nvidia.variables)
-        self.report = " ".join(done.stderr.split())
+        self.report = flowing(done.stderr)
         return json.loads(dump.read_text())
 
     # Each pipe waits for a reading of its own. The library's start may take the first, and the

@@ -2,11 +2,9 @@
 
 import re
 
-from tests.cli.dumps import MINUTE_MS, START_MS, dump, save, with_kill
-from tests.cli.harness import Case
+from tests.cli.dumps import HOUR_MS, MINUTE_MS, START_MS, dump, save, with_kill
+from tests.cli.harness import Case, flowing
 from tests.cli.tree import GIB
-
-HOUR_MS = 60 * MINUTE_MS
 
 
 class WithRuns(Case):
@@ -30,7 +28,7 @@ class WithRuns(Case):
 
 class Jobs(WithRuns):
     def ids(self, *arguments):
-        return " ".join(self.out("jobs", "-n", "-o", "jobid", *arguments).split())
+        return flowing(self.out("jobs", "-n", "-o", "jobid", *arguments))
 
     def test_columns(self):
         self.assertEqual(self.out("jobs", "-o", "JobID, maxrss,limit_bytes,JobName%30"),
@@ -99,7 +97,7 @@ class Compare(WithRuns):
     def test_where_two_runs_parted(self):
         text = self.out("compare", "9", "10")
         self.assertIn("Job 10 (B) needed 22.0 GiB more than job 9 (A): 30.0 GiB against 8.0 GiB. "
-                      "They parted after 3m, at about 8.0 GiB.", " ".join(text.split()))
+                      "They parted after 3m, at about 8.0 GiB.", flowing(text))
         self.assertRegex(text, r"Process DP3 +8.0 GiB +30.0 GiB +\+22.0 GiB")
         self.assertEqual(text.count("100.0 GiB ┤"), 2)
         answer = self.one_json("compare", "10", "9")

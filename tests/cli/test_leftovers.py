@@ -3,7 +3,7 @@
 import json
 
 from tests.cli.dumps import dump, lines
-from tests.cli.harness import Case
+from tests.cli.harness import Case, flowing
 from tests.cli.tree import MIB, write
 from tests.waiting import wait_for
 
@@ -56,7 +56,7 @@ class Reports(Case):
         text = lines(*(dump(host=f"wn-{i}", node_count=node_count or len(sizes), left_behind_bytes=size)
                        for i, size in enumerate(sizes)))
         record = json.loads(self.jobmem("show", "--json", "--from", "-", input=text).stdout)
-        return record["left_behind_bytes"], " ".join(self.jobmem("show", "--from", "-", input=text).stdout.split())
+        return record["left_behind_bytes"], flowing(self.jobmem("show", "--from", "-", input=text).stdout)
 
     def test_the_user_is_told_what_to_do(self):
         self.assertRegex(self.show(100 * MIB)[1], "Left 100.0 MiB of shared memory .* Delete what the job")

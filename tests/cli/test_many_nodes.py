@@ -1,13 +1,10 @@
 """What is said of a job whose nodes did not all run, or report, from its start to its end."""
 
 import json
-import time
 
-from tests.cli.dumps import MINUTE_MS, START_MS, dump, lines
-from tests.cli.harness import Case
+from tests.cli.dumps import DAY_MS, MINUTE_MS, START_MS, dump, lines
+from tests.cli.harness import Case, flowing, now_ms
 from tests.cli.tree import GIB
-
-DAY_MS = 1440 * MINUTE_MS
 
 
 def script_node(**fields):
@@ -30,7 +27,7 @@ def idle_node(time_ms):
 
 class ManyNodes(Case):
     def ask(self, records, command, *options):
-        return " ".join(self.jobmem(command, "--from", "-", *options, input=lines(*records)).stdout.split())
+        return flowing(self.jobmem(command, "--from", "-", *options, input=lines(*records)).stdout)
 
     def test_a_listing_has_the_times_of_the_job_and_json_those_of_the_curve(self):
         nodes = script_node(), step_node()
@@ -76,6 +73,6 @@ class ManyNodes(Case):
 
     def test_a_job_runs_while_its_script_does(self):
         running = dict(state="running", end_ms=None, outcome=None, exit_code=None, snapshot_interval_ms=DAY_MS)
-        script = script_node(**running, snapshot_ms=int(time.time() * 1000))
+        script = script_node(**running, snapshot_ms=now_ms())
         for other in step_node(), step_node(**running, snapshot_ms=START_MS):
             self.assertRegex(self.ask([script, other], "show"), "has so far needed .* Running at least 1h")

@@ -1,18 +1,14 @@
+"""`jobmem metrics`: the series of the node and of its jobs."""
+
+from tests.cli.harness import metric_series
 from tests.cli.hooks import CLEANED, HOSTILE, HookCase
 from tests.cli.tree import GIB, MIB
 from tests.waiting import wait_for
 
 
-def parse(text):
-    samples = [line.rsplit(" ", 1) for line in text.splitlines() if not line.startswith("#")]
-    series = {name: int(value) for name, value in samples}
-    assert len(series) == len(samples), f"a series is repeated:\n{text}"
-    return series
-
-
 class Metrics(HookCase):
     def metrics(self, *options, **how):
-        return parse(self.jobmem("metrics", *options, **how).stdout)
+        return metric_series(self.jobmem("metrics", *options, **how).stdout)
 
     def job_series(self, name, job_id):
         return [value for key, value in self.metrics("--jobs").items()
@@ -62,7 +58,7 @@ class Metrics(HookCase):
         path = self.dumps / "jobmem.prom"
         path.write_text("jobmem_up 1\n")
         self.assertIn("not running", self.jobmem("metrics", "--output", path, status=4).stderr)
-        self.assertEqual(parse(path.read_text())["jobmem_up"], 0)
+        self.assertEqual(metric_series(path.read_text())["jobmem_up"], 0)
         self.assertEqual((self.files(), path.stat().st_mode & 0o777), ([path], 0o644))
         missing = self.dir / "missing/jobmem.prom"
         self.assertIn(f"cannot write {missing}",

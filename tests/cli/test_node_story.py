@@ -6,20 +6,12 @@ import signal
 import time
 
 from tests.cli.faults import FaultCase
-from tests.cli.harness import SOURCE
+from tests.cli.harness import SOURCE, flowing, now_ms
 from tests.cli.tree import GIB, MIB
 from tests.waiting import wait_for
 
 TOTAL = 64 * GIB
 SESSION = "user.slice/user-4242.slice/session-4.scope"
-
-
-def now_ms():
-    return int(time.time() * 1000)
-
-
-def flat(done):
-    return " ".join(done.stdout.split())
 
 
 class NodeCase(FaultCase):
@@ -70,7 +62,7 @@ class Hog(NodeCase):
         self.start()
         self.fill_the_node()
         for command in ["node"], ["show", 1], ["node", "-S", "now-1h"], ["node", "-E", "now"]:
-            text = flat(self.jobmem(*command))
+            text = flowing(self.jobmem(*command).stdout)
             self.assertIn("Outside any job, matlab of user 4242 in session-4.scope held 60.0 GiB.", text)
             self.assertIn("session-4.scope was killed outside any job, when the node was full", text)
         metrics = self.jobmem("metrics").stdout
@@ -90,7 +82,7 @@ class Hog(NodeCase):
         self.tree.log_kill(session.pid, "matlab", session, anon=59 * GIB, uid=4242)
         self.events(outside_kill_count=1, job_kill_count=1)
         wait_for(lambda: self.events()["shortages"], "the holders")
-        text = flat(self.jobmem("show", 1))
+        text = flowing(self.jobmem("show", 1).stdout)
         self.assertIn("Outside any job, matlab of user 4242 in session-4.scope held 60.0 GiB.", text)
         self.assertIn("60.0 GiB by matlab", text)
 
@@ -134,7 +126,7 @@ class Holders(NodeCase):
         self.events(job_kill_count=1)
         wait_for(lambda: self.events()["shortage_count"] > 1, "the holders after the kill")
         for command in ["node"], ["show", 1], ["node", "-S", self.began_ms]:
-            self.assertIn("Jobs held 56.0 GiB. Outside any job, mmfsd", flat(self.jobmem(*command)))
+            self.assertIn("Jobs held 56.0 GiB. Outside any job, mmfsd", flowing(self.jobmem(*command).stdout))
 
     def test_files_are_not_blamed_on_the_owner_of_the_process_beside_them(self):
         for path in "user.slice", "user.slice/user-4242.slice", SESSION:
@@ -145,12 +137,12 @@ class Holders(NodeCase):
         self.start()
         self.events(shortage_count=1)
         self.assertIn("40.0 GiB by tmpfs files and shared memory of user 4242 in session-4.scope; "
-                      "20.0 GiB by tmpfs files and shared memory in cron.service", flat(self.jobmem("node")))
+                      "20.0 GiB by tmpfs files and shared memory in cron.service", flowing(self.jobmem("node").stdout))
 
     def test_names_stay_text(self):
         self.start()
         self.fill_the_node("<i>\x1b[2J%n")
-        self.assertIn("Outside any job, <i>?[2J%n of", flat(self.jobmem("node")))
+        self.assertIn("Outside any job, <i>?[2J%n of", flowing(self.jobmem("node").stdout))
         for command in ["node", "--html"], ["show", 1, "--html"]:
             page = self.jobmem(*command).stdout
             self.assertIn("&#60;i&#62;?[2J%n", page)
@@ -168,7 +160,7 @@ class Holders(NodeCase):
         job.set(oom_kill=1)
         self.events(shortage_count=1)
         self.assertIn("Outside any job, tmpfs files and shared memory of user 4242 in "
-                      "session-4.scope held 50.0 GiB.", flat(self.jobmem("show", 1)))
+                      "session-4.scope held 50.0 GiB.", flowing(self.jobmem("show", 1).stdout))
 
 
 class Kills(NodeCase):
@@ -189,7 +181,7 @@ class Kills(NodeCase):
             self.assertIn(first, events["oom_kills"])
             status = self.status()
             self.assertEqual((status["outside_oom_kill_total"], status["oom_kill_total"]), (2, 0))
-        text = flat(self.jobmem("node"))
+        text = flowing(self.jobmem("node").stdout)
         self.assertIn("in web.service was killed outside any job, at the limit of web.service", text)
         self.assertRegex(text, "in-burst [^;]* was killed, at a limit; whether it was a job's is not known")
         self.assertNotIn("ran out", text)
@@ -200,7 +192,7 @@ class Kills(NodeCase):
         self.start()
         wait_for(lambda: not self.events()["kernel_log"] and self.status()["job_total"] == 0, "the start")
         self.assertNotIn("\njobmem_outside_oom_kills_total", self.jobmem("metrics").stdout)
-        self.assertIn("those outside jobs go unseen", flat(self.jobmem("node", "-S", "now-1h")))
+        self.assertIn("those outside jobs go unseen", flowing(self.jobmem("node", "-S", "now-1h").stdout))
         self.assertIsNone(self.past()["outside_kill_count"])
 
     def test_a_counted_kill_under_a_cap_does_not_prove_that_the_node_ran_out(self):
@@ -211,7 +203,7 @@ class Kills(NodeCase):
         job.set(oom_kill=1)
         self.assertEqual(self.events(job_kill_count=1)["oom_kills"][0]["cause"], "unknown")
         self.assertNotIn("ran out", self.jobmem("node").stdout)
-        self.assertIn("when the node or the cap on all jobs was full", flat(self.jobmem("show", 1)))
+        self.assertIn("when the node or the cap on all jobs was full", flowing(self.jobmem("show", 1).stdout))
         self.set_available(50 * MIB)
         job.set(oom_kill=2)
         self.assertEqual(self.events(job_kill_count=2)["oom_kills"][1]["cause"], "node")
@@ -251,7 +243,7 @@ class Past(NodeCase):
             # A busy host can stall the daemon, which is one more.
             self.assertGreaterEqual(len(past["gaps"]), 1 + restart)
         self.assertLessEqual(max(span["outside_bytes"] or 0 for span in past["spans"]), 7 * GIB)
-        text = flat(self.jobmem("node", "-S", self.began_ms))
+        text = flowing(self.jobmem("node", "-S", self.began_ms).stdout)
         self.assertIn("wn-16 had at least 29.9 GiB of 64.0 GiB available whenever it was observed.", text)
         self.assertRegex(text, r"job 7 \(solver\) .* outside any job")
 
@@ -276,7 +268,7 @@ class Past(NodeCase):
         self.assertIn("was not observed", self.jobmem("node", "-E", "now-1h").stdout)
         self.sql("DROP TABLE node_events")
         self.assertIn("cannot be read", self.jobmem("node", "-S", "now-1h", status=1).stderr)
-        self.assertIn("Kills not known: the history", flat(self.jobmem("node")))
+        self.assertIn("Kills not known: the history", flowing(self.jobmem("node").stdout))
 
     def test_windows_that_cannot_be_meant(self):
         self.start()

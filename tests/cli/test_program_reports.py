@@ -13,7 +13,7 @@ import termios
 import unicodedata
 
 from tests.cli.dumps import HOSTILE, dump, lines, save, with_kill
-from tests.cli.harness import BUILD, Case
+from tests.cli.harness import BUILD, Case, flowing
 from tests.cli.tree import MIB
 
 
@@ -55,7 +55,7 @@ class ReportCase(Case):
         return self.jobmem(*command, "--from", "-", input=lines(*records), **options).stdout
 
     def words(self, *records, **options):
-        return " ".join(self.report(*records, **options).split())
+        return flowing(self.report(*records, **options))
 
 
 class Show(ReportCase):
@@ -110,7 +110,7 @@ class Show(ReportCase):
         self.assertIn("writes at least 42.0 MiB", words)
         self.assertRegex(words, r"idle 2 100.0 MiB 100.0 MiB writes 3 42.0 MiB\+ .*\+ or more: forks")
         other = job_of({"idle": [100, 100], "writes": [40, 400]}, job_id="2")
-        words = " ".join(self.jobmem("compare", save(self.dir / "a", job), save(self.dir / "b", other)).stdout.split())
+        words = flowing(self.jobmem("compare", save(self.dir / "a", job), save(self.dir / "b", other)).stdout)
         self.assertIn("is writes: 400.0 MiB against at least 42.0 MiB.", words)
         self.assertIn("Program writes - 400.0 MiB", words)
 
@@ -176,7 +176,7 @@ class Compare(ReportCase):
         paths = [save(self.dir / f"{job_id}.json", {**job, "job_id": job_id})
                  for job_id, job in (("1", a), ("2", b))]
         [answer] = self.jobmem_json("compare", "--json", *paths)
-        return answer["differing_program"], " ".join(self.jobmem("compare", *paths).stdout.split())
+        return answer["differing_program"], flowing(self.jobmem("compare", *paths).stdout)
 
     def test_it_names_the_program_that_grew(self):
         label, words = self.compare(pipeline(), pipeline(sort=600))

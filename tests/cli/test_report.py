@@ -3,14 +3,13 @@
 import json
 import re
 
-from tests.cli.dumps import HOSTILE, START_MS, deliver, dump, lines, with_kill
+from tests.cli.dumps import HOSTILE, HOUR_MS, START_MS, deliver, dump, lines, with_kill
 from tests.cli.faults import FaultCase
 from tests.cli.harness import Case
 from tests.cli.hooks import CLEANED, OWNER, HookCase
 from tests.cli.hooks import HOSTILE as HOSTILE_VARIABLE
 from tests.cli.tree import GIB
 
-HOUR_MS = 3_600_000
 ANN, BOB = 71001, 71002
 
 

@@ -9,7 +9,7 @@ import subprocess
 import time
 
 from tests.cli.dumps import deliver, dump
-from tests.cli.harness import BUILD, Case
+from tests.cli.harness import BUILD, Case, flowing
 from tests.cli.tree import GIB, MIB, write
 from tests.waiting import wait_for
 
@@ -22,8 +22,8 @@ class Live(Case):
         shutil.rmtree(self.tree.root / "proc" / str(job.pid))
         return self.record(job_id, state="ended")
 
-    def flowing(self, *arguments, **options):
-        return " ".join(self.jobmem(*arguments, **options).stdout.split())
+    def words(self, *arguments, **options):
+        return flowing(self.jobmem(*arguments, **options).stdout)
 
     def test_running_and_ended_jobs(self):
         first = self.tree.slurm_job(1, name="first")
@@ -34,16 +34,16 @@ class Live(Case):
         self.end(first, 1)
 
         def ids(*arguments):
-            return self.flowing("jobs", "-n", "-o", "jobid", "--sort", "jobid", *arguments)
+            return self.words("jobs", "-n", "-o", "jobid", "--sort", "jobid", *arguments)
         self.assertEqual([ids(), ids("--all"), ids("-j", "1"), ids("-a", "-u", "1002"),
                           ids("-S", "now-1h"), ids("-E", "now-1h"), ids("-a", "--name", "f*")],
                          ["2", "1 2", "1", "2", "1 2", "", "1"])
-        self.assertIn("Job 2 (second) on wn-16 has so far needed 250.0 MiB", self.flowing("show", 2))
-        self.assertIn("Job 1 (first)", self.flowing("show", env={"SLURM_JOB_ID": "1"}))
+        self.assertIn("Job 2 (second) on wn-16 has so far needed 250.0 MiB", self.words("show", 2))
+        self.assertIn("Job 1 (first)", self.words("show", env={"SLURM_JOB_ID": "1"}))
         self.assertIn("not inside a job", self.jobmem("show", status=2).stderr)
         self.assertIn("no job 3", self.jobmem("show", 3, status=3).stderr)
-        self.assertIn("needed 150.0 MiB more", self.flowing("compare", 1, 2))
-        self.assertEqual(self.flowing("advise", "-q", "--name", "sec*"), "300")
+        self.assertIn("needed 150.0 MiB more", self.words("compare", 1, 2))
+        self.assertEqual(self.words("advise", "-q", "--name", "sec*"), "300")
 
         saved = self.jobmem("dump", 1).stdout
         self.assertEqual(self.jobmem("show", "--from", "-", input=saved).stdout,
@@ -56,7 +56,7 @@ class Live(Case):
         self.end(job, 1)
         self.tree.slurm_job(1, anon=200 * MIB, environ={"SLURM_RESTART_COUNT": 1})
         self.record(1, restart_count=1)
-        self.assertIn("run 2 of 2", self.flowing("show", 1))
+        self.assertIn("run 2 of 2", self.words("show", 1))
         self.assertEqual(self.jobmem_json("show", "--json", "--run", 1, 1)[0]["peak_needed_bytes"],
                          100 * MIB)
 
@@ -67,10 +67,10 @@ class Live(Case):
         self.start()
         self.record(2, name="hog")
         self.ticks()
-        text = self.flowing("node")
+        text = self.words("node")
         self.assertIn("wn-16 has 1.0 GiB available of 64.0 GiB installed", text)
         self.assertIn("Requested 62.3 GiB (97% of the node)", text)
-        self.assertEqual(self.flowing("node", "-nPb", "-o", "jobid,needed"),
+        self.assertEqual(self.words("node", "-nPb", "-o", "jobid,needed"),
                          f"2|{60 * GIB} 1|{100 * MIB}")
         [then] = self.jobmem_json("node", "--json")
 
@@ -78,8 +78,8 @@ class Live(Case):
         victim.set(oom_kill=1)
         self.record(1, verdict="oom_node")
         self.assertIn("1 other job held 60.0 GiB; among them job 2 (hog) with 60.0 GiB",
-                      self.flowing("show", 1))
-        self.assertIn("wn-16 had 1.0 GiB available", self.flowing("node", "--at", then["time_ms"]))
+                      self.words("show", 1))
+        self.assertIn("wn-16 had 1.0 GiB available", self.words("node", "--at", then["time_ms"]))
         self.assertIn("not observed", self.jobmem("node", "--at", "2001-01-01", status=1).stderr)
         self.assertIn("future", self.jobmem("node", "--at", "now+1h", status=2).stderr)
 
@@ -90,8 +90,8 @@ class Live(Case):
         self.tree.log_kill(job.pid, "solver", job.task, constraint="CONSTRAINT_MEMORY_POLICY,nodemask=0")
         job.set(oom_kill=1)
         self.record(1, verdict="oom_numa")
-        self.assertIn("Loosen the memory binding", self.flowing("show", 1))
-        self.assertEqual(self.flowing("advise", "-q", 1), "40960")
+        self.assertIn("Loosen the memory binding", self.words("show", 1))
+        self.assertEqual(self.words("advise", "-q", 1), "40960")
 
     def test_a_job_that_heads_for_its_limit_is_told_to_ask_for_more(self):
         self.start()
@@ -116,13 +116,13 @@ class Live(Case):
         job = self.tree.slurm_job(1, uid=os.geteuid() or 1001, environ={"SLURM_JOB_NUM_NODES": 2})
         self.start(f"dump_dir = {self.dir}/dumps\n")
         self.record(1, node_count=2)
-        self.assertIn("1 of 2 nodes reported", self.flowing("show", 1))
+        self.assertIn("1 of 2 nodes reported", self.words("show", 1))
         here = self.end(job, 1)
         deliver(self.dir / "dumps", here)
         deliver(self.dir / "dumps", {**here, "host": "far"})
-        self.assertIn("2 of 2 nodes reported", self.flowing("show", 1))
+        self.assertIn("2 of 2 nodes reported", self.words("show", 1))
         deliver(self.dir / "dumps", dump(7, host="far"))
-        self.assertIn("Job 7 (aoflag) on far", self.flowing("show", 7))
+        self.assertIn("Job 7 (aoflag) on far", self.words("show", 7))
 
 
 class Unobserved(Case):

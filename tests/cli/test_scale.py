@@ -7,12 +7,11 @@ import subprocess
 import time
 from collections import namedtuple
 
-from tests.cli.dumps import START_MS, deliver, dump, lines, save, with_kill
+from tests.cli.dumps import DAY_MS, START_MS, deliver, dump, lines, save, with_kill
 from tests.cli.harness import BUILD, Case
 from tests.cli.tree import GIB, MIB
 from tests.waiting import wait_for
 
-DAY_MS = 86_400_000
 Work = namedtuple("Work", "stdout stderr opened comparison_count peak_kib")
 
 

@@ -9,7 +9,7 @@ import unicodedata
 
 from tests.cli.dumps import (HOSTILE, MINUTE_MS, START_MS, dump, leaking_job, lines, save,
                              with_kill)
-from tests.cli.harness import BUILD, Case
+from tests.cli.harness import BUILD, Case, flowing
 from tests.cli.tree import GIB, MIB
 
 
@@ -24,12 +24,11 @@ class Show(Case):
         return text
 
     def assert_says(self, records, *phrases, never=()):
-        text = self.show(*records) if isinstance(records, list) else self.show(records)
-        flowing = " ".join(text.split())
+        text = flowing(self.show(*records) if isinstance(records, list) else self.show(records))
         for phrase in phrases:
-            self.assertIn(phrase, flowing)
+            self.assertIn(phrase, text)
         for phrase in never:
-            self.assertNotIn(phrase, flowing)
+            self.assertNotIn(phrase, text)
 
     def test_answer_then_evidence_then_advice(self):
         paragraphs = self.show(leaking_job(uid=4242)).split("\n\n")

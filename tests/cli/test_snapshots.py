@@ -8,12 +8,12 @@ import subprocess
 import time
 import unittest
 
-from tests.cli.harness import BUILD, QUICK
+from tests.cli.dumps import DAY_MS
+from tests.cli.harness import BUILD, QUICK, flowing
 from tests.cli.hooks import CLEANED, HOSTILE, OWNER, HookCase
 from tests.cli.tree import GIB, MIB
 from tests.waiting import wait_for
 
-DAY_MS = 24 * 3600 * 1000
 TIMES = "start_ms", "last_sample_ms", "peak_time_ms", "snapshot_ms"
 
 
@@ -44,7 +44,7 @@ class SnapshotCase(HookCase):
         return self.jobmem(*arguments, env={"JOBMEM_SOCKET": str(self.dir / "none")}, **options)
 
     def words(self, *arguments):
-        return " ".join(self.login(*arguments).stdout.split())
+        return flowing(self.login(*arguments).stdout)
 
     def backdate(self, by_ms):
         for path in self.snapshots():

@@ -31,8 +31,8 @@ class StoreHealth(FaultCase, HookCase):
         return sorted(int(job["job_id"]) for job in self.jobmem_json("jobs", "--all", "--json"))
 
     def findings(self, status):
-        found = self.jobmem_json("doctor", "--json", "--sysroot", self.tree.root, status=status)
-        return "\n".join(f"{f['grade']}: {f['message']}" for f in found if f["check"] == "store")
+        found = self.checkup("store", status=status)
+        return "\n".join(f"{f['grade']}: {f['message']}" for f in found)
 
     def until_state(self, state):
         wait_for(lambda: self.status()["store_state"] == state, f"the store to be {state}")

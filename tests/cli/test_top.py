@@ -1,3 +1,5 @@
+"""`jobmem top`, as one table and live in a terminal of tmux."""
+
 import re
 import shlex
 import signal

@@ -5,15 +5,12 @@ import signal
 import time
 
 from tests.cli.faults import FaultCase
+from tests.cli.harness import now_ms
 from tests.cli.tree import GIB, MIB
 from tests.waiting import wait_for
 
 # Longer than the daemon may be late on a busy node.
 STALL_SECONDS = 3
-
-
-def now_ms():
-    return int(time.time() * 1000)
 
 
 class Unobserved(FaultCase):
