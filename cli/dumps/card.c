@@ -15,7 +15,7 @@ enum { HEAD_STEP_BYTES = 4096, MOST_HEAD_BYTES = 64 << 10 };
 struct dump_query dump_query_of_id(struct dump_name *key, const char *id)
 {
     TEXT_SET(key->text, id);
-    return (struct dump_query){.since_ms = UNKNOWN, .until_ms = UNKNOWN, .ids = {key, 1}};
+    return (struct dump_query){.since_ms = UNKNOWN, .until_ms = UNKNOWN, .ids = {key, .count = 1}};
 }
 
 /* What the dumps of a folder have shown so far. Any of them may answer for each part. */
