@@ -11,6 +11,7 @@ from tests.cli.tree import GIB, MIB
 from tests.waiting import wait_for
 
 TOTAL = 64 * GIB
+SLICES = "user.slice", "user.slice/user-4242.slice"
 SESSION = "user.slice/user-4242.slice/session-4.scope"
 
 
@@ -35,7 +36,7 @@ class NodeCase(FaultCase):
         self.ticks()
 
     def login(self, command="matlab", anon=60 * GIB, shmem=0):
-        for path in "user.slice", "user.slice/user-4242.slice", SESSION:
+        for path in (*SLICES, SESSION):
             session = self.tree.cgroup(path, anon=anon, shmem=shmem)
         session.spawn(uid=4242, command="bash")
         session.pid = session.spawn(uid=4242, command=command, anon=anon)
@@ -53,6 +54,9 @@ class NodeCase(FaultCase):
         self.record(1, verdict="oom_node")
         self.tree.log_kill(session.pid, command, session, anon=60 * GIB)
         self.events(outside_kill_count=1)
+        self.ticks()  # for the census that follows a kill
+        for path in SLICES:
+            self.tree.cgroup(path, anon=0)
         session.remove()
         self.set_available(60 * GIB)
 
@@ -129,7 +133,7 @@ class Holders(NodeCase):
             self.assertIn("Jobs held 56.0 GiB. Outside any job, mmfsd", flowing(self.jobmem(*command).stdout))
 
     def test_files_are_not_blamed_on_the_owner_of_the_process_beside_them(self):
-        for path in "user.slice", "user.slice/user-4242.slice", SESSION:
+        for path in (*SLICES, SESSION):
             session = self.tree.cgroup(path, anon=3 * MIB, shmem=40 * GIB)
         session.spawn(uid=0, command="sshd", anon=2 * MIB)
         self.tree.cgroup("cron.service", anon=MIB, shmem=20 * GIB).spawn(uid=0, command="cron")
