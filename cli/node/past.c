@@ -207,7 +207,7 @@ json_t *node_past_to_json(const struct node_past *past)
     json_t *jobs = json_array(), *spans = json_array();
     LIST_EACH (job, &past->jobs)
         json_array_append_new(
-            jobs, json_pack("{sI ss ss ss? so}", "run_id", (json_int_t)job->run_id, "scheduler",
+            jobs, json_pack("{so ss ss ss? so}", "run_id", number_or_null(job->run_id), "scheduler",
                             job->scheduler, "job_id", job->job_id, "name",
                             *job->name ? job->name : NULL, "uid", number_or_null(job->uid)));
     for (size_t i = 0; i < past->memory.spans.count; i++)
