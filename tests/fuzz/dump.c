@@ -1,11 +1,12 @@
 /* The input is a file of dumps, or a job's snapshot. What is read from it is indexed, merged,
  * judged and told, as by `index` and `show --from`. */
 #include "cli/dumps/card.h"
+#include "cli/dumps/merge.h"
 #include "cli/dumps/parse.h"
 #include "cli/render/csv.h"
 #include "cli/render/gpu_stack.h"
 #include "cli/render/job_stack.h"
-#include "cli/render/summary.h"
+#include "cli/story/job.h"
 #include "tests/fuzz/output.h"
 
 /* A card may err towards yes, and never towards no. */
