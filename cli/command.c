@@ -1,5 +1,6 @@
 #include "cli/command.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <inttypes.h>
 #include <stdarg.h>
@@ -42,6 +43,21 @@ int command_run(const struct command *command, int argc, char **argv)
     return command->run(argc, argv);
 }
 
+/* getopt_long has one answer for all these faults. `word` is the last that it has read to its end,
+ * which is the wrong one only for a long option. */
+__attribute__((noreturn)) static void fail_option(const char *word)
+{
+    size_t length = strcspn(word, "=");
+    if (optopt >= OPTION_SOCKET || (isalnum(optopt) && strchr(short_options, optopt)))
+        fail_usage("%.*s takes no value", (int)length, word);
+    if (optopt)
+        fail_usage("unknown option -%c", optopt);
+    for (const struct option *option = long_options; option->name; option++)
+        if (strncmp(option->name, word + strlen("--"), length - strlen("--")) == 0)
+            fail_usage("%.*s is ambiguous: write more of its name", (int)length, word);
+    fail_usage("unknown option %s", word);
+}
+
 int command_next_option(int argc, char **argv)
 {
     for (;;) {
@@ -62,9 +78,7 @@ int command_next_option(int argc, char **argv)
         case ':':
             fail_usage("%s needs a value", argv[optind - 1]);
         case '?':
-            if (optopt > 0 && optopt < OPTION_SOCKET && !text_after(argv[optind - 1], "--"))
-                fail_usage("unknown option -%c", optopt);
-            fail_usage("unknown option %s", argv[optind - 1]);
+            fail_option(argv[optind - 1]);
         default:
             return option;
         }

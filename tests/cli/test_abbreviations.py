@@ -1,4 +1,4 @@
-"""Scripts may shorten a long option as far as 0.1.0 let them, whatever options came since."""
+"""Long options: scripts may shorten them as far as 0.1.0 let them, and a wrong one is explained."""
 
 import subprocess
 
@@ -66,3 +66,17 @@ class Abbreviations(Case):
         missed = self.jobmem("jobs", "--co", self.dir / "other.conf", env={"JOBMEM_SOCKET": ""},
                              status=4)
         self.assertIn("/elsewhere", missed.stderr)
+
+    def test_a_wrong_option_is_named_with_its_fault(self):
+        for words, complaint in [
+                ("--s", "--s is ambiguous: write more of its name"),
+                ("--s=1", "--s is ambiguous: write more of its name"),
+                ("--sx", "unknown option --sx"),
+                ("--json=yes", "--json takes no value"),
+                ("--all=yes", "--all takes no value"),
+                ("-z", "unknown option -z"),
+                ("-:", "unknown option -:"),
+                ("--all -za", "unknown option -z")]:
+            with self.subTest(words):
+                status, told, _ = self.reaction("jobs", *words.split())
+                self.assertEqual((status, told.splitlines()[0]), (2, f"jobmem: {complaint}"))
