@@ -143,7 +143,7 @@ const struct command doctor_command = {
     .name = "doctor",
     .summary = "what works on this node, and how to mend the rest",
     .help = "Usage: jobmem doctor [--json] [--sysroot DIR]\n"
-            "Checks the cgroups, the daemon, its helper and store, and the dump directory.\n"
+            "Check the cgroups, the daemon, its helper and store, and the dump directory.\n"
             "It changes nothing. It exits 1 on a problem, 4 if the daemon is away, and 0 if\n"
             "there are only notes and warnings.\n\n"
             "      --json          one JSON object for each finding\n"

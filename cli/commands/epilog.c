@@ -164,7 +164,7 @@ const struct command epilog_command = {
     .summary = "save a job's dump, from the scheduler's end-of-job hook",
     .help = "Usage: jobmem epilog [OPTION]... [-- HOOK_ARGUMENT...]\n"
             "       jobmem epilog --catch-up | --prune | --snapshot [OPTION]...\n"
-            "Finishes the record of the job that the hook names, and saves it as\n"
+            "Finish the record of the job that the hook names, and save it as\n"
             "DIR/UID/JOB_ID/HOST.START_MS.json. As a hook it always exits 0 within its\n"
             "time, and says in the journal what went wrong.\n\n"
             "      --dir DIR         where dumps go (default: dump_dir)\n"

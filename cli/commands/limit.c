@@ -89,7 +89,7 @@ const struct command limit_command = {
     .name = "limit",
     .summary = "the memory that the calling process may use",
     .help = "Usage: jobmem limit [OPTION]...\n"
-            "Prints the memory that the calling process may really use, so that a program\n"
+            "Print the memory that the calling process may really use, so that a program\n"
             "can size itself to its job and not to the host. That is the least of its\n"
             "cgroup's limits, its ulimit -v and -d, and the node's memory. It needs no daemon.\n"
             "In a container that hides the job's cgroup, the scheduler's variables stand in.\n\n"

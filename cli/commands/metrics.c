@@ -105,7 +105,7 @@ const struct command metrics_command = {
     .name = "metrics",
     .summary = "the node's jobs and kills, as text for Prometheus",
     .help = "Usage: jobmem metrics [--jobs] [--output FILE]\n"
-            "Prints the node's series in Prometheus's text format. With the daemon away it\n"
+            "Print the node's series in Prometheus's text format. With the daemon away it\n"
             "prints jobmem_up 0, and exits 4.\n\n"
             "      --jobs          add series for each job (default: metrics_jobs)\n"
             "      --output FILE   replace FILE in one step, for the textfile collector\n\n"

@@ -71,7 +71,7 @@ const struct command run_command = {
     .name = "run",
     .summary = "measure one command, with no daemon",
     .help = "Usage: jobmem run [OPTION]... -- COMMAND [ARGUMENT]...\n"
-            "Runs a command and prints to standard error how much memory it and its children\n"
+            "Run a command and print to standard error how much memory it and its children\n"
             "needed. Pages that they share count once. It needs no daemon, no root and no\n"
             "scheduler, passes signals on, and exits with the command's status.\n\n"
             "  -o, --output FILE   also write a dump, for 'jobmem show --from FILE'\n"

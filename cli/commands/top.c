@@ -70,7 +70,7 @@ const struct command top_command = {
     .name = "top",
     .summary = "a live view of the jobs on this node",
     .help = "Usage: jobmem top [OPTION]...\n"
-            "Shows the running jobs, largest first; '?' lists the keys. Away from a\n"
+            "Show the running jobs, largest first; '?' lists the keys. Away from a\n"
             "terminal, or with an option that shapes the table, it prints one table.\n\n"
             "      --once          print one table and exit\n"
             "  -d, --delay TIME    between updates (default: 1s)\n"

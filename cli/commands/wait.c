@@ -285,7 +285,7 @@ const struct command wait_command = {
     .name = "wait",
     .summary = "block until a job is near its limit, or heading for it",
     .help = "Usage: jobmem wait [OPTION]... [JOB]\n"
-            "Blocks until the calling job, or JOB, is near its memory limit or heading for it.\n"
+            "Block until the calling job, or JOB, is near its memory limit or heading for it.\n"
             "It then prints one line and exits 0. If the job ends first, it exits 5.\n"
             "Either condition is enough. With neither, it takes the site's tight_percent (90)\n"
             "and 5m. Page cache does not count.\n\n"
