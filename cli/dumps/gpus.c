@@ -8,7 +8,9 @@
 static int compare_highest_first(const void *left, const void *right)
 {
     const struct gpu_use *a = left, *b = right;
-    return compare_numbers(b->gpu->peak_held_bytes, a->gpu->peak_held_bytes) ?: strverscmp(a->record->host, b->record->host) ?: (a->gpu > b->gpu) - (a->gpu < b->gpu);
+    int order = compare_numbers(b->gpu->peak_held_bytes, a->gpu->peak_held_bytes);
+    order = order ?: strverscmp(a->record->host, b->record->host);
+    return order ?: (a->gpu > b->gpu) - (a->gpu < b->gpu);
 }
 
 gpu_use_list execution_gpus(const struct execution *execution)

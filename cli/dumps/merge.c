@@ -22,7 +22,12 @@ static int compare_dumps(const void *left, const void *right)
 {
     const struct dump *x = left, *y = right;
     const struct record *a = &x->record, *b = &y->record;
-    return records_compare_jobs(a, b) ?: compare_numbers(a->start_ms, b->start_ms) ?: strcmp(a->host, b->host) ?: compare_numbers(a->state, b->state) ?: compare_numbers(record_last_seen_ms(b), record_last_seen_ms(a)) ?: compare_numbers(y->curve_bytes, x->curve_bytes);
+    int order = records_compare_jobs(a, b);
+    order = order ?: compare_numbers(a->start_ms, b->start_ms);
+    order = order ?: strcmp(a->host, b->host);
+    order = order ?: compare_numbers(a->state, b->state);
+    order = order ?: compare_numbers(record_last_seen_ms(b), record_last_seen_ms(a));
+    return order ?: compare_numbers(y->curve_bytes, x->curve_bytes);
 }
 
 static int compare_worst_first(const void *left, const void *right)

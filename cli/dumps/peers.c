@@ -18,7 +18,9 @@ int64_t record_last_seen_ms(const struct record *record)
 
 int records_compare_jobs(const struct record *a, const struct record *b)
 {
-    return strcmp(a->job_id, b->job_id) ?: strcmp(a->scheduler, b->scheduler) ?: compare_numbers(a->uid, b->uid);
+    int order = strcmp(a->job_id, b->job_id);
+    order = order ?: strcmp(a->scheduler, b->scheduler);
+    return order ?: compare_numbers(a->uid, b->uid);
 }
 
 bool records_of_one_job(const struct record *a, const struct record *b)
@@ -43,7 +45,10 @@ static double pressure(const struct record *record)
 
 int records_compare_worst_first(const struct record *a, const struct record *b)
 {
-    return compare_numbers(first_kill_ms(a), first_kill_ms(b)) ?: compare_numbers(record_is_starved(b), record_is_starved(a)) ?: (pressure(a) < pressure(b)) - (pressure(a) > pressure(b)) ?: strverscmp(a->host, b->host);
+    int order = compare_numbers(first_kill_ms(a), first_kill_ms(b));
+    order = order ?: compare_numbers(record_is_starved(b), record_is_starved(a));
+    order = order ?: (pressure(a) < pressure(b)) - (pressure(a) > pressure(b));
+    return order ?: strverscmp(a->host, b->host);
 }
 
 bool records_count_restarts(const struct record *a, const struct record *b)

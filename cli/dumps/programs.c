@@ -9,7 +9,9 @@
 static int compare_largest_first(const void *left, const void *right)
 {
     const struct job_program *a = left, *b = right;
-    return compare_numbers(b->program.peak_bytes, a->program.peak_bytes) ?: strcmp(a->program.label, b->program.label) ?: strverscmp(a->host, b->host);
+    int order = compare_numbers(b->program.peak_bytes, a->program.peak_bytes);
+    order = order ?: strcmp(a->program.label, b->program.label);
+    return order ?: strverscmp(a->host, b->host);
 }
 
 static int compare_labels(const void *left, const void *right)

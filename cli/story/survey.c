@@ -248,7 +248,9 @@ struct story survey_tell(struct survey *survey, const char *array_id)
 static int compare_trouble_first(const void *left, const void *right)
 {
     const struct survey_run *a = left, *b = right;
-    return compare_numbers(kinds[b->kind].trouble, kinds[a->kind].trouble) ?: compare_numbers(b->row.peak_needed_bytes, a->row.peak_needed_bytes) ?: compare_numbers(a->row.start_ms, b->row.start_ms);
+    int order = compare_numbers(kinds[b->kind].trouble, kinds[a->kind].trouble);
+    order = order ?: compare_numbers(b->row.peak_needed_bytes, a->row.peak_needed_bytes);
+    return order ?: compare_numbers(a->row.start_ms, b->row.start_ms);
 }
 
 struct detail survey_detail(struct survey *survey, size_t most)
