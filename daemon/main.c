@@ -18,7 +18,7 @@ enum { EXIT_USAGE = 2 };
 
 static const char help[] =
     "Usage: jobmemd [OPTION]...\n"
-    "Records the memory of every batch job on this node. It stays in the foreground.\n\n"
+    "Record the memory of every batch job on this node. It stays in the foreground.\n\n"
     "      --config FILE     the configuration (default " DEFAULT_CONFIG ")\n"
     "      --socket PATH     where to listen (default " DEFAULT_SOCKET ")\n"
     "      --state-dir DIR   where to keep the history (default /var/lib/jobmem)\n"
