@@ -33,9 +33,9 @@ bool motion_is_moving(const struct motion *motion, int64_t now_ms)
     return now_ms - motion->moved_ms < MOVING_MS;
 }
 
-bool motion_is_lively(const struct motion *motion, int64_t now_ms)
+bool motion_only_wavers(const struct motion *motion, int64_t now_ms)
 {
-    return motion_is_moving(motion, now_ms) && now_ms - motion->stirred_ms < WAVERING_MS;
+    return now_ms - motion->stirred_ms >= WAVERING_MS;
 }
 
 void motion_shift(struct motion *motion, int64_t shift_ms)

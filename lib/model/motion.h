@@ -17,8 +17,7 @@ void motion_note_spike(struct motion *motion, int64_t now_ms);
 
 bool motion_is_moving(const struct motion *motion, int64_t now_ms);
 
-/* Moving, and not merely wavering: a job that has long stayed within the noise of a peak gives a
- * quick look no more to find than one at rest. */
-bool motion_is_lively(const struct motion *motion, int64_t now_ms);
+/* Whether its moves, if any, have long stayed within the noise of a peak. */
+bool motion_only_wavers(const struct motion *motion, int64_t now_ms);
 
 void motion_shift(struct motion *motion, int64_t shift_ms);

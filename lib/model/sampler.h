@@ -53,7 +53,7 @@ int sampler_look(struct sampler *sampler, enum look look, int64_t now_ms);
 /* The source has reported an event, which may have been a hit of a limit. */
 void sampler_note_report(struct sampler *sampler, int64_t now_ms);
 
-/* Whether the job is new, lively or pressed for room. */
+/* Whether the job is new, moving or pressed for room. */
 bool sampler_wants_quick_looks(const struct sampler *sampler, int64_t now_ms);
 
 /* Takes a new interval without mistaking the wait under the old one for a gap. */

@@ -61,10 +61,26 @@ static bool is_new(const struct sampler *sampler, int64_t now_ms)
     return now_ms - sampler->began_ms < NEW_MS && sampler->record.seen_from_start;
 }
 
+/* A new peak of need must raise the kernel's, unless cache that has since gone left that high. */
+static bool kernel_would_show_peak(const struct sampler *sampler)
+{
+    const struct reading *now = &sampler->now;
+    int64_t room_bytes = now->kernel_peak_bytes - now->total_bytes;
+    int64_t peak_bytes = sampler->peak.estimate.bytes;
+    return known(now->kernel_peak_bytes) &&
+           reading_needed_bytes(now) + room_bytes <= peak_bytes + peak_slack_bytes(peak_bytes);
+}
+
+/* A job that only wavers can do without quick looks where a spike would leave a trace. */
+static bool moves_notably(const struct sampler *sampler, int64_t now_ms)
+{
+    return motion_is_moving(&sampler->motion, now_ms) &&
+           !(motion_only_wavers(&sampler->motion, now_ms) && kernel_would_show_peak(sampler));
+}
+
 bool sampler_wants_quick_looks(const struct sampler *sampler, int64_t now_ms)
 {
-    return is_new(sampler, now_ms) || motion_is_lively(&sampler->motion, now_ms) ||
-           is_pressed(sampler, now_ms);
+    return is_new(sampler, now_ms) || moves_notably(sampler, now_ms) || is_pressed(sampler, now_ms);
 }
 
 void sampler_set_interval(struct sampler *sampler, int64_t interval_ms, int64_t now_ms)

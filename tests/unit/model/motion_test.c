@@ -68,3 +68,43 @@ TEST(a_spike_of_a_wavering_job_is_found_and_brings_quick_looks_back)
         fake_free(&job);
     }
 }
+
+/* No process has a mark of a file in tmpfs, and this one lives between two ticks. */
+static void expect_a_brief_file_to_count(void)
+{
+    swing(MIB, 20);
+    fake_wait(&job, SECOND_MS - job.now_ms % SECOND_MS + 250);
+    fake_write_shmem(&job, 80 * MIB);
+    fake_wait(&job, 400);
+    job.parts.shmem_bytes = 0;
+    swing(MIB, 20);
+    ck_assert_int_eq(fake_record(&job)->peak_needed_bytes, 180 * MIB);
+    fake_free(&job);
+}
+
+TEST(a_wavering_job_keeps_its_quick_looks_with_no_kernel_peak)
+{
+    struct fake_kernel kernel = fake_usual_kernel();
+    kernel.has_peak = false;
+    fake_start(&job, kernel);
+    fake_allocate(&job, 100 * MIB);
+    expect_a_brief_file_to_count();
+}
+
+TEST(a_wavering_job_keeps_its_quick_looks_below_a_kernel_peak_of_former_cache)
+{
+    start_with_100_mib();
+    fake_write_file(&job, 150 * MIB);
+    fake_wait(&job, 5 * SECOND_MS);
+    fake_delete_files(&job);
+    expect_a_brief_file_to_count();
+}
+
+TEST(cache_that_stays_earns_a_wavering_job_no_quick_looks)
+{
+    start_with_100_mib();
+    fake_write_file(&job, 150 * MIB);
+    swing(2 * MIB, 20);
+    ck_assert_int_eq(swing(2 * MIB, 20), 1);
+    fake_free(&job);
+}
