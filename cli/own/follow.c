@@ -12,6 +12,7 @@
 #include "cli/own/limit.h"
 #include "lib/base/cleanup.h"
 #include "lib/base/clock.h"
+#include "lib/base/exit_code.h"
 #include "lib/base/text.h"
 #include "lib/model/curve.h"
 #include "lib/model/sampler.h"
@@ -19,7 +20,6 @@
 #include "lib/outcome/fate.h"
 #include "lib/programs/label.h"
 #include "lib/record/series.h"
-#include "lib/sched/parse.h"
 
 enum {
     INTERVAL_MS = 250,

@@ -13,20 +13,13 @@ void members_free(struct members *members)
     *members = (struct members){0};
 }
 
-/* This compares struct member too, whose first field is a struct source_process. */
-static int compare_pids(const void *a, const void *b)
-{
-    const struct source_process *first = a, *second = b;
-    return (first->pid > second->pid) - (first->pid < second->pid);
-}
-
 const struct member *members_find(const struct members *members, int64_t pid)
 {
     if (!members->list.count || pid > INT32_MAX)
         return NULL;
     struct source_process key = {.pid = (int32_t)pid};
     return bsearch(&key, members->list.items, members->list.count, sizeof(struct member),
-                   compare_pids);
+                   compare_leading_pids);
 }
 
 bool members_sweeping(const struct members *members)
@@ -102,7 +95,7 @@ int members_list(struct members *members, struct source *source, int64_t now_ms)
         list_free(&places);
         return result < 0 ? result : -ENOMEM;
     }
-    LIST_SORT(&places, compare_pids);
+    LIST_SORT(&places, compare_leading_pids);
 
     /* A process that is listed again keeps its status, and the sweep resumes at the same pid. */
     int32_t next_pid =
@@ -120,7 +113,7 @@ int members_list(struct members *members, struct source *source, int64_t now_ms)
         cursor += place->pid < next_pid;
     }
     LIST_EACH (old, &members->list)
-        if (!bsearch(old, items, count, sizeof *items, compare_pids))
+        if (!bsearch(old, items, count, sizeof *items, compare_leading_pids))
             remember_leaver(members, old, now_ms);
     list_free(&places);
     list_free(&members->list);

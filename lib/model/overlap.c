@@ -18,17 +18,12 @@ void overlap_free(struct overlap *overlap)
     list_free(&overlap->runners);
 }
 
-static int compare_pids(const void *a, const void *b)
-{
-    const struct runner *first = a, *second = b;
-    return (first->pid > second->pid) - (first->pid < second->pid);
-}
-
 static struct runner *find_runner(const struct runner_list *runners, int64_t pid)
 {
     struct runner key = {.pid = (int32_t)pid};
-    return runners->count ? bsearch(&key, runners->items, runners->count, sizeof key, compare_pids)
-                          : NULL;
+    return runners->count
+               ? bsearch(&key, runners->items, runners->count, sizeof key, compare_leading_pids)
+               : NULL;
 }
 
 /* The job's processes less their parents. Those that are left out have a `joined` of 0. */

@@ -20,6 +20,12 @@ struct source_process {
     bool scheduler_only;
 };
 
+/* For qsort() and bsearch(), on anything that begins with a pid as an int32_t. */
+static inline int compare_leading_pids(const void *a, const void *b)
+{
+    return order_of(*(const int32_t *)a, *(const int32_t *)b);
+}
+
 struct source_step {
     int32_t key; /* never used twice in one source */
     char name[WORD_SIZE];

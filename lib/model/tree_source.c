@@ -44,16 +44,11 @@ static struct tree_source *self_of(struct source *source)
     return (struct tree_source *)source;
 }
 
-static int compare_pids(const void *a, const void *b)
-{
-    int32_t first = *(const int32_t *)a, second = *(const int32_t *)b;
-    return (first > second) - (first < second);
-}
-
 static struct tree_process *find(const tree_process_list *list, int32_t pid)
 {
-    return list->count ? bsearch(&pid, list->items, list->count, sizeof *list->items, compare_pids)
-                       : NULL;
+    return list->count
+               ? bsearch(&pid, list->items, list->count, sizeof *list->items, compare_leading_pids)
+               : NULL;
 }
 
 static int scan(struct tree_source *self)
@@ -75,7 +70,7 @@ static int scan(struct tree_source *self)
         if (added)
             *added = process;
     }
-    LIST_SORT(&now, compare_pids);
+    LIST_SORT(&now, compare_leading_pids);
     list_free(&self->processes);
     self->processes = now;
 

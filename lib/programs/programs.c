@@ -35,18 +35,13 @@ void programs_free(struct programs *programs)
     free(programs);
 }
 
-static int compare_pids(const void *a, const void *b)
-{
-    const struct runner *first = a, *second = b;
-    return order_of(first->pid, second->pid);
-}
-
 struct runner *runners_find(const runner_list *runners, int64_t pid)
 {
     struct runner key;
     key.pid = (int32_t)pid;
-    return runners->count ? bsearch(&key, runners->items, runners->count, sizeof key, compare_pids)
-                          : NULL;
+    return runners->count
+               ? bsearch(&key, runners->items, runners->count, sizeof key, compare_leading_pids)
+               : NULL;
 }
 
 /* Whether the process still runs what it did when it was last read. */
