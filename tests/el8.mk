@@ -5,7 +5,7 @@ EL8_PREFIX ?= /var/tmp/jobmem-ci-el8
 EL8_BUILD := $(BUILD)/el8
 # Only these come from the host, so that a header that EL 8's C library or kernel lacks is missed.
 EL8_HOST_HEADERS := $(wildcard $(addprefix /usr/include/,check*.h curses.h ini.h jansson*.h \
-	libcgroup* libsmartcols ncurses*.h sqlite3.h systemd unctrl.h uthash.h utlist.h uv uv.h))
+	libcgroup* libsmartcols ncurses*.h sqlite3.h unctrl.h uthash.h utlist.h uv uv.h))
 
 .PHONY: check-el8
 check-el8:
@@ -38,4 +38,5 @@ test-el8: | $(EL8_LIBS)/sqlite $(EL8_LIBS)/rest
 		CC=$(EL8_PREFIX)/bin/x86_64-conda-linux-gnu-gcc BUILD=$(EL8_TEST) WITH_LIBCGROUP=0 \
 		CPPFLAGS='$(addprefix -isystem ,$(EL8_LIBS)/sqlite/include $(EL8_LIBS)/rest/include $(EL8_TEST)/host)' \
 		LDFLAGS='$(addprefix -L,$(subst :, ,$(EL8_PATH)) $(EL8_TEST)/host) \
-			-Wl,--disable-new-dtags,-rpath=$(EL8_PATH),-I$(EL8_SYSROOT)/lib64/ld-2.28.so'
+			-Wl,--disable-new-dtags,-rpath=$(EL8_PATH) \
+			-Wl,--dynamic-linker=$(EL8_SYSROOT)/lib64/ld-2.28.so'
