@@ -3,12 +3,13 @@
 UNITS := $(wildcard systemd/*.service systemd/*.socket systemd/*.timer)
 MANUALS := $(wildcard man/*.[1-8])
 DOCS := $(wildcard *.md docs/*.md)
-CONTRIB := $(shell find contrib -type f 2>/dev/null)
+CONTRIB := $(shell find contrib -type f ! -name '*.pyc')
 CONFIG := $(DESTDIR)/etc/jobmem/jobmem.conf
 COMPLETION := $(DESTDIR)$(DATADIR)/bash-completion/completions/jobmem
 
-# Units, hooks and manuals name the paths of the packages, since hooks run with no PATH.
-RELOCATE := sed -e 's|/usr/bin/jobmem|$(BINDIR)/jobmem|g' \
+# Units, hooks and manuals name the paths of the packages, since hooks run with no PATH. The README
+# is installed beside the pages that it links to.
+RELOCATE := sed -e 's|](docs/|](|g' -e 's|/usr/bin/jobmem|$(BINDIR)/jobmem|g' \
 	-e 's|/usr/libexec/jobmem|$(LIBEXECDIR)/jobmem|g' -e 's|/usr/share/doc/jobmem|$(DOCDIR)|g' \
 	-e 's|/usr/sbin/jobmemd|$(SBINDIR)/jobmemd|g' -e 's|/usr/share/jobmem|$(DATADIR)/jobmem|g'
 manual_path = $(DESTDIR)$(MANDIR)/man$(subst .,,$(suffix $(1)))/$(notdir $(1))
@@ -41,6 +42,8 @@ endif
 IN_USE = test -z '$(DESTDIR)' -a -d /run/systemd/system && \
 	test "$$(systemctl show --value -p FragmentPath jobmemd.service)" -ef $(UNITDIR)/jobmemd.service
 
+remove_if_empty = test ! -d $(1) || rmdir --ignore-fail-on-non-empty $(1)
+
 # Leaves the history, the accounts, and a configuration that was edited.
 uninstall:
 	if $(IN_USE); then \
@@ -51,8 +54,10 @@ uninstall:
 	rm -f $(DESTDIR)$(LIBEXECDIR)/jobmem-reader $(DESTDIR)$(LIBEXECDIR)/jobmem-gpu
 	rm -f $(DESTDIR)$(SYSUSERSDIR)/jobmem.conf $(addprefix $(DESTDIR)$(UNITDIR)/,$(notdir $(UNITS)))
 	rm -f $(foreach f,$(MANUALS),$(call manual_path,$(f)))
-	rm -rf $(DESTDIR)$(DATADIR)/jobmem $(DESTDIR)$(DOCDIR)
+	rm -rf $(DESTDIR)$(DATADIR)/jobmem
+	rm -f $(addprefix $(DESTDIR)$(DOCDIR)/,$(notdir $(DOCS)))
+	$(call remove_if_empty,$(DESTDIR)$(DOCDIR))
 ifneq ($(filter /usr /usr/local,$(PREFIX)),)
 	if cmp -s systemd/jobmem.conf $(CONFIG); then rm $(CONFIG); fi
-	test ! -d $(dir $(CONFIG)) || rmdir --ignore-fail-on-non-empty $(dir $(CONFIG))
+	$(call remove_if_empty,$(dir $(CONFIG)))
 endif

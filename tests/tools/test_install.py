@@ -47,8 +47,10 @@ class Install(Case):
         for name in files_below(prefix):
             self.assertNotRegex((prefix / name).read_bytes() if "bin/" not in name else b"",
                                 rb"/usr/(s?bin|libexec|share|share/doc)/jobmem", name)
+        # DOCDIR may be a directory that others use too.
+        (prefix / "share/doc/jobmem/other").touch()
         make(moved, "uninstall", f"PREFIX={prefix}")
-        self.assertEqual(files_below(prefix), [])
+        self.assertEqual(files_below(prefix), ["share/doc/jobmem/other"])
 
         # A system-wide install has a configuration, which stays only once it has been edited.
         system = [f"DESTDIR={stage}", "PREFIX=/usr"]

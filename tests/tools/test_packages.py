@@ -1,5 +1,6 @@
 """The deb, and the RPM for EL 8 as Debian's rpmbuild makes it."""
 
+import gzip
 import io
 import re
 import subprocess
@@ -32,7 +33,7 @@ KNOWN_TO_SYSTEMD_239 = set("""
     StartLimitIntervalSec StateDirectory StateDirectoryMode SuccessExitStatus SyslogLevel
     SystemCallArchitectures SystemCallErrorNumber SystemCallFilter TasksMax TimeoutStartSec TimeoutStopSec
     Type UMask User WantedBy Wants WatchdogSec""".split())
-LICENCES_AND_CHANGELOG = r".*/(copyright|LICENSE|changelog)"
+LICENCES_AND_CHANGELOG = r".*/(copyright|LICENSE|changelog.gz)"
 
 
 def output(*command, **options):
@@ -46,10 +47,20 @@ def unpack(archive):
     files = {}
     with tarfile.open(fileobj=io.BytesIO(archive)) as members:
         for member in filter(tarfile.TarInfo.isfile, members):
-            path = re.sub(r"^\./lib/", "./usr/lib/", member.name).removeprefix(".").removesuffix(".gz")
+            path = re.sub(r"^\./lib/", "./usr/lib/", member.name).removeprefix(".")
+            content = members.extractfile(member).read()
+            if path.startswith("/usr/share/man/") and path.endswith(".gz"):
+                path, content = path.removesuffix(".gz"), gzip.decompress(content)
             if not re.fullmatch(LICENCES_AND_CHANGELOG, path):
-                files[path] = oct(member.mode & 0o7777), members.extractfile(member).read()
+                files[path] = oct(member.mode & 0o7777), content
     return files
+
+
+def pages_named(files):
+    """The paths of the Markdown pages that these files name or link to."""
+    text = b"\n".join(content for path, (_, content) in files.items() if path.startswith("/usr/share/"))
+    return {f"/usr/share/doc/jobmem/{name.decode()}"
+            for name in re.findall(rb"(?:\]\(|/usr/share/doc/jobmem/)([\w/.-]+\.md)", text)}
 
 
 def units_after(verb, script):
@@ -82,6 +93,11 @@ class Packages(unittest.TestCase):
         self.assertIn("/usr/sbin/jobmemd", self.rpm_files)
         self.assertEqual(*({path: mode for path, (mode, _) in files.items()}
                            for files in (self.rpm_files, self.deb_files)))
+
+    def test_each_page_is_where_the_manuals_and_the_other_pages_say(self):
+        for files in self.rpm_files, self.deb_files:
+            self.assertIn("/usr/share/doc/jobmem/rollout.md", pages_named(files))
+            self.assertEqual(pages_named(files) - set(files), set())
 
     def test_both_keep_an_edited_configuration(self):
         self.assertEqual(self.ask_rpm("--configfiles"), self.ask_deb("-I", "conffiles"))
@@ -117,6 +133,13 @@ class Packages(unittest.TestCase):
 
 
 class Dependencies(unittest.TestCase):
+    def test_only_el8_is_built_with_libcgroup(self):
+        for release, wanted in (8, 1), (9, 0):
+            spec = output("rpmspec", "--parse", "--define", f"rhel {release}",
+                          SOURCE / "packaging/jobmem.spec", text=True)
+            self.assertEqual(spec.count("libcgroup-devel"), wanted)
+            self.assertEqual(set(re.findall(r"WITH_LIBCGROUP=(\S*)", spec)), {str(wanted)})
+
     def test_make_deps_installs_what_the_deb_is_built_with(self):
         control = (SOURCE / "packaging/debian/control").read_text()
         needed = set(re.findall(r"(?m)^ ([\w-]+?)(?:-compat .*)?,$", control)) | {"build-essential"}
