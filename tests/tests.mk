@@ -6,7 +6,9 @@ SHELL_FILES = $(shell grep -rlE '^(\#!.*\b(ba)?sh|\# shellcheck shell)' \
 	.ci cli contrib packaging scripts tests)
 # A third of the default, which would spend many minutes on the last few paths.
 ANALYZER_BUDGET := -Xclang -analyzer-config -Xclang max-nodes=75000
-PYTHON_TESTS = JOBMEM_BUILD=$(abspath $(BUILD)) python3 -B -m unittest
+PYTHON_TESTS = python3 -B -m unittest
+# The tests and benchmarks find the programs by this.
+export JOBMEM_BUILD := $(abspath $(BUILD))
 
 $(BUILD)/unit-tests: $(UNIT_OBJECTS) $(BUILD)/daemon.a $(BUILD)/cli.a $(BUILD)/lib.a
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(shell pkg-config --libs check) \
@@ -41,22 +43,22 @@ test-tools: all
 	$(PYTHON_TESTS) discover -s tests/tools -t .
 
 test-node: all $(BUILD)/fake/libnvidia-ml.so.1
-	JOBMEM_BUILD=$(abspath $(BUILD)) tests/node/run $(GUESTS)
+	tests/node/run $(GUESTS)
 
 test-advice: all
-	JOBMEM_BUILD=$(abspath $(BUILD)) LAB_PROGRAMS=1 LAB_MB=4096 MODULE=tests.advice.loop \
+	LAB_PROGRAMS=1 LAB_MB=4096 MODULE=tests.advice.loop \
 		tests/node/run $(or $(GUESTS),trixie-v2 bookworm-v1)
 
 test-workflows: all
-	JOBMEM_BUILD=$(abspath $(BUILD)) LAB_PROGRAMS=1 TESTS=workflows tests/node/run trixie-v2
+	LAB_PROGRAMS=1 TESTS=workflows tests/node/run trixie-v2
 
 .PHONY: test-htcondor
 test-htcondor: all
-	JOBMEM_BUILD=$(abspath $(BUILD)) TESTS=htcondor_hook tests/node/run forky-v2
+	TESTS=htcondor_hook tests/node/run forky-v2
 
 .PHONY: test-upgrade
 test-upgrade: all
-	JOBMEM_BUILD=$(abspath $(BUILD)) MODULE=tests.node.upgrade tests/node/run bookworm-v2
+	MODULE=tests.node.upgrade tests/node/run bookworm-v2
 
 .PHONY: test-cluster
 test-cluster: all

@@ -11,20 +11,20 @@ $(BUILD)/warnings: $(BUILD)/obj/tests/bench/warnings.o $(BUILD)/lib.a
 bench: bench-snapshots bench-host bench-node bench-programs bench-site
 
 bench-host: all $(BUILD)/history $(BUILD)/fake/libnvidia-ml.so.1
-	JOBMEM_BUILD=$(abspath $(BUILD)) python3 -B -m tests.bench.host
-	JOBMEM_BUILD=$(abspath $(BUILD)) python3 -B -m tests.bench.merge
-	JOBMEM_BUILD=$(abspath $(BUILD)) python3 -B -m tests.bench.waiters
-	JOBMEM_BUILD=$(abspath $(BUILD)) python3 -B -m tests.bench.gpus
+	python3 -B -m tests.bench.host
+	python3 -B -m tests.bench.merge
+	python3 -B -m tests.bench.waiters
+	python3 -B -m tests.bench.gpus
 
 bench-node: all
-	JOBMEM_BUILD=$(abspath $(BUILD)) LAB_MB=4096 SCRIPT='tests/bench/in-guest $(PARTS)' tests/node/run bookworm-v2
+	LAB_MB=4096 SCRIPT='tests/bench/in-guest $(PARTS)' tests/node/run bookworm-v2
 
 bench-programs: all
-	JOBMEM_BUILD=$(abspath $(BUILD)) MODULE=tests.bench.programs tests/node/run bookworm-v1 trixie-v2
+	MODULE=tests.bench.programs tests/node/run bookworm-v1 trixie-v2
 
 SITE_DIR ?= /var/tmp/jobmem-site
 bench-site: all $(BUILD)/spy.so
-	JOBMEM_BUILD=$(abspath $(BUILD)) python3 -B -m tests.bench.site $(SITE_DIR)
+	python3 -B -m tests.bench.site $(SITE_DIR)
 
 bench-snapshots: all
-	JOBMEM_BUILD=$(abspath $(BUILD)) LAB_PROGRAMS=1 SCRIPT='tests/bench/snapshots 8' tests/node/run trixie-v2
+	LAB_PROGRAMS=1 SCRIPT='tests/bench/snapshots 8' tests/node/run trixie-v2
