@@ -32,7 +32,7 @@ static bool is_earlier_run(const struct run_hook *hook, const struct record *rec
     if (known(record->restart_count) && hook->restart_count > record->restart_count)
         return long_over ||
                (hook->restart_count > record->restart_count + 1 && known(record->exit_code));
-    /* A run that was never described has the count that its hook gave, which may be this one's. */
+    /* A run that was never described has no count, or its hook's, which may be this one's. */
     return long_over && known(record->exit_code) && !*record->name;
 }
 

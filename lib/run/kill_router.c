@@ -90,8 +90,8 @@ static struct dating date_old_line(const struct kill_router *router, int64_t sta
     int64_t error_ms = CLOCK_SLACK_MS + stamp_ms / DRIFT_DIVISOR;
     int64_t time_ms = min_of(stamp_ms + router->stamp_offset_ms, router->opened_ms);
     int64_t since_ms = router->past.same_boot ? router->past.alive_ms : 0;
-    int64_t unlogged_until_ms = runs_totals(router->runs).unlogged_until_ms;
-    bool may_be_counted = unlogged_until_ms && time_ms - error_ms <= unlogged_until_ms;
+    int64_t forgotten_until_ms = runs_forgotten_until_ms(router->runs);
+    bool may_be_counted = forgotten_until_ms && time_ms - error_ms <= forgotten_until_ms;
     if (!router->past.exists || time_ms + error_ms < since_ms || may_be_counted)
         return (struct dating){time_ms, time_ms - error_ms, time_ms + error_ms, .late = true,
                                .stale = true};

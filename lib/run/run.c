@@ -351,12 +351,17 @@ void run_close(struct run *run, int64_t now_ms)
 }
 
 /* The hook of a job that has been requeued is given the count of its next run. Otherwise it knows
- * better than the job. */
+ * better than the job. With no count of its own, only a run that ended by itself tells which. */
 static void settle_restart_count(struct run *run)
 {
-    int64_t *count = &run_record(run)->restart_count;
-    if (known(run->hook_restart_count) && (!known(*count) || *count != run->hook_restart_count - 1))
-        *count = run->hook_restart_count;
+    struct record *record = run_record(run);
+    int64_t count = run->hook_restart_count;
+    bool ended_by_itself =
+        record->outcome == OUTCOME_COMPLETED || record->outcome == OUTCOME_FAILED;
+    bool may_be_next = known(record->restart_count) ? record->restart_count == count - 1
+                                                    : count > 0 && !ended_by_itself;
+    if (known(count) && !may_be_next)
+        record->restart_count = count;
 }
 
 static void take_trusted_fields(struct record *record, const struct run_hook *hook)

@@ -41,6 +41,7 @@ struct runs {
 
     enum log_state log;
     int64_t doubted_ms; /* the log is whole since then */
+    int64_t forgotten_until_ms;
     bool loaded, want_tidying, want_saving;
     int64_t saving_delayed_ms;
 };
@@ -103,6 +104,8 @@ static void unlist(struct runs *runs, struct run *run)
 
 void runs_discard(struct runs *runs, struct run *run)
 {
+    if (run_record(run)->oom_kill_count > 0)
+        runs->forgotten_until_ms = runs->totals.unlogged_until_ms;
     unlist(runs, run);
     run_free(run);
 }
@@ -307,6 +310,7 @@ void runs_loaded(struct runs *runs, const struct run_totals *stored)
     struct run_totals *totals = &runs->totals;
     totals->last_run_id = max_of(totals->last_run_id, stored->last_run_id);
     totals->unlogged_until_ms = max_of(totals->unlogged_until_ms, stored->unlogged_until_ms);
+    runs->forgotten_until_ms = max_of(runs->forgotten_until_ms, stored->unlogged_until_ms);
     totals->job_count += stored->job_count;
     totals->kill_count += stored->kill_count;
     totals->limit_kill_count += stored->limit_kill_count;
@@ -544,6 +548,11 @@ void runs_save_again(struct runs *runs)
 struct run_totals runs_totals(const struct runs *runs)
 {
     return runs->totals;
+}
+
+int64_t runs_forgotten_until_ms(const struct runs *runs)
+{
+    return runs->forgotten_until_ms;
 }
 
 int64_t runs_warning_count(const struct runs *runs)

@@ -142,6 +142,10 @@ void runs_save_again(struct runs *runs);
 struct run_totals runs_totals(const struct runs *runs);
 int64_t runs_warning_count(const struct runs *runs); /* since the daemon started */
 
+/* As unlogged_until_ms, but 0 while all those runs are in memory, where their lines can find them.
+ */
+int64_t runs_forgotten_until_ms(const struct runs *runs);
+
 /* What the store has not taken: ended runs that wait for it, and what could wait no longer. */
 struct run_losses {
     int64_t unsaved_job_count, lost_job_count, lost_point_count;

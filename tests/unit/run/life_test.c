@@ -248,6 +248,27 @@ TEST(nor_does_one_that_comes_with_a_restart)
     check_log_that_comes_late(true);
 }
 
+TEST(a_kill_that_was_counted_before_the_log_came_does_not_hide_an_unseen_jobs)
+{
+    boot(2);
+    rig_stop(&rig, true);
+    rig_wait(&rig, MINUTE_MS);
+    struct rig_cgroup *unseen = start_job(1, ALICE, 0);
+    rig_kill(&rig, unseen, true);
+    end_job(unseen);
+    rig_wait(&rig, MINUTE_MS);
+    rig.without_log = true;
+    rig_start(&rig, false);
+    struct rig_cgroup *seen = watch_job(2, BOB, 0);
+    rig_kill(&rig, seen, true);
+    end_job(seen);
+    rig_open_log(&rig);
+    const struct record *runs = stored(2);
+    ck_assert_int_eq(runs[0].oom_kill_count, 1);
+    ck_assert_int_eq(runs[1].oom_kill_count, 1);
+    finish();
+}
+
 TEST(a_late_line_goes_to_the_killed_run_and_not_to_its_requeue)
 {
     boot(2);
@@ -291,6 +312,18 @@ TEST(the_hook_of_a_requeued_run_does_not_give_it_the_next_runs_count)
     const struct record *runs = stored(2);
     ck_assert_int_eq(runs[0].restart_count, 0);
     ck_assert_int_eq(runs[1].restart_count, 1);
+    finish();
+}
+
+TEST(nor_does_it_if_the_runs_own_count_was_never_read)
+{
+    boot(2);
+    struct rig_cgroup *job = start_job(1, ALICE, 0);
+    rig_deliver_events(&rig);
+    end_job(job);
+    list_free(&rig.questions);
+    rig_hook(&rig, &rig.runs[job->run], true);
+    ck_assert_int_eq(stored(1)->restart_count, UNKNOWN);
     finish();
 }
 
