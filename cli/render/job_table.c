@@ -64,6 +64,20 @@ static bool was_cut_off(const struct record *record)
     return record->end_cause == END_NODE_DOWN && record->last_sample_ms != record->end_ms;
 }
 
+/* The times of a job that came and went unseen are those of the outage, or of its hook. One on
+ * several nodes may have been seen on another. */
+static bool was_never_seen(const struct record *record)
+{
+    return record->state == STATE_ENDED && record->sample_count == 0 && record->node_count <= 1;
+}
+
+static void fill_start(const void *row, struct cell *cell)
+{
+    const struct record *record = row;
+    if (!was_never_seen(record))
+        cell->number = record->start_ms;
+}
+
 static void fill_end(const void *row, struct cell *cell)
 {
     const struct record *record = row;
@@ -74,6 +88,8 @@ static void fill_end(const void *row, struct cell *cell)
 static void fill_elapsed(const void *row, struct cell *cell)
 {
     const struct record *record = row;
+    if (was_never_seen(record))
+        return;
     cell->is_floor = was_cut_off(record);
     if (!cell->is_floor)
         cell->number = record_duration_ms(record);
@@ -121,7 +137,7 @@ static const struct column columns[] = {
     {MEMBER(node_count, "NODES", COLUMN_NUMBER, "how many nodes the job had"), .alias = "NNodes"},
     {DERIVED("state", "STATE", COLUMN_TEXT, fill_state,
              "running, ended, or unknown if a snapshot is overdue")},
-    {MEMBER(start_ms, "START", COLUMN_MOMENT, "when it started")},
+    {DERIVED("start_ms", "START", COLUMN_MOMENT, fill_start, "when it started")},
     {DERIVED("end_ms", "END", COLUMN_MOMENT, fill_end,
              "when it ended; unknown if its node went down")},
     {DERIVED("elapsed_ms", "ELAPSED", COLUMN_DURATION, fill_elapsed,

@@ -300,6 +300,12 @@ static void tell_basis(struct phrase *line, const struct advice *advice)
 {
     switch (advice->basis) {
     case BASIS_NOTHING:
+        if (advice->verdict == VERDICT_OOM_LIMIT) {
+            phrase_add(line,
+                       "Ask for more than it had. Its limit was not seen, so no figure can be "
+                       "suggested.");
+            break;
+        }
         phrase_add(line, "No request can be suggested.");
         tell_hold(line, advice);
         break;

@@ -296,6 +296,7 @@ class Crash(SnapshotCase):
         told = self.words("show", 7)
         self.assertIn("Ran for an unknown time", told)
         self.assertNotIn("status 0", told)
+        self.assertEqual(self.words("jobs", "--all", "-n", "-o", "start,elapsed").split(), ["-", "-"])
 
 
 class Node(SnapshotCase):

@@ -46,6 +46,16 @@ class Unobserved(FaultCase):
             self.stop()
             self.start()
 
+    def test_a_job_that_only_its_kill_tells_of_is_given_no_figure(self):
+        self.start()
+        self.stop()
+        killed = self.tree.slurm_job(1, limit=4 * GIB)
+        self.tree.log_kill(killed.pid, "rank", killed.task, killed, anon=100 * MIB)
+        killed.remove()
+        self.start()
+        self.record(1, verdict="oom_limit", sample_count=0, suggested_request_bytes=None)
+        self.assertIn("Ask for more than it had.", self.jobmem("show", 1).stdout)
+
     def test_a_job_that_begins_while_an_idle_daemon_is_stalled_begins_with_a_gap(self):
         self.tree.slurm_job(9).remove()  # The daemon watches the directory that holds jobs.
         self.start("interval = 4s\n")
