@@ -81,3 +81,4 @@ include tests/aarch64.mk
 include tests/el8.mk
 include tests/fuzz/fuzz.mk
 include tests/bench/bench.mk
+include tests/soak/soak.mk

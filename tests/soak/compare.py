@@ -1,0 +1,225 @@
+"""Holds what jobmem has of one run against the other accounts of it.
+
+Each check yields Differences. One is excused only by a rule that the manual states, and only if
+that rule's conditions held."""
+
+import re
+from typing import NamedTuple
+
+from tests.soak.evidence import seconds_of
+from tests.soak.plan import KINDS
+
+MIB = 1 << 20
+# The daemon may be this late without calling it a stall.
+LATE_S = 2
+# Slurm's epilog has reached the daemon this long after the last step.
+HOOK_S = 10
+DOWN = ("restart", "kill", "stop")
+AWAY = (*DOWN, "stall")
+READER_AWAY = ("reader-start", "reader-restart", "reader-kill", "reader-stall")
+STOPPED_BY_SLURM = ("CANCELLED", "PENDING", "TIMEOUT")
+SIGNAL_BASE, SIGKILL, SIGTERM = 128, 9, 15
+
+
+class Difference(NamedTuple):
+    what: str
+    excuse: str = None
+    detail: str = ""
+
+
+class Comparison:
+    def __init__(self, run, disturbances):
+        self.run, self.account, self.disturbances = run, run.account, disturbances
+        self.name = run.account["Name"]
+        self.kind = KINDS[self.name]
+        self.uid = int(re.search(r"\((\d+)\)", run.account["UserId"])[1])
+        self.state = run.account["JobState"]
+        self.is_rerun = self.name == "requeue" and run.restart_count > 0
+        self.outcome = "completed" if self.is_rerun else self.kind.outcome
+        self.request_bytes = int(re.search(r"mem=(\d+)M", run.account["Tres"])[1]) * MIB
+        self.kill_count = sum(run.kills.values())
+        # The controller notes the end, to the second, before it signals the job.
+        stopped = seconds_of(run.account["EndTime"]) if self.state in STOPPED_BY_SLURM else 0
+        self.alive = max(run.alive, stopped)
+
+    def met(self, actions, since=None, until=None):
+        """The disturbances of these kinds in that time, by default from the launch to the hook."""
+        since, until = since or self.run.launched, until or self.run.done + HOOK_S
+        return [each for each in self.disturbances
+                if each.action in actions and each.began <= until and since <= each.ended + LATE_S]
+
+    def lay_within(self, actions):
+        return any(each.began - LATE_S <= self.run.began and self.alive <= each.ended
+                   for each in self.met(actions))
+
+    def ended_within(self, actions):
+        return bool(self.met(actions, self.alive, self.run.done + LATE_S))
+
+    def seconds_outside(self, actions):
+        """How long its script ran clear of these disturbances."""
+        clear, since = 0, self.run.began
+        for each in self.met(actions, self.run.began, self.alive):
+            clear += max(each.began - since, 0)
+            since = max(since, each.ended + LATE_S)
+        return clear + max(self.alive - since, 0)
+
+    def exit_code(self):
+        status, signal = map(int, self.account["ExitCode"].split(":"))
+        if self.state in STOPPED_BY_SLURM:
+            return SIGNAL_BASE + SIGTERM
+        if self.state == "OUT_OF_MEMORY":
+            return SIGNAL_BASE + SIGKILL if self.kind.state == self.state else 0
+        return SIGNAL_BASE + signal if signal else status
+
+    def check_witnesses(self):
+        """The judge is only as good as its truth, so the other accounts must agree."""
+        if self.state != ("COMPLETED" if self.is_rerun else self.kind.state):
+            yield Difference("Slurm and the plan differ", detail=self.state)
+        if not self.kill_count == len(self.run.victims) >= self.name.startswith("oom"):
+            yield Difference("Slurm and the kernel differ", detail=f"{self.run.kills} {self.run.victims}")
+
+    def check_identity(self, record):
+        alias = "{ArrayJobId}_{ArrayTaskId}".format(**self.account) if "ArrayJobId" in self.account else None
+        for key, truth in (("uid", self.uid), ("name", self.name), ("aliases", [alias] if alias else []),
+                           ("restart_count", self.run.restart_count), ("partition", "normal"),
+                           ("requested_bytes", self.request_bytes), ("limit_bytes", self.request_bytes)):
+            if record[key] not in (truth, None, []):
+                yield Difference(f"{key} is wrong", detail=f"{record[key]}, not {truth}")
+            elif record[key] != truth:
+                yield Difference(f"{key} is unknown", self.excuse_identity(key, record))
+
+    def excuse_identity(self, key, record):
+        if not record["sample_count"]:
+            return "the daemon was away, and the record has no samples" if self.met(AWAY) else None
+        away = AWAY if key in ("uid", "limit_bytes", "requested_bytes") else AWAY + READER_AWAY
+        if self.seconds_outside(away) >= LATE_S:
+            return None
+        if self.met(away):
+            return "its script ran while the daemon or the reader was away"
+        return "it was over before the reader saw it" if key in ("name", "aliases", "restart_count") else None
+
+    def check_times(self, record):
+        start, end = record["start_ms"] / 1000, record["end_ms"] / 1000
+        gaps = [(gap["start_ms"] / 1000, gap["end_ms"] / 1000) for gap in record["gaps"]]
+
+        def excuse(what, time):
+            if any(since - LATE_S <= time <= until + LATE_S for since, until in gaps):
+                return "it lies in a gap of the record"
+            if not record["sample_count"] and start == end and self.met(AWAY):
+                return "the daemon was away, and the record has only the time that it heard of the job"
+            if what == "the start is late" and not record["seen_from_start"] and self.met(DOWN, time, time):
+                return "a new daemon found it running, and the record says so"
+            return None
+
+        for name, time, earliest, latest in (("start", start, self.run.launched, self.run.began),
+                                             ("end", end, self.alive, self.run.done)):
+            if time < earliest - 0.1:
+                what = f"the {name} is early"
+                yield Difference(what, name == "start" and excuse(what, earliest) or None, f"{earliest - time:.1f} s")
+            elif time > latest + LATE_S:
+                what = f"the {name} is late"
+                yield Difference(what, excuse(what, time), f"{time - latest:.1f} s")
+        for since, until in gaps:
+            if not self.met(AWAY, since, until):
+                yield Difference("a gap has no cause", detail=f"{until - since:.1f} s from {since}")
+        for each in self.met(AWAY, max(self.run.began, start + LATE_S * 2), self.alive):
+            hidden = min(each.ended - LATE_S, self.alive) - max(each.began + LATE_S, self.run.began)
+            if (each.action in ("stall", "stop") and hidden > 2 * LATE_S and record["sample_count"]
+                    and not any(since < each.ended and each.began < until for since, until in gaps)):
+                yield Difference("an outage left no gap", detail=f"{each}")
+
+    def check_ending(self, record):
+        outcome, exit_code = record["outcome"], record["exit_code"]
+        if outcome == "unknown":
+            yield Difference("outcome is unknown", self.excuse_ending(), self.outcome)
+        elif (outcome, self.outcome, record["planned_end_ms"]) == ("interrupted", "timeout", None):
+            yield Difference("a timeout reads interrupted", "Slurm before 23.02 tells no planned end")
+        elif outcome != self.outcome:
+            yield Difference("outcome is wrong", detail=f"{outcome}, not {self.outcome}")
+        if exit_code is None:
+            yield Difference("exit_code is unknown", self.excuse_ending(), self.outcome)
+        elif (exit_code, outcome, self.account["ExitCode"]) == (0, "unknown", "0:0") and self.exit_code():
+            yield Difference("a job that Slurm stopped has exit_code 0", "so has Slurm, and the outcome is unknown")
+        elif exit_code != self.exit_code():
+            yield Difference("exit_code is wrong", detail=f"{exit_code}, not {self.exit_code()}; {outcome}")
+        if record["died_command"] and self.outcome == "completed" and not self.kill_count:
+            yield Difference("a program is said to have died", detail=record["died_command"])
+
+    def excuse_ending(self):
+        if self.ended_within(AWAY):
+            return "it ended while the daemon was away"
+        if self.outcome == "completed" and self.met((*DOWN, "reader-start")):
+            return "a restart lost some of its exit records"
+        return None
+
+    def check_kills(self, record):
+        verdict = "oom_limit" if self.kill_count else "no_oom"
+        if record["verdict"] == "unknown" and self.kill_count:
+            yield Difference("a kill is unknown", self.excuse_kill())
+        elif record["verdict"] == "unknown":
+            yield Difference("verdict is unknown", "it ended while the daemon was away" if self.ended_within(AWAY) else None)
+        elif (record["verdict"], record["oom_kill_count"]) != (verdict, self.kill_count):
+            yield Difference("kills are wrong",
+                             detail=f"{record['verdict']} {record['oom_kill_count']}, not {self.kill_count}")
+
+    def excuse_kill(self):
+        if any(self.met(DOWN, each.ended, each.ended + LATE_S)[1:] for each in self.met(DOWN)):
+            return "the daemon was stopped again before it had read the kernel log"
+        return None
+
+    def check_sizes(self, record):
+        suggestion = record["suggested_request_bytes"] or self.request_bytes
+        if suggestion < self.request_bytes and (record["outcome"] != "completed" or self.kill_count):
+            yield Difference("the request is lowered without proof", detail=f"{suggestion}")
+        if not self.kind.holds:
+            return
+        need = self.run.number * MIB
+        if not (record["peak_needed_min_bytes"] or 0) - 8 * MIB <= need <= (record["peak_needed_max_bytes"] or need):
+            yield Difference("the need is outside the peak's range",
+                             detail=f"{record['peak_needed_min_bytes']} {record['peak_needed_max_bytes']} {need}")
+        if (record["peak_needed_bytes"] or 0) < 0.9 * need:
+            honest = record["gaps"] or not record["sample_count"]
+            yield Difference("the peak is low or unknown",
+                             "the daemon was away, and the record says so" if honest and self.met(AWAY) else None,
+                             f"{record['peak_needed_bytes']}, not {need}")
+
+    def check_dump(self, record):
+        if len(self.run.dumps) != 1:
+            ownerless = record["uid"] is None and not self.run.dumps
+            yield Difference(f"it has {len(self.run.dumps)} dumps", "its owner is unknown" if ownerless else None)
+            return
+        path, file_uid, dumped = self.run.dumps[0]
+        if (path, file_uid) != (f"{self.uid}/{self.run.job_id}/node1.{dumped['start_ms']}.json", self.uid):
+            yield Difference("the dump is misplaced", detail=f"{path}, of uid {file_uid}")
+        if self.was_dumped_before_the_log(record, dumped):
+            yield Difference("the dump lacks a kill's victim", "it was written before a new daemon had the kernel log")
+            return
+        if keys := [key for key in record if record[key] != dumped[key]]:
+            yield Difference("the dump and the store differ",
+                             detail=", ".join(f"{key} {dumped[key]} and {record[key]}" for key in keys))
+        victims = [(kill["step"], kill["pid"]) for kill in dumped["oom_kills"]]
+        if victims != self.run.victims and dumped["verdict"] != "unknown":
+            yield Difference("the victims are wrong", detail=f"{victims}, not {self.run.victims}")
+
+    def was_dumped_before_the_log(self, record, dumped):
+        conclusions = ("uid", "start_ms", "end_ms", "outcome", "exit_code", "verdict", "oom_kill_count",
+                       "suggested_request_bytes")
+        return (self.kill_count and self.ended_within(["reader-start"])
+                and [(kill["step"], kill["pid"]) for kill in dumped["oom_kills"]]
+                == [(step, None) for step, _ in self.run.victims]
+                and all(record[key] == dumped[key] for key in conclusions))
+
+    def differences(self):
+        yield from self.check_witnesses()
+        records = self.run.records
+        if not records and not self.run.dumps:
+            unseen = self.lay_within(DOWN) and not self.kill_count
+            yield Difference("it has no record", "it began and ended while the daemon was down" if unseen else None)
+        elif len(records) != 1:
+            yield Difference(f"it has {len(records)} records")
+        elif records[0]["state"] != "ended":
+            yield Difference("it is still running")
+        else:
+            for check in (self.check_identity, self.check_times, self.check_ending, self.check_kills,
+                          self.check_sizes, self.check_dump):
+                yield from check(records[0])
