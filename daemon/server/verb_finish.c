@@ -32,7 +32,7 @@ static json_t *finish(struct answer *answer, struct run *run, const struct run_h
     hook_finish_run(answer->parts->places, run, hook);
     struct candidate candidate = {.record = run_record(run), .run = run};
     return reply_ok(json_pack("{so sb}", "job", candidate_to_json(answer, &candidate, FIELDS_LISTS),
-                              "awaits_exit", fate_awaits_exit(run_fate(run))));
+                              "awaits_exit", hook_is_early(answer->parts->runs, run)));
 }
 
 /* An epilog must not wait for a slow disk when the job is still in memory. */

@@ -92,3 +92,9 @@ void hook_finish_run(struct places *places, struct run *run, const struct run_ho
     if (!run_is_sampled(run) || hook->trusted || sampler_work_is_over(run_sampler(run)))
         places_finish(places, run, hook);
 }
+
+/* Hooks that came while the daemon was down are answered before its reader has opened the log. */
+bool hook_is_early(const struct runs *runs, const struct run *run)
+{
+    return fate_awaits_exit(run_fate(run)) || runs_log(runs) == LOG_AWAITED;
+}

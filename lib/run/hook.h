@@ -15,3 +15,6 @@ struct run *hook_recall_run(struct runs *runs, const struct run_hook *hook,
 /* Takes a last look at the run and finishes it, unless only its user says that it is over and it
  * is not. */
 void hook_finish_run(struct places *places, struct run *run, const struct run_hook *hook);
+
+/* Whether the record may soon say more, so that its dump should wait a moment. */
+bool hook_is_early(const struct runs *runs, const struct run *run);

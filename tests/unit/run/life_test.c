@@ -269,6 +269,23 @@ TEST(a_kill_that_was_counted_before_the_log_came_does_not_hide_an_unseen_jobs)
     finish();
 }
 
+TEST(a_hook_is_told_to_wait_until_a_new_daemon_has_the_log)
+{
+    rig_init(&rig, 2);
+    rig.without_log = true;
+    rig_start(&rig, false);
+    struct rig_cgroup *job = watch_job(1, ALICE, 0);
+    end_job(job);
+    rig_hook(&rig, &rig.runs[job->run], false);
+    ck_assert(!hook_is_early(rig.daemon, runs_at(rig.daemon, 0))); /* none will come */
+    runs_set_log(rig.daemon, LOG_AWAITED);
+    ck_assert(hook_is_early(rig.daemon, runs_at(rig.daemon, 0)));
+    rig_open_log(&rig);
+    ck_assert(!hook_is_early(rig.daemon, runs_at(rig.daemon, 0)));
+    stored(1);
+    finish();
+}
+
 TEST(a_late_line_goes_to_the_killed_run_and_not_to_its_requeue)
 {
     boot(2);
