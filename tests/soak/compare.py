@@ -14,6 +14,8 @@ MIB = 1 << 20
 LATE_S = 2
 # Slurm's epilog has reached the daemon this long after the last step.
 HOOK_S = 10
+# The witnesses read the clock at slightly different moments.
+ROUNDING_S = 0.1
 DOWN = ("restart", "kill", "stop")
 AWAY = (*DOWN, "stall")
 READER_AWAY = ("reader-start", "reader-restart", "reader-kill", "reader-stall")
@@ -25,6 +27,10 @@ class Difference(NamedTuple):
     what: str
     excuse: str = None
     detail: str = ""
+
+
+def gaps_of(record):
+    return [(gap["start_ms"] / 1000, gap["end_ms"] / 1000) for gap in record["gaps"]]
 
 
 class Comparison:
@@ -98,34 +104,42 @@ class Comparison:
             return "its script ran while the daemon or the reader was away"
         return "it was over before the reader saw it" if key in ("name", "aliases", "restart_count") else None
 
-    def check_times(self, record):
-        start, end = record["start_ms"] / 1000, record["end_ms"] / 1000
-        gaps = [(gap["start_ms"] / 1000, gap["end_ms"] / 1000) for gap in record["gaps"]]
+    def check_start(self, record):
+        start = record["start_ms"] / 1000
+        if start < self.run.launched - ROUNDING_S:
+            yield Difference("the start is early", self.excuse_time(record, self.run.launched),
+                             f"{self.run.launched - start:.1f} s")
+        elif start > self.run.began + LATE_S:
+            found = record["sample_count"] and not record["seen_from_start"] and self.met(DOWN, start, start)
+            excuse = "a new daemon found it running, and the record says so" if found else None
+            yield Difference("the start is late", excuse or self.excuse_time(record, start),
+                             f"{start - self.run.began:.1f} s")
 
-        def excuse(what, time):
-            if any(since - LATE_S <= time <= until + LATE_S for since, until in gaps):
-                return "it lies in a gap of the record"
-            if not record["sample_count"] and start == end and self.met(AWAY):
-                return "the daemon was away, and the record has only the time that it heard of the job"
-            if what == "the start is late" and not record["seen_from_start"] and self.met(DOWN, time, time):
-                return "a new daemon found it running, and the record says so"
-            return None
+    def check_end(self, record):
+        end = record["end_ms"] / 1000
+        if end < self.alive - ROUNDING_S:
+            brief = self.alive - end < LATE_S and self.met(["stall"], end, self.alive)
+            yield Difference("the end is early", "by under 2 s, in a stall too short to notice" if brief else None,
+                             f"{self.alive - end:.1f} s")
+        elif end > self.run.done + LATE_S:
+            yield Difference("the end is late", self.excuse_time(record, end), f"{end - self.run.done:.1f} s")
 
-        for name, time, earliest, latest in (("start", start, self.run.launched, self.run.began),
-                                             ("end", end, self.alive, self.run.done)):
-            if time < earliest - 0.1:
-                what = f"the {name} is early"
-                yield Difference(what, name == "start" and excuse(what, earliest) or None, f"{earliest - time:.1f} s")
-            elif time > latest + LATE_S:
-                what = f"the {name} is late"
-                yield Difference(what, excuse(what, time), f"{time - latest:.1f} s")
+    def excuse_time(self, record, time):
+        if any(since - LATE_S <= time <= until + LATE_S for since, until in gaps_of(record)):
+            return "it lies in a gap of the record"
+        if not record["sample_count"] and record["start_ms"] == record["end_ms"] and self.met(AWAY):
+            return "the daemon was away, and the record has only the time that it heard of the job"
+        return None
+
+    def check_gaps(self, record):
+        gaps = gaps_of(record)
         for since, until in gaps:
             if not self.met(AWAY, since, until):
                 yield Difference("a gap has no cause", detail=f"{until - since:.1f} s from {since}")
-        for each in self.met(AWAY, max(self.run.began, start + LATE_S * 2), self.alive):
-            hidden = min(each.ended - LATE_S, self.alive) - max(each.began + LATE_S, self.run.began)
-            if (each.action in ("stall", "stop") and hidden > 2 * LATE_S and record["sample_count"]
-                    and not any(since < each.ended and each.began < until for since, until in gaps)):
+        # The other disturbances can be over in less time than makes a gap.
+        for each in self.met(("stall", "stop")):
+            hidden_s = min(each.ended - LATE_S, self.alive) - max(each.began + LATE_S, record["start_ms"] / 1000)
+            if hidden_s > 2 * LATE_S and not any(since < each.ended and each.began < until for since, until in gaps):
                 yield Difference("an outage left no gap", detail=f"{each}")
 
     def check_ending(self, record):
@@ -157,7 +171,8 @@ class Comparison:
         if record["verdict"] == "unknown" and self.kill_count:
             yield Difference("a kill is unknown", self.excuse_kill())
         elif record["verdict"] == "unknown":
-            yield Difference("verdict is unknown", "it ended while the daemon was away" if self.ended_within(AWAY) else None)
+            unseen = self.ended_within(AWAY)
+            yield Difference("verdict is unknown", "it ended while the daemon was away" if unseen else None)
         elif (record["verdict"], record["oom_kill_count"]) != (verdict, self.kill_count):
             yield Difference("kills are wrong",
                              detail=f"{record['verdict']} {record['oom_kill_count']}, not {self.kill_count}")
@@ -192,7 +207,7 @@ class Comparison:
         if (path, file_uid) != (f"{self.uid}/{self.run.job_id}/node1.{dumped['start_ms']}.json", self.uid):
             yield Difference("the dump is misplaced", detail=f"{path}, of uid {file_uid}")
         if self.was_dumped_before_the_log(record, dumped):
-            yield Difference("the dump lacks a kill's victim", "it was written before a new daemon had the kernel log")
+            yield Difference("the dump knows less of a kill", "it was written before a new daemon had the kernel log")
             return
         if keys := [key for key in record if record[key] != dumped[key]]:
             yield Difference("the dump and the store differ",
@@ -202,12 +217,13 @@ class Comparison:
             yield Difference("the victims are wrong", detail=f"{victims}, not {self.run.victims}")
 
     def was_dumped_before_the_log(self, record, dumped):
-        conclusions = ("uid", "start_ms", "end_ms", "outcome", "exit_code", "verdict", "oom_kill_count",
-                       "suggested_request_bytes")
-        return (self.kill_count and self.ended_within(["reader-start"])
-                and [(kill["step"], kill["pid"]) for kill in dumped["oom_kills"]]
-                == [(step, None) for step, _ in self.run.victims]
-                and all(record[key] == dumped[key] for key in conclusions))
+        victims = [(kill["step"], kill["pid"]) for kill in dumped["oom_kills"]]
+        counted = victims == [(step, None) for step, _ in self.run.victims] and dumped["verdict"] == record["verdict"]
+        unknown = not victims and dumped["verdict"] == "unknown"
+        others = ("uid", "start_ms", "end_ms", "outcome", "exit_code")
+        return (record["oom_kill_count"] and (counted or unknown) and self.ended_within(["reader-start"])
+                and all(record[key] == dumped[key] for key in others)
+                and (dumped["suggested_request_bytes"] or self.request_bytes) >= self.request_bytes)
 
     def differences(self):
         yield from self.check_witnesses()
@@ -220,6 +236,6 @@ class Comparison:
         elif records[0]["state"] != "ended":
             yield Difference("it is still running")
         else:
-            for check in (self.check_identity, self.check_times, self.check_ending, self.check_kills,
-                          self.check_sizes, self.check_dump):
+            for check in (self.check_identity, self.check_start, self.check_end, self.check_gaps,
+                          self.check_ending, self.check_kills, self.check_sizes, self.check_dump):
                 yield from check(records[0])

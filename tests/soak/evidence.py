@@ -84,7 +84,9 @@ def read_launches(folder):
 def add_accounts(folder, jobs):
     for line in lines_of(folder / "jobcomp.log"):
         account = dict(word.split("=", 1) for word in line.split())
-        next(run for run in jobs[account["JobId"]] if not run.account).account = account
+        # An array's task can be cancelled before it is launched.
+        if account["JobId"] in jobs:
+            next(run for run in jobs[account["JobId"]] if not run.account).account = account
 
 
 def add_notes(folder, jobs):
@@ -93,6 +95,10 @@ def add_notes(folder, jobs):
             run.alive, run.number = float(time), int(number)
             if word == "begin":
                 run.began = float(time)
+    # Of a task that was cancelled before its script began, only slurmd's times are known.
+    for run in (run for runs in jobs.values() for run in runs):
+        if not run.began and run.account and run.account["JobState"] == "CANCELLED":
+            run.began, run.alive = run.done, run.launched
 
 
 def run_at(runs, time):

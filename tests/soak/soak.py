@@ -15,7 +15,8 @@ from tests.soak import plan
 HERE = Path(__file__).resolve().parent
 COLLECT = """
 set -e; cd /soak
-jobmem jobs --limit 1000000 --all --json >store.jsonl
+# With no dump_dir it cannot answer from the dumps.
+jobmem jobs --config /dev/null --limit 1000000 --all --json >store.jsonl
 sqlite3 -readonly /var/lib/jobmem/jobmem.db '.backup jobmem.db'
 cp /var/log/slurm/{jobcomp,slurmctld,slurmd}.log .
 journalctl -o short-unix -u 'jobmem*' >jobmem.log
