@@ -4,17 +4,9 @@
 AARCH64_ROOT ?= /var/tmp/jobmem-aarch64
 AARCH64_BUILD := $(BUILD)/aarch64
 AARCH64_LIBS := $(AARCH64_ROOT)/usr/lib/aarch64-linux-gnu
-AARCH64_PACKAGES := libc6-dev libuv1-dev libsqlite3-dev libcgroup-dev \
-	libjansson-dev libinih-dev libsmartcols-dev libncurses-dev uthash-dev check
-DEBIAN_MIRROR = $(firstword $(shell apt-get indextargets --format '$$(REPO_URI)' 'Label: Debian'))
 
-# Links that begin with / would lead to the host's libraries.
 $(AARCH64_ROOT):
-	rm -rf $@.new
-	mmdebstrap --quiet --variant=extract --arch=arm64 --include='$(AARCH64_PACKAGES)' \
-		bookworm $@.new 'deb $(DEBIAN_MIRROR) bookworm main'
-	find $@.new -name '*.so*' -lname '/*' -exec sh -c 'ln -sfr "$$0$$(readlink "$$1")" "$$1"' $@.new {} \;
-	mv $@.new $@
+	$(call unpack_libraries,bookworm,arm64)
 
 .PHONY: test-aarch64
 test-aarch64: | $(AARCH64_ROOT)

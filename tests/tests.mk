@@ -77,8 +77,10 @@ lint: check-includes
 	printf '%s\n' $(filter %.c,$(C_FILES)) | \
 		xargs -P $(shell nproc) -I{} clang-tidy --quiet {} -- $(PROJECT_FLAGS) $(ANALYZER_BUDGET)
 
+include tests/sysroot.mk
 include tests/aarch64.mk
 include tests/el8.mk
+include tests/platforms.mk
 include tests/fuzz/fuzz.mk
 include tests/bench/bench.mk
 include tests/soak/soak.mk

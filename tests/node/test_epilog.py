@@ -5,17 +5,20 @@ import json
 import shlex
 import subprocess
 import tempfile
+import unittest
 
 from tests.cli.hooks import CLEANED, HOSTILE
-from tests.node.guest import (NODE, NodeCase, attempt, eventually, only_on, run, run_json, submit,
-                              wait_for_slurm)
+from tests.node.guest import (NODE, SUITE, NodeCase, attempt, eventually, only_on, run, run_json,
+                              submit, wait_for_slurm)
 
-load_tests = only_on("trixie-v2")
+load_tests = only_on("trixie-v2", "bullseye-v1", "forky-v2")
 
 DUMPS = "/srv/shared/dumps"
 # An emulated node that ends ten jobs at once can need more than the default time.
 SETTINGS = f"dump_dir = {DUMPS}\nadmin_group = adm\nepilog_summary = yes\nepilog_timeout = 1min\n"
 JOURNAL = "journalctl -q -o cat -t jobmem-epilog"
+# Slurm tells its epilog the job's output file from 22.05 on.
+HAS_SUMMARY = SUITE != "bullseye"
 
 
 def setUpModule():
@@ -90,9 +93,11 @@ class Delivery(EpilogCase):
         self.assertEqual((shown.returncode, shown.stdout), (3, ""))
         self.assertIn("greedy", run(f"runuser -u user2 -g user2 -G adm -- jobmem show {killed}"))
 
+    @unittest.skipUnless(HAS_SUMMARY, "Slurm is too old")
     def test_the_summary_ends_the_jobs_output(self):
         self.assertRegex(run(f"cat /tmp/slurm-{self.ids['killed']}.out"), r"(?s)Killed.*greedy.*--mem=")
 
+    @unittest.skipUnless(HAS_SUMMARY, "Slurm is too old")
     def test_the_summary_goes_to_an_error_file_and_leaves_the_data_alone(self):
         self.assertEqual(run(f"cat /tmp/slurm-{self.split}.out"), "data\n")
         self.assertIn(f"Job {self.split} ", run(f"cat /tmp/{self.split}.err"))
@@ -112,7 +117,7 @@ class Delivery(EpilogCase):
         outputs = dict(zip(commands, run(script).split("@@@\n")))
         for kind, text in outputs.items():
             self.assertNotRegex(text, "[\0-\t\v\f\x0e-\x1f\x7f-\x9f\udc80-\udcff]", kind)
-        for kind in "text", "from", "table", "summary":
+        for kind in "text", "from", "table", *(["summary"] if HAS_SUMMARY else []):
             self.assertIn(CLEANED, outputs[kind], kind)
         self.assertEqual(json.loads(outputs["json"])["name"], CLEANED)
         self.assertEqual(outputs["parsable"], f"'{CLEANED}\n")

@@ -1,9 +1,18 @@
 """Real OOM kills of each kind, and the things that look like one and are not."""
 
-from tests.node.guest import (CGROUP, MIB, NodeCase, attempt, eventually, record, run, submit,
+import unittest
+
+from tests.node.guest import (CGROUP, MIB, SUITE, NodeCase, attempt, eventually, record, run, submit,
                               wait_for_slurm)
 
 READER = "jobmem-reader.socket jobmem-reader.service"
+HOOK = "/etc/slurm/epilog.d/kills"
+# From 26.05 Slurm names a job's cgroup by its SLUID, and only the reader can find the number.
+SAY_CGROUP_ID = "echo ${SLURM_JOB_SLUID:-$SLURM_JOB_ID}"
+
+
+def cgroup_id(job_id):
+    return run(f"head -1 /tmp/slurm-{job_id}.out").strip()
 
 
 def holds(mib):
@@ -61,16 +70,34 @@ class Kills(NodeCase):
         self.assertEqual([kill["command"] for kill in job["oom_kills"]],
                          ["glutton1", "glutton2", "glutton3"])
 
-    def test_without_the_reader_jobs_and_kills_are_still_recorded(self):
+    def mask_reader(self):
         self.addCleanup(run, f"systemctl unmask {READER}; systemctl restart jobmemd")
         run(f"systemctl mask --now {READER}; systemctl restart jobmemd")
-        steady = submit("memload anon 100 sleep 1500")
-        killed = submit("memload leak 20 30 100; memload sleep 500", "--mem=200")
 
-        job = record(steady, state="ended", uid=1001, name=None, limit_bytes=300 * MIB,
+    def test_without_the_reader_jobs_and_kills_are_still_recorded(self):
+        self.mask_reader()
+        steady = submit(f"{SAY_CGROUP_ID}; memload anon 100 sleep 1500")
+        killed = submit(f"{SAY_CGROUP_ID}; memload leak 20 30 100; memload sleep 500", "--mem=200")
+        wait_for_slurm()
+
+        job = record(cgroup_id(steady), state="ended", uid=1001, name=None, limit_bytes=300 * MIB,
                      cgroup_version=int(CGROUP[1]), verdict="no_oom")
         self.assert_near(job["peak_needed_bytes"], 100)
-        job = record(killed, state="ended", verdict="oom_limit", oom_kill_count=1)
+        job = record(cgroup_id(killed), state="ended", verdict="oom_limit", oom_kill_count=1)
         kill, = job["oom_kills"]
         self.assertEqual((kill["source"], kill["scope"], kill["step"], kill["pid"]),
                          ("counters", "job", "batch", None))
+
+    @unittest.skipUnless(SUITE == "forky", "only Slurm 26.05 leaves the number out of the cgroup")
+    def test_without_the_reader_the_epilog_gives_a_job_its_number(self):
+        self.mask_reader()
+        self.addCleanup(run, f"rm {HOOK}")
+        run(f"install -m 755 /dev/stdin {HOOK}",
+            input="#!/bin/sh\nexec /usr/bin/jobmem epilog --scheduler slurm --timeout 1min\n")
+        killed = submit(f"{SAY_CGROUP_ID}; memload leak 20 30 100; memload sleep 500", "--mem=200")
+        wait_for_slurm()
+        sluid = cgroup_id(killed)
+        self.assertNotEqual(sluid, killed)
+        job = record(killed, aliases=[sluid], uid=1001, oom_kill_count=1)
+        self.assertEqual(job["job_id"], killed)
+        self.assertEqual(record(sluid)["run_id"], job["run_id"])

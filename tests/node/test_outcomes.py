@@ -2,14 +2,14 @@
 
 from tests.node.guest import MIB, SUITE, NodeCase, only_on, record, run, run_json, submit, wait_for_slurm
 
-load_tests = only_on("trixie-v2")
+load_tests = only_on("trixie-v2", "bullseye-v1", "forky-v2")
 
 DUMPS = "/srv/outcome-dumps"
 HOOK = "/etc/slurm/epilog.d/outcomes"
 REQUEST = 400 * MIB
 WORK, ENDLESS = "memload anon 40 sleep 4000", "memload anon 40 sleep 600000"
 # Slurm tells a job its planned end from 23.02 on.
-TELLS_PLANNED_END = SUITE != "bookworm"
+TELLS_PLANNED_END = SUITE not in ("bullseye", "bookworm")
 
 LIMITED = {
     "timeout": ENDLESS,

@@ -4,7 +4,7 @@ import re
 
 from tests.node.guest import CGROUP, MIB, NodeCase, only_on, record, run, run_json, submit, wait_for_slurm
 
-load_tests = only_on("bookworm-v1", "trixie-v2")
+load_tests = only_on("bookworm-v1", "trixie-v2", "bullseye-v1", "forky-v2")
 
 
 def runs_of(job_id):
