@@ -188,6 +188,9 @@ void job_output_append(const struct hook_input *input, const struct hook_facts *
                          record->job_id, path);
         /* A job started by srun or salloc has no output file, and its hook cannot tell. */
         problem = append(path, text, !ran_batch_step(record));
+    } else if (ran_batch_step(record)) {
+        complain("no summary of job %s: its output file is not known, as before Slurm 22.05",
+                 record->job_id);
     }
     identity_restore();
     if (problem)

@@ -174,6 +174,11 @@ class Summary(HookCase):
                                          SLURM_JOB_WORK_DIR=str(self.dir)), "")
             self.assertRegex(path.read_text(), r"(?s)^the job's own words\n\n.*Job 7 .*--mem=")
 
+    def test_a_slurm_that_names_no_file_is_complained_of(self):
+        self.start("epilog_summary = yes\n")
+        self.ended_job(7)
+        self.assertIn("no summary of job 7: its output file is not known", self.epilog(7))
+
     def test_output_is_left_alone_where_errors_go_elsewhere(self):
         self.start("epilog_summary = yes\n")
         self.ended_job(7)
