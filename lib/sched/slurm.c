@@ -134,6 +134,19 @@ static int64_t planned_end_ms(const json_t *fields)
     return end_s <= 0 || end_s > NUMBER_MAX / SECOND_MS || unlimited ? UNKNOWN : end_s * SECOND_MS;
 }
 
+/* Where one alias is shown it is the first, and a task's name says more than its SLUID. */
+static void add_first_alias(struct record *record, const char *text)
+{
+    record_add_alias(record, text);
+    LIST_EACH (alias, &record->aliases)
+        if (text_equal(alias->text, text)) {
+            struct alias first = *record->aliases.items;
+            *record->aliases.items = *alias;
+            *alias = first;
+            return;
+        }
+}
+
 static bool slurm_describe(const json_t *fields, struct record *record)
 {
     const char *name = field_text(fields, "SLURM_JOB_NAME");
@@ -155,7 +168,7 @@ static bool slurm_describe(const json_t *fields, struct record *record)
     if (known(array) && known(task)) {
         char alias[ID_SIZE];
         snprintf(alias, sizeof alias, "%" PRId64 "_%" PRId64, array, task);
-        record_add_alias(record, alias);
+        add_first_alias(record, alias);
         snprintf(record->array_job_id, sizeof record->array_job_id, "%" PRId64, array);
         record->array_size = field_number(fields, "SLURM_ARRAY_TASK_COUNT");
     }

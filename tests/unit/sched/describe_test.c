@@ -239,6 +239,18 @@ TEST(grid_engine_tells_a_plain_job_from_a_first_task)
     assert_advice(12 * GIB, "-l h_vmem=12G");
 }
 
+TEST(a_tasks_name_comes_before_its_sluid)
+{
+    describe(SLURM, UNKNOWN, "SLURM_JOB_NAME=fit");
+    record_add_alias(&record, "s53SMBB27C2T00");
+    AUTO_JSON json_t *fields = json_pack("{ss ss ss}", "SLURM_JOB_NAME", "fit",
+                                         "SLURM_ARRAY_JOB_ID", "812", "SLURM_ARRAY_TASK_ID", "3");
+    scheduler_find("slurm")->describe(fields, &record);
+    ck_assert_uint_eq(record.aliases.count, 2);
+    ck_assert_str_eq(record.aliases.items[0].text, "812_3");
+    ck_assert_str_eq(record.aliases.items[1].text, "s53SMBB27C2T00");
+}
+
 TEST(flux_and_oar_have_ids_and_no_request)
 {
     describe("u/user@499.service/shell-0-fuZZybuNNy.service", UNKNOWN,
