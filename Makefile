@@ -13,6 +13,7 @@ UNITDIR ?= $(PREFIX)/lib/systemd/system
 SYSUSERSDIR ?= $(PREFIX)/lib/sysusers.d
 BUILD ?= build
 WITH_LIBCGROUP ?= 1
+PKG_CONFIG ?= pkg-config
 
 CFLAGS ?= -O2 -g -D_FORTIFY_SOURCE=2 -fstack-protector-strong
 LDFLAGS ?= -Wl,-z,relro,-z,now
@@ -27,7 +28,7 @@ PROJECT_FLAGS := -std=gnu11 -I. -D_GNU_SOURCE $(SYSCALLS) -DJOBMEM_VERSION='"$(V
 
 LIB_LIBS := -ljansson -linih -lm -ldl
 DAEMON_LIBS := -luv -lsqlite3 -pthread $(if $(filter 1,$(WITH_LIBCGROUP)),-lcgroup)
-CLI_LIBS = -lsmartcols -pthread $(shell pkg-config --libs ncursesw)
+CLI_LIBS = -lsmartcols -pthread $(shell $(PKG_CONFIG) --libs ncursesw)
 
 sources = $(sort $(wildcard $(1)/*.c $(1)/*/*.c))
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(filter-out %/main.c,$(call sources,$(1))))

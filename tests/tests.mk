@@ -11,7 +11,7 @@ PYTHON_TESTS = python3 -B -m unittest
 export JOBMEM_BUILD := $(abspath $(BUILD))
 
 $(BUILD)/unit-tests: $(UNIT_OBJECTS) $(BUILD)/daemon.a $(BUILD)/cli.a $(BUILD)/lib.a
-	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(shell pkg-config --libs check) \
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(shell $(PKG_CONFIG) --libs check) \
 		$(DAEMON_LIBS) $(CLI_LIBS) $(LIB_LIBS)
 
 $(BUILD)/memload: tests/node/lab/memload.c $(BUILD)/flags

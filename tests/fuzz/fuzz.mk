@@ -9,7 +9,7 @@ FUZZ_CFLAGS := -g -O1 -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-
 # Each target is linked with the archives that it names here, and with the library.
 $(BUILD)/%-fuzzer: $(BUILD)/obj/tests/fuzz/%.o $(BUILD)/lib.a
 	$(CC) $(CFLAGS) -fsanitize=fuzzer -o $@ $(filter-out %/lib.a,$^) $(BUILD)/lib.a \
-		-Wl,--as-needed $(DAEMON_LIBS) $(CLI_LIBS) $(LIB_LIBS) $(shell pkg-config --libs check)
+		-Wl,--as-needed $(DAEMON_LIBS) $(CLI_LIBS) $(LIB_LIBS) $(shell $(PKG_CONFIG) --libs check)
 $(BUILD)/arguments-fuzzer $(BUILD)/dump-fuzzer $(BUILD)/dump_dir-fuzzer: $(BUILD)/cli.a
 $(BUILD)/message-fuzzer: $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard tests/unit/run/rig*.c)) \
 	$(BUILD)/daemon.a
