@@ -300,12 +300,6 @@ static void tell_basis(struct phrase *line, const struct advice *advice)
 {
     switch (advice->basis) {
     case BASIS_NOTHING:
-        if (advice->verdict == VERDICT_OOM_LIMIT) {
-            phrase_add(line,
-                       "Ask for more than it had. Its limit was not seen, so no figure can be "
-                       "suggested.");
-            break;
-        }
         phrase_add(line, "No request can be suggested.");
         tell_hold(line, advice);
         break;
@@ -329,6 +323,10 @@ static void tell_basis(struct phrase *line, const struct advice *advice)
         break;
     case BASIS_LIMIT_KILL:
         tell_limit_kill(line, advice);
+        break;
+    case BASIS_UNREAD_LIMIT:
+        phrase_add(line, "Ask for more than it had. Its limit was not seen, so no figure can be "
+                         "suggested.");
         break;
     case BASIS_PART_KILL:
         tell_part(line, advice);

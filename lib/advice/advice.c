@@ -208,8 +208,15 @@ static void size_after_shortage(struct advice *advice)
         int64_t had_bytes = known(allowance_bytes) ? allowance_bytes : record->peak_total_bytes;
         raise_to(advice, percent_of(or_zero(had_bytes), AFTER_STARVING_PERCENT), BASIS_STARVED);
     }
+    if (advice->verdict == VERDICT_OOM_LIMIT && hit_an_unread_limit(record)) {
+        if (advice->basis != BASIS_GROWING && advice->basis != BASIS_STARVED) {
+            advice->basis = BASIS_UNREAD_LIMIT;
+            advice->request_bytes = advice->fitting_bytes = UNKNOWN;
+        }
+        return;
+    }
     /* A kill of unknown cause right at the limit is best treated as the limit's. */
-    if ((advice->verdict == VERDICT_OOM_LIMIT && !hit_an_unread_limit(record)) ||
+    if (advice->verdict == VERDICT_OOM_LIMIT ||
         (advice->verdict == VERDICT_OOM_UNKNOWN && record_is_tight(record)))
         size_after_limit_kill(advice);
 }
@@ -224,7 +231,7 @@ static const struct {
     [BASIS_NEWER] = {3, false},          [BASIS_PART_KILL] = {4, false},
     [BASIS_GROWING] = {5, true},         [BASIS_STARVED] = {6, true},
     [BASIS_LIMIT_KILL] = {7, true},      [BASIS_EARLIER] = {7, false},
-    [BASIS_NODE_TOO_SMALL] = {8, false},
+    [BASIS_NODE_TOO_SMALL] = {8, false}, [BASIS_UNREAD_LIMIT] = {7, true},
 };
 
 static void cap_at_node(struct advice *advice)
@@ -330,6 +337,16 @@ bool advice_outweighs(const struct advice *a, const struct advice *b)
     return outweighs(a, a->request_bytes, b, b->request_bytes);
 }
 
+/* The node whose limit was never read had the same request as the one that decides. */
+static void size_after_unread_node(struct advice *whole)
+{
+    int64_t allowance_bytes = record_allowance_bytes(whole->record);
+    if (!known(allowance_bytes) || !known(whole->request_bytes))
+        return;
+    raise_to(whole, after_kill(allowance_bytes), BASIS_LIMIT_KILL);
+    cap_at_node(whole);
+}
+
 void advice_add_node(struct advice *whole, const struct advice *node)
 {
     const struct advice before = *whole;
@@ -348,6 +365,8 @@ void advice_add_node(struct advice *whole, const struct advice *node)
         whole->holds |= HOLD_BIT(HOLD_OTHER_NODES);
     if (whole->basis == BASIS_PEAK || whole->basis == BASIS_ROOM)
         apply_holds(whole);
+    if (before.basis == BASIS_UNREAD_LIMIT || node->basis == BASIS_UNREAD_LIMIT)
+        size_after_unread_node(whole);
     if (whole->sizing == SIZING_OVERSIZED &&
         (before.sizing == SIZING_UNKNOWN || node->sizing == SIZING_UNKNOWN))
         whole->sizing = SIZING_UNKNOWN;

@@ -16,6 +16,7 @@ enum advice_basis {
     BASIS_GROWING,        /* more than the limit that it is heading for */
     BASIS_STARVED,        /* twice what held it up */
     BASIS_LIMIT_KILL,     /* half as much again as the limit that was hit */
+    BASIS_UNREAD_LIMIT,   /* no answer, but more than a limit that was hit and never read */
     BASIS_PART_KILL,      /* the same for a part of the job that had a smaller limit */
     BASIS_EARLIER,        /* after a kill, what a run that finished had asked for */
     BASIS_NEWER,          /* what a later release suggested */

@@ -137,7 +137,7 @@ struct advice advice_for_runs(struct advice *runs, size_t count)
         larger_count += may_be_larger(&proof, &runs[i]);
     }
 
-    const struct advice *deciding = runs, *unanswered = NULL;
+    const struct advice *deciding = runs, *unanswered = NULL, *unread = NULL;
     enum verdict verdict = VERDICT_NO_OOM;
     enum sizing sizing = SIZING_UNKNOWN;
     int64_t fitting_bytes = UNKNOWN, earlier_bytes = UNKNOWN;
@@ -149,6 +149,8 @@ struct advice advice_for_runs(struct advice *runs, size_t count)
         advice_size(run, margin_percent);
         if (run->basis == BASIS_NOTHING && known(run->need.peak_bytes) && !unanswered)
             unanswered = run;
+        if (run->basis == BASIS_UNREAD_LIMIT)
+            unread = run;
         if (advice_outweighs(run, deciding))
             deciding = run;
         verdict = verdict_worse(verdict, run->verdict);
@@ -158,9 +160,13 @@ struct advice advice_for_runs(struct advice *runs, size_t count)
     }
 
     /* A run with a hold and no request to keep leaves no figure that is known to fit it. */
-    bool outdone = unanswered && unanswered->need.room_bytes > deciding->need.room_bytes &&
-                   (deciding->basis == BASIS_PEAK || deciding->basis == BASIS_ROOM);
-    struct advice whole = outdone ? *unanswered : *deciding;
+    bool from_need = deciding->basis == BASIS_PEAK || deciding->basis == BASIS_ROOM;
+    if (from_need && unanswered && unanswered->need.room_bytes > deciding->need.room_bytes)
+        deciding = unanswered;
+    /* Nor does a kill at a limit that was never read, unless another run's shortage gives one. */
+    if (unread && (from_need || deciding->basis == BASIS_HELD))
+        deciding = unread;
+    struct advice whole = *deciding;
     go_back_after_kill(&whole, &proof);
     whole.verdict = verdict;
     whole.sizing =

@@ -55,6 +55,9 @@ class Unobserved(FaultCase):
         self.start()
         self.record(1, verdict="oom_limit", sample_count=0, suggested_request_bytes=None)
         self.assertIn("Ask for more than it had.", self.jobmem("show", 1).stdout)
+        self.tree.slurm_job(2, limit=4 * GIB)
+        self.record(2, name="solver")
+        self.assertIn("Job 1 sets the size. Ask for more than it had.", self.jobmem("advise", 1, 2).stdout)
 
     def test_a_job_that_begins_while_an_idle_daemon_is_stalled_begins_with_a_gap(self):
         self.tree.slurm_job(9).remove()  # The daemon watches the directory that holds jobs.

@@ -164,6 +164,9 @@ TEST(a_kill_at_a_limit_that_was_never_read_suggests_nothing)
     ASSERT_JUDGED(record, "oom_limit", "too_small", UNKNOWN);
     kill->scope = SCOPE_STEP;
     ASSERT_JUDGED(record, "oom_limit", "too_small", UNKNOWN);
+    struct record starved = record;
+    starved.starvation = STARVED_THRASHING;
+    ck_assert_int_eq(advice_for(&starved).basis, BASIS_STARVED);
     record.requested_bytes = 100 * GIB;
     ASSERT_JUDGED(record, "oom_limit", "too_small", 150 * GIB);
 }
@@ -366,6 +369,21 @@ TEST(a_node_that_does_not_decide_still_gives_its_holds)
     struct advice node = advice_for_node(&low, &high, ALL_NODES);
     advice_add_node(&whole, &node);
     ck_assert_int_eq(whole.request_bytes, 200 * GIB);
+}
+
+TEST(a_node_that_was_killed_unseen_had_the_request_of_the_others)
+{
+    AUTO_RECORD struct record unseen = sample_record(GIB, 100 * GIB);
+    struct record seen = sample_record(10 * GIB, 100 * GIB);
+    unseen.requested_bytes = unseen.limit_bytes = unseen.peak_needed_bytes = UNKNOWN;
+    sample_kill(&unseen, SCOPE_JOB, UNKNOWN);
+    const struct advice nodes[] = {advice_for_node(&unseen, &seen, ALL_NODES),
+                                   advice_for_node(&seen, &seen, ALL_NODES)};
+    for (size_t first = 0; first < COUNT_OF(nodes); first++) {
+        struct advice whole = nodes[first];
+        advice_add_node(&whole, &nodes[1 - first]);
+        ck_assert_int_eq(whole.request_bytes, 150 * GIB);
+    }
 }
 
 TEST(any_request_covers_the_peak_and_fits_the_node)

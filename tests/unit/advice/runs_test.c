@@ -211,6 +211,21 @@ TEST(a_larger_run_with_no_request_to_keep_leaves_no_figure)
     ck_assert_int_eq(advise().request_bytes, UNKNOWN);
 }
 
+TEST(no_run_speaks_for_one_that_was_killed_at_a_limit_that_was_never_read)
+{
+    struct record *unseen = add_runs(1, 1, OUTCOME_UNKNOWN);
+    unseen->requested_bytes = unseen->limit_bytes = unseen->peak_needed_bytes = UNKNOWN;
+    sample_kill(unseen, SCOPE_JOB, UNKNOWN);
+    add_runs(1, 100, OUTCOME_FAILED);
+    ck_assert_int_eq(advise().request_bytes, UNKNOWN);
+    add_runs(10, 100, OUTCOME_COMPLETED);
+    ck_assert_int_eq(advise().request_bytes, UNKNOWN);
+    unseen->peak_needed_bytes = GIB;
+    ck_assert_int_eq(advise().request_bytes, UNKNOWN);
+    sample_kill(add_runs(1, 1000, OUTCOME_FAILED), SCOPE_JOB, 1000 * GIB);
+    ASSERT_ADVISED(1500);
+}
+
 TEST(the_request_fits_every_run_in_any_order_and_falls_only_with_proof)
 {
     uint64_t seed = 5;
