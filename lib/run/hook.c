@@ -16,8 +16,11 @@ static bool hook_names(const struct run_hook *hook, const struct record *record)
     bool same_owner = !known(hook->uid) || !known(record->uid) || record->uid == hook->uid;
     bool by_path = !record->id_from_job && (text_equal(record->job_id, hook->job_id) ||
                                             text_equal(record->job_id, hook->alias));
-    /* A job is taken for root's if only the scheduler's processes were seen in it. */
-    bool owner_guessed = record->uid == 0 && !*record->name && !known(record->exit_code);
+    /* A job is taken for root's if only the scheduler's processes were seen in it, and for its
+     * victim's if nothing else was. In a container a victim can have another uid than the job. */
+    bool only_victims = !record->sample_count && record->oom_kill_count > 0;
+    bool owner_guessed =
+        (record->uid == 0 || only_victims) && !*record->name && !known(record->exit_code);
     return by_path ? same_owner || owner_guessed : by_name && same_owner;
 }
 

@@ -203,6 +203,26 @@ TEST(a_job_that_only_the_log_tells_of_belongs_to_its_victims_user)
     finish();
 }
 
+TEST(the_hook_knows_the_owner_better_than_a_victim_in_a_container)
+{
+    enum { SUBORDINATE_UID = 165536 };
+    boot(2);
+    rig_stop(&rig, true);
+    rig_wait(&rig, MINUTE_MS);
+    struct rig_cgroup *job = start_job(1, SUBORDINATE_UID, 0);
+    rig_kill(&rig, job, true);
+    end_job(job);
+    rig_wait(&rig, MINUTE_MS);
+    rig_start(&rig, false);
+    rig_settle(&rig);
+    rig.runs[job->run].uid = BOB;
+    rig_hook(&rig, &rig.runs[job->run], false);
+    const struct record *record = stored(1);
+    ck_assert_int_eq(record->oom_kill_count, 1);
+    ck_assert_int_eq(record->uid, BOB);
+    finish();
+}
+
 TEST(a_kill_from_before_the_first_start_needs_the_counters_word)
 {
     rig_init(&rig, 2);
