@@ -176,7 +176,7 @@ void job_output_append(const struct hook_input *input, const struct hook_facts *
     fclose(out);
 
     struct error error;
-    char path[PATH_MAX];
+    char path[PATH_MAX] = "";
     const char *problem = NULL;
     if (identity_assume(record->uid, facts->gid, &error) < 0) {
         complain("no summary of job %s: %s", record->job_id, error.text);
@@ -189,8 +189,9 @@ void job_output_append(const struct hook_input *input, const struct hook_facts *
         /* A job started by srun or salloc has no output file, and its hook cannot tell. */
         problem = append(path, text, !ran_batch_step(record));
     } else if (ran_batch_step(record)) {
-        complain("no summary of job %s: its output file is not known, as before Slurm 22.05",
-                 record->job_id);
+        complain("no summary of job %s: %s", record->job_id,
+                 *path ? "the name of its output file is too long"
+                       : "its output file is not known, as before Slurm 22.05");
     }
     identity_restore();
     if (problem)

@@ -179,6 +179,12 @@ class Summary(HookCase):
         self.ended_job(7)
         self.assertIn("no summary of job 7: its output file is not known", self.epilog(7))
 
+    def test_a_name_that_is_too_long_is_not_blamed_on_slurm(self):
+        self.start("epilog_summary = yes\n")
+        self.ended_job(7)
+        told = self.epilog(7, SLURM_JOB_STDOUT="%10j" * 500, SLURM_JOB_WORK_DIR=str(self.dir))
+        self.assertIn("no summary of job 7: the name of its output file is too long", told)
+
     def test_output_is_left_alone_where_errors_go_elsewhere(self):
         self.start("epilog_summary = yes\n")
         self.ended_job(7)
