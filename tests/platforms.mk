@@ -25,4 +25,4 @@ test-forky:
 	$(MAKE) --no-print-directory test-node GUESTS=forky-v2
 
 test-oar: all
-	JOBMEM_BUILD=$(abspath $(BUILD)) LAB_OAR=1 LAB_MB=1280 TESTS=oar tests/node/run trixie-v2
+	LAB_OAR=1 LAB_MB=1280 TESTS=oar tests/node/run trixie-v2
