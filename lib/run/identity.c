@@ -216,7 +216,7 @@ bool identity_take_reply(struct identity *identity, struct record *record, const
     const char *job_id = json_string_value(json_object_get(reply, "job_id"));
     const char *command_line = json_string_value(json_object_get(reply, "command_line"));
     identity_give_up(identity);
-    if (job_id) {
+    if (job_id && *job_id) {
         struct alias former;
         TEXT_SET(former.text, record->job_id);
         TEXT_SET(record->job_id, job_id);
