@@ -5,8 +5,7 @@ from statistics import median
 from tests.soak.compare import Difference
 
 UNITS = ("jobmemd", "jobmem-reader")
-# The heap moves by this much with the number of jobs. It is about 250 bytes for each job between
-# the two parts of an hour's soak that are compared.
+# The heap moves with the number of jobs that run at once.
 SLACK_KIB = 128
 
 

@@ -10,6 +10,7 @@ from tests.soak.compare import Comparison, Difference
 from tests.soak.evidence import Evidence
 
 EXAMPLES = 5
+MOST_IDLE_S = 120
 
 
 def differences_of_node(evidence):
@@ -21,9 +22,14 @@ def differences_of_node(evidence):
     for record in evidence.strays:
         yield Difference("a record is of no job", detail=record["job_id"])
     # Only the kills that the soak dealt may have ended a process of jobmem's.
-    deaths = sum(bool(re.search(r"jobmem\S*: Main process exited", line)) for line in evidence.log)
+    deaths = sum(bool(re.search(r"jobmem(d|-reader)\.service: Main process exited", line)) for line in evidence.log)
     if deaths > sum(each.action in ("kill", "reader-kill") for each in evidence.dealt):
         yield Difference("a process of jobmem's died by itself", detail="see jobmem.log")
+    # Memory that is flat on an idle node shows nothing.
+    during = [each.time for each in evidence.usage if each.stage == "during"]
+    moments = sorted([during[-1], *(run.launched for run in evidence.runs if during[0] < run.launched < during[-1])])
+    if (idle_s := max(later - earlier for earlier, later in zip(moments, moments[1:]))) > MOST_IDLE_S:
+        yield Difference("the jobs ran dry", detail=f"none began for {idle_s:.0f} s")
     yield from flatness.differences(evidence.usage)
 
 

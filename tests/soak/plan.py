@@ -51,9 +51,8 @@ DISTURBANCES = {
     "reader-kill": (1, 0, 0),
     "reader-stall": (1, 1, 20),
 }
-# A restart hides a leak, so the last third has only these.
+# A restart hides a leak, so the calm stretch at the end has only these.
 GENTLE = ("stall", "reload", "reader-stall")
-ROUGH_SHARE = 2 / 3
 
 
 def submissions(seed, seconds):
@@ -68,12 +67,12 @@ def submissions(seed, seconds):
         yield f"{dice.choice(UIDS)} {tasks} {name} {dice.choice(kind.numbers)} {kind.options} {array}"
 
 
-def disturbances(seed, seconds):
+def disturbances(seed, seconds, calm_seconds):
     """Lines of SECOND ACTION LENGTH."""
     dice = random.Random(seed)
     at = 20
     while at < seconds - 20:
-        names = list(DISTURBANCES) if at < seconds * ROUGH_SHARE else GENTLE
+        names = list(DISTURBANCES) if at < seconds - calm_seconds else GENTLE
         name, = dice.choices(names, [DISTURBANCES[name][0] for name in names])
         length = dice.randint(*DISTURBANCES[name][1:])
         yield f"{at} {name} {length}"

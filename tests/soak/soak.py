@@ -1,6 +1,7 @@
 """Runs the soak on the node that tests/node/run has booted, fetches the evidence and judges it.
 
-SOAK_SECONDS, SOAK_SEED and SOAK_DIR set its length, its seed and the folder for the evidence."""
+SOAK_SECONDS, SOAK_SEED and SOAK_DIR set its length, its seed and the folder for the evidence.
+SOAK_CALM_SECONDS is the stretch at its end that has no restarts."""
 
 import os
 import shutil
@@ -27,7 +28,7 @@ tar -c --exclude requests --exclude silence --warning=no-file-changed . || [[ ! 
 """
 
 
-def install(seed, seconds):
+def install(seed, seconds, calm_seconds):
     with tempfile.TemporaryDirectory() as stage:
         folder, programs = Path(stage, "soak"), Path(stage, "usr/local/bin")
         for directory in folder, programs:
@@ -35,8 +36,9 @@ def install(seed, seconds):
         shutil.copy(shutil.which("xz"), programs)
         for script in "job", "drive":
             shutil.copy(HERE / script, folder)
-        for lines in plan.submissions, plan.disturbances:
-            (folder / lines.__name__).write_text("".join(f"{line}\n" for line in lines(seed, seconds)))
+        for name, lines in (("submissions", plan.submissions(seed, seconds)),
+                            ("disturbances", plan.disturbances(seed, seconds, calm_seconds))):
+            (folder / name).write_text("".join(f"{line}\n" for line in lines))
         subprocess.run([NODE, "overlay", stage], check=True)
     run("chmod -R a+rX /soak")
 
@@ -52,7 +54,7 @@ def main():
     folder = Path(os.environ["SOAK_DIR"])
     if folder.exists():
         sys.exit(f"soak: {folder} holds an earlier soak's evidence: remove it, or set SOAK_DIR")
-    install(seed, seconds)
+    install(seed, seconds, int(os.environ.get("SOAK_CALM_SECONDS", seconds // 3)))
     print(f"soaking for {seconds} s with seed {seed}", flush=True)
     driven = subprocess.run([NODE, "ssh", f"/soak/drive {seconds}"], stdin=subprocess.DEVNULL)
     fetch(folder)
