@@ -33,9 +33,11 @@ class Outcomes(NodeCase):
         cls.addClassCleanup(run, f"scancel -u user1; rm -rf {DUMPS} {HOOK}")
         run(f"install -d {DUMPS} && install -m 755 /dev/stdin {HOOK}",
             input=f"#!/bin/sh\nexec /usr/bin/jobmem epilog --scheduler slurm --timeout 1min --dir {DUMPS}\n")
-        cls.ids = {name: submit(script, "--mem=400 -t 1") for name, script in LIMITED.items()}
+        # This one runs alone, since its hook must follow its task within 10 s on an emulated node.
+        cls.ids = {"srun": run(f"srun --mem=400 sh -c 'echo $SLURM_JOB_ID; exec {WORK}'", "user1").strip()}
+        wait_for_slurm()
+        cls.ids.update((name, submit(script, "--mem=400 -t 1")) for name, script in LIMITED.items())
         cls.ids.update((name, submit(script, "--mem=400")) for name, script in UNLIMITED.items())
-        cls.ids["srun"] = run(f"srun --mem=400 sh -c 'echo $SLURM_JOB_ID; exec {WORK}'", "user1").strip()
         record(cls.ids["cancelled"], lambda job: job["needed_bytes"] > 40 * MIB)
         run(f"scancel {cls.ids['cancelled']}")
         wait_for_slurm()
