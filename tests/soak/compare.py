@@ -14,6 +14,10 @@ MIB = 1 << 20
 LATE_S = 2
 # Slurm's epilog has reached the daemon this long after the last step.
 HOOK_S = 10
+# A daemon that is killed loses what it has not saved, and saves a steady job this seldom.
+UNSAVED_S = 360
+# What a job holds beside its workload: Slurm's processes, a shell and page tables.
+OVERHEAD_BYTES = 8 * MIB
 # The witnesses read the clock at slightly different moments.
 ROUNDING_S = 0.1
 DOWN = ("restart", "kill", "stop")
@@ -96,7 +100,8 @@ class Comparison:
 
     def excuse_identity(self, key, record):
         if not record["sample_count"]:
-            return "the daemon was away, and the record has no samples" if self.met(AWAY) else None
+            unseen = self.met(AWAY) and self.seconds_outside(AWAY) < LATE_S
+            return "the daemon was away, and the record has no samples" if unseen else None
         away = AWAY if key in ("uid", "limit_bytes", "requested_bytes") else AWAY + READER_AWAY
         if self.seconds_outside(away) >= LATE_S:
             return None
@@ -134,8 +139,12 @@ class Comparison:
     def check_gaps(self, record):
         gaps = gaps_of(record)
         for since, until in gaps:
-            if not self.met(AWAY, since, until):
+            causes = self.met(AWAY, since, until)
+            if not causes:
                 yield Difference("a gap has no cause", detail=f"{until - since:.1f} s from {since}")
+            elif until > causes[-1].ended + HOOK_S or since < causes[0].began - UNSAVED_S:
+                yield Difference("a gap outlasts its cause",
+                                 detail=f"{causes[0].began - since:.1f} s before, {until - causes[-1].ended:.1f} after")
         # The other disturbances can be over in less time than makes a gap.
         for each in self.met(("stall", "stop")):
             hidden_s = min(each.ended - LATE_S, self.alive) - max(each.began + LATE_S, record["start_ms"] / 1000)
@@ -162,7 +171,7 @@ class Comparison:
     def excuse_ending(self):
         if self.ended_within(AWAY):
             return "it ended while the daemon was away"
-        if self.outcome == "completed" and self.met((*DOWN, "reader-start")):
+        if self.outcome == "completed" and self.met((*DOWN, "reader-start"), until=self.run.done + LATE_S):
             return "a restart lost some of its exit records"
         return None
 
@@ -186,10 +195,17 @@ class Comparison:
         suggestion = record["suggested_request_bytes"] or self.request_bytes
         if suggestion < self.request_bytes and (record["outcome"] != "completed" or self.kill_count):
             yield Difference("the request is lowered without proof", detail=f"{suggestion}")
+        # A step that hit its own limit is no reason to ask more for the job.
+        if self.name in ("oom-script", "oom-child") and record["limit_bytes"] and suggestion <= self.request_bytes:
+            yield Difference("the request is not raised after a kill", detail=f"{record['verdict']} {suggestion}")
         if not self.kind.holds:
             return
         need = self.run.number * MIB
-        if not (record["peak_needed_min_bytes"] or 0) - 8 * MIB <= need <= (record["peak_needed_max_bytes"] or need):
+        if suggestion < need:
+            yield Difference("the suggestion is below the need", detail=f"{suggestion}, not {need}")
+        if (record["peak_needed_bytes"] or 0) > need + OVERHEAD_BYTES:
+            yield Difference("the peak is high", detail=f"{record['peak_needed_bytes']}, not {need}")
+        if not (record["peak_needed_min_bytes"] or 0) - OVERHEAD_BYTES <= need <= (record["peak_needed_max_bytes"] or need):
             yield Difference("the need is outside the peak's range",
                              detail=f"{record['peak_needed_min_bytes']} {record['peak_needed_max_bytes']} {need}")
         if (record["peak_needed_bytes"] or 0) < 0.9 * need:
@@ -200,7 +216,7 @@ class Comparison:
 
     def check_dump(self, record):
         if len(self.run.dumps) != 1:
-            ownerless = record["uid"] is None and not self.run.dumps
+            ownerless = record["uid"] is None and not self.run.dumps and not self.kill_count
             yield Difference(f"it has {len(self.run.dumps)} dumps", "its owner is unknown" if ownerless else None)
             return
         path, file_uid, dumped = self.run.dumps[0]
@@ -229,7 +245,7 @@ class Comparison:
         yield from self.check_witnesses()
         records = self.run.records
         if not records and not self.run.dumps:
-            unseen = self.lay_within(DOWN) and not self.kill_count
+            unseen = self.lay_within(DOWN) and self.run.hook_failed and not self.kill_count
             yield Difference("it has no record", "it began and ended while the daemon was down" if unseen else None)
         elif len(records) != 1:
             yield Difference(f"it has {len(records)} records")

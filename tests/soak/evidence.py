@@ -22,6 +22,7 @@ class Run:
     began: float = None  # its script ran from here
     alive: float = None  # until here at least
     number: int = None
+    hook_failed: bool = False  # the epilog logged that it got no record
     records: list = field(default_factory=list)
     dumps: list = field(default_factory=list)
 
@@ -111,6 +112,12 @@ def add_victims(folder, jobs):
             run_at(jobs[found[1]], float(line.split()[0])).victims.append((found[2], int(found[3])))
 
 
+def add_failed_hooks(folder, jobs):
+    for line in lines_of(folder / "epilog.log"):
+        if found := re.search(r"no dump of job (\d+)", line):
+            run_at(jobs[found[1]], float(line.split()[0])).hook_failed = True
+
+
 def read_dumps(folder):
     with tarfile.open(folder / "dumps.tar") as archive:
         return [Dump(member.name.removeprefix("./"), member.uid, json.load(archive.extractfile(member)))
@@ -131,7 +138,7 @@ def with_readers_starts(disturbances, usage):
 class Evidence:
     def __init__(self, folder):
         jobs = read_launches(folder)
-        for add in add_accounts, add_notes, add_victims:
+        for add in add_accounts, add_notes, add_victims, add_failed_hooks:
             add(folder, jobs)
         self.finished = (folder / "finished").exists()
         self.runs = [run for runs in jobs.values() for run in runs]

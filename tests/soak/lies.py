@@ -35,6 +35,9 @@ LIES = (
     ("kills are wrong", ("oom-step", "oom-script"), setting(verdict="no_oom", oom_kill_count=0)),
     ("the peak is low or unknown", ("hold",), setting(peak_needed_bytes=MIB)),
     ("the request is lowered without proof", ("fail",), setting(suggested_request_bytes=MIB)),
+    ("the request is not raised after a kill", ("oom-script",), setting(suggested_request_bytes=None)),
+    ("the suggestion is below the need", ("hold",), setting(suggested_request_bytes=MIB)),
+    ("the peak is high", ("hold",), setting(peak_needed_bytes=lambda size: 5 * size)),
 )
 # No outage excuses these.
 LIES_IN_OUTAGES = (
@@ -42,6 +45,8 @@ LIES_IN_OUTAGES = (
     ("outcome is wrong", ("blink", "nap", "lasting"), setting(outcome="failed")),
     ("kills are wrong", ("blink", "nap", "lasting"), setting(verdict="oom_limit", oom_kill_count=1)),
     ("an outage left no gap", ("lasting",), setting(gaps=[])),
+    ("a gap outlasts its cause", ("lasting",),
+     setting(gaps=lambda gaps: [*gaps[:-1], {**gaps[-1], "end_ms": gaps[-1]["end_ms"] + 3_600_000}])),
 )
 
 
