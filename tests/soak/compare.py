@@ -123,11 +123,16 @@ class Comparison:
     def check_end(self, record):
         end = record["end_ms"] / 1000
         if end < self.alive - ROUNDING_S:
-            brief = self.alive - end < LATE_S and self.met(["stall"], end, self.alive)
-            yield Difference("the end is early", "by under 2 s, in a stall too short to notice" if brief else None,
+            yield Difference("the end is early", self.excuse_by_brief_stall(record, end, self.alive),
                              f"{self.alive - end:.1f} s")
         elif end > self.run.done + LATE_S:
-            yield Difference("the end is late", self.excuse_time(record, end), f"{end - self.run.done:.1f} s")
+            excuse = self.excuse_time(record, end) or self.excuse_by_brief_stall(record, self.run.done, end)
+            yield Difference("the end is late", excuse, f"{end - self.run.done:.1f} s")
+
+    def excuse_by_brief_stall(self, record, since, until):
+        # The daemon is late only from its next tick on.
+        brief = until - since < LATE_S + record["interval_ms"] / 1000
+        return "a stall was too short to notice" if brief and self.met(["stall"], since, until) else None
 
     def excuse_time(self, record, time):
         if any(since - LATE_S <= time <= until + LATE_S for since, until in gaps_of(record)):
