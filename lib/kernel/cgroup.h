@@ -14,6 +14,9 @@ struct cgroup_mount {
     char path[PATH_MAX];
 };
 
+/* memory.stat can lag behind the total by this long. */
+enum { CGROUP_STAT_LAG_MS = 2000 };
+
 /* What a cgroup's memory is made of. */
 struct memory_parts {
     /* These sizes are disjoint and never UNKNOWN. */

@@ -2,12 +2,8 @@
 
 #include "lib/model/peak.h"
 
-enum {
-    /* One change tends to follow another, and memory.stat can lag behind them by this long. */
-    MOVING_MS = 2000,
-    /* A small move may be the start of a large one, until it has led nowhere for this long. */
-    WAVERING_MS = 10000,
-};
+/* A small move may be the start of a large one, until it has led nowhere for this long. */
+enum { WAVERING_MS = 10000 };
 
 void motion_note_move(struct motion *motion, const struct reading *reading, int64_t now_ms)
 {
@@ -28,9 +24,10 @@ void motion_note_spike(struct motion *motion, int64_t now_ms)
     motion->moved_ms = motion->stirred_ms = now_ms;
 }
 
+/* One change tends to follow another, and the parts lag behind them. */
 bool motion_is_moving(const struct motion *motion, int64_t now_ms)
 {
-    return now_ms - motion->moved_ms < MOVING_MS;
+    return now_ms - motion->moved_ms < CGROUP_STAT_LAG_MS;
 }
 
 bool motion_only_wavers(const struct motion *motion, int64_t now_ms)

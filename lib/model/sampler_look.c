@@ -11,8 +11,6 @@ enum {
     TICKS_PER_REFRESH = 300,
     /* Many jobs are over within seconds, and would otherwise get only a sample or two. */
     NEW_MS = 5000,
-    /* memory.stat can lag behind a hit of the limit by this long. */
-    STAT_LAG_MS = 2000,
     /* Quick looks read the processes no more often than this, since a job may have thousands. */
     SWEEP_PAUSE_MS = 250,
     /* The pause of a job with hundreds is longer still, so that its cost stops growing. */
@@ -53,7 +51,7 @@ static bool is_pressed(const struct sampler *sampler, int64_t now_ms)
     bool would_hear = sampler->source && source_reports_all(sampler->source) &&
                       sampler->own_limit_bytes == record->limit_bytes;
     return !would_hear || record->needed_bytes >= near_bytes ||
-           now_ms - sampler->pressed_ms < record->interval_ms + STAT_LAG_MS;
+           now_ms - sampler->pressed_ms < record->interval_ms + CGROUP_STAT_LAG_MS;
 }
 
 static bool is_new(const struct sampler *sampler, int64_t now_ms)
