@@ -45,7 +45,8 @@ class NodeStory(NodeCase):
         self.assertEqual((kill["place"], kill["uid"], kill["cgroup"], kill["cause"]),
                          ("outside", 1002, SESSION, "node"))
         self.assertEqual(outside_kill_total(), total + 1)
-        self.assertEqual(flat(f"jobmem show {victim}; jobmem node; {self.window}").count(NAMED), 3)
+        for command in f"jobmem show {victim}", "jobmem node", self.window:
+            self.assertIn(NAMED, flat(command), command)
         past, = run_json(f"{self.window} --json")
         self.assertIn((SESSION, "glutton", 1002), [
             (holder["cgroup"], holder["command"], holder["uid"])
