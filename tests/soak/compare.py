@@ -3,6 +3,7 @@
 Each check yields Differences. One is excused only by a rule that the manual states, and only if
 that rule's conditions held."""
 
+import math
 import re
 from typing import NamedTuple
 
@@ -214,7 +215,8 @@ class Comparison:
             yield Difference("the need is outside the peak's range",
                              detail=f"{record['peak_needed_min_bytes']} {record['peak_needed_max_bytes']} {need}")
         if (record["peak_needed_bytes"] or 0) < 0.9 * need:
-            honest = record["gaps"] or not record["sample_count"]
+            found_late = not record["seen_from_start"] and record["peak_doubt"] == "unobserved"
+            honest = record["gaps"] or found_late or not record["sample_count"]
             yield Difference("the peak is low or unknown",
                              "the daemon was away, and the record says so" if honest and self.met(AWAY) else None,
                              f"{record['peak_needed_bytes']}, not {need}")
@@ -239,11 +241,14 @@ class Comparison:
 
     def was_dumped_before_the_log(self, record, dumped):
         victims = [(kill["step"], kill["pid"]) for kill in dumped["oom_kills"]]
-        counted = victims == [(step, None) for step, _ in self.run.victims] and dumped["verdict"] == record["verdict"]
+        # The counters name no step whose cgroup went while the daemon was down.
+        counted = (dumped["verdict"] == record["verdict"] and len(victims) == len(self.run.victims)
+                   and all(told in ((step, None), (None, None)) for told, (step, _) in zip(victims, self.run.victims)))
         unknown = not victims and dumped["verdict"] == "unknown"
         others = ("uid", "start_ms", "end_ms", "outcome", "exit_code")
         return (record["oom_kill_count"] and (counted or unknown) and self.ended_within(["reader-start"])
                 and all(record[key] == dumped[key] for key in others)
+                and (record["peak_needed_bytes"] or 0) <= (dumped["peak_needed_max_bytes"] or math.inf)
                 and (dumped["suggested_request_bytes"] or self.request_bytes) >= self.request_bytes)
 
     def differences(self):
