@@ -201,9 +201,11 @@ struct record execution_record(const struct execution *execution)
     take_gpus(&record, execution);
     if (execution->nodes.count == 1)
         return record;
-    /* The worst node may have run one short step of a long job. */
+    /* The worst node may have run one short step of a long job, or have missed it. */
     record.start_ms = execution->start_ms;
     record.end_ms = known(record.end_ms) ? execution->end_ms : UNKNOWN;
+    LIST_EACH (node, &execution->nodes)
+        record.sample_count = max_of(record.sample_count, node->record.sample_count);
     /* Only the loss of the script's node hides the job's end. */
     const struct record *ending = execution_ending(execution);
     if (record.end_cause == END_NODE_DOWN)

@@ -104,6 +104,18 @@ static json_t *merge_unfamiliar(const struct execution *execution)
     return merged;
 }
 
+/* A node that never saw the job has only the start of its outage, which may be long before. */
+static void settle_start(struct execution *execution)
+{
+    const struct record *ending = execution_ending(execution);
+    if (ending->sample_count == 0 || !ending->seen_from_start)
+        return;
+    execution->start_ms = ending->start_ms;
+    LIST_EACH (node, &execution->nodes)
+        if (node->record.sample_count != 0)
+            execution->start_ms = min_of(execution->start_ms, node->record.start_ms);
+}
+
 /* A node that went down closes its record when it is back, which may be days after the job. Where
  * the job's end was seen, such a node counts only as far as it was sampled. */
 static void settle_end(struct execution *execution)
@@ -148,6 +160,7 @@ static void merge_job(struct dump *dumps, size_t count, execution_list *executio
         LIST_SORT(&execution->nodes, compare_worst_first);
         if (execution->nodes.count > 1) {
             execution->unfamiliar = merge_unfamiliar(execution);
+            settle_start(execution);
             settle_end(execution);
         }
     }

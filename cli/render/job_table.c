@@ -64,11 +64,10 @@ static bool was_cut_off(const struct record *record)
     return record->end_cause == END_NODE_DOWN && record->last_sample_ms != record->end_ms;
 }
 
-/* The times of a job that came and went unseen are those of the outage, or of its hook. One on
- * several nodes may have been seen on another. */
+/* The times of a job that came and went unseen are those of the outage, or of its hook. */
 static bool was_never_seen(const struct record *record)
 {
-    return record->state == STATE_ENDED && record->sample_count == 0 && record->node_count <= 1;
+    return record->state == STATE_ENDED && record->sample_count == 0;
 }
 
 static void fill_start(const void *row, struct cell *cell)

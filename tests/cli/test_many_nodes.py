@@ -56,6 +56,14 @@ class ManyNodes(Case):
             whole = json.loads(self.ask(nodes, "show", "--json"))
             self.assertEqual(whole["last_sample_ms"], nodes[-1]["last_sample_ms"])
 
+    def test_the_outage_of_a_node_that_never_saw_the_job_is_not_its_length(self):
+        unseen = {**idle_node(START_MS - 30 * MINUTE_MS), "end_ms": START_MS + 90 * MINUTE_MS}
+        for nodes in [unseen], [unseen, {**unseen, "host": "wn-1"}]:
+            self.assertEqual(self.ask(nodes, "jobs", "-n", "-o", "start,elapsed"), "- -")
+        for other in unseen, {**unseen, "verdict": "oom_limit", "oom_kill_count": 1}:
+            self.assertEqual(self.ask([script_node(), other], "jobs", "-n", "-o", "elapsed"), "1h")
+            self.assertIn("Ran 1h from", self.ask([script_node(), other], "show"))
+
     def test_a_node_without_samples_is_named(self):
         text = self.ask([script_node(), idle_node(START_MS + 60 * MINUTE_MS)], "show")
         self.assertIn("2 of 2 nodes reported; wn-2 took no sample of it Ran", text)
