@@ -3,7 +3,6 @@
 Each check yields Differences. One is excused only by a rule that the manual states, and only if
 that rule's conditions held."""
 
-import math
 import re
 from typing import NamedTuple
 
@@ -25,6 +24,8 @@ DOWN = ("restart", "kill", "stop")
 AWAY = (*DOWN, "stall")
 READER_AWAY = ("reader-start", "reader-restart", "reader-kill", "reader-stall")
 STOPPED_BY_SLURM = ("CANCELLED", "PENDING", "TIMEOUT")
+# The beginnings of the fields that the kernel's report of a kill can change.
+FROM_THE_LOG = ("peak_", "at_peak_", "program_count", "verdict", "oom_kill_count", "sizing", "suggested_")
 SIGNAL_BASE, SIGKILL, SIGTERM = 128, 9, 15
 
 
@@ -110,14 +111,17 @@ class Comparison:
             return "its script ran while the daemon or the reader was away"
         return "it was over before the reader saw it" if key in ("name", "aliases", "restart_count") else None
 
+    def was_found_running(self, record):
+        start = record["start_ms"] / 1000
+        return record["sample_count"] and not record["seen_from_start"] and self.met(DOWN, start, start)
+
     def check_start(self, record):
         start = record["start_ms"] / 1000
         if start < self.run.launched - ROUNDING_S:
             yield Difference("the start is early", self.excuse_time(record, self.run.launched),
                              f"{self.run.launched - start:.1f} s")
         elif start > self.run.began + LATE_S:
-            found = record["sample_count"] and not record["seen_from_start"] and self.met(DOWN, start, start)
-            excuse = "a new daemon found it running, and the record says so" if found else None
+            excuse = "a new daemon found it running, and the record says so" if self.was_found_running(record) else None
             yield Difference("the start is late", excuse or self.excuse_time(record, start),
                              f"{start - self.run.began:.1f} s")
 
@@ -215,7 +219,7 @@ class Comparison:
             yield Difference("the need is outside the peak's range",
                              detail=f"{record['peak_needed_min_bytes']} {record['peak_needed_max_bytes']} {need}")
         if (record["peak_needed_bytes"] or 0) < 0.9 * need:
-            found_late = not record["seen_from_start"] and record["peak_doubt"] == "unobserved"
+            found_late = self.was_found_running(record) and record["peak_doubt"] == "unobserved"
             honest = record["gaps"] or found_late or not record["sample_count"]
             yield Difference("the peak is low or unknown",
                              "the daemon was away, and the record says so" if honest and self.met(AWAY) else None,
@@ -242,13 +246,15 @@ class Comparison:
     def was_dumped_before_the_log(self, record, dumped):
         victims = [(kill["step"], kill["pid"]) for kill in dumped["oom_kills"]]
         # The counters name no step whose cgroup went while the daemon was down.
-        counted = (dumped["verdict"] == record["verdict"] and len(victims) == len(self.run.victims)
-                   and all(told in ((step, None), (None, None)) for told, (step, _) in zip(victims, self.run.victims)))
+        counted = (all(dumped[key] == record[key] for key in ("verdict", "oom_kill_count"))
+                   and len(victims) == len(self.run.victims)
+                   and all(told == (step, None) or told == (None, None) and self.met(DOWN)
+                           for told, (step, _) in zip(victims, self.run.victims)))
         unknown = not victims and dumped["verdict"] == "unknown"
-        others = ("uid", "start_ms", "end_ms", "outcome", "exit_code")
+        peak_bytes = record["peak_needed_bytes"] or 0
         return (record["oom_kill_count"] and (counted or unknown) and self.ended_within(["reader-start"])
-                and all(record[key] == dumped[key] for key in others)
-                and (record["peak_needed_bytes"] or 0) <= (dumped["peak_needed_max_bytes"] or math.inf)
+                and all(dumped[key] in (record[key], None) or key.startswith(FROM_THE_LOG) for key in record)
+                and (dumped["peak_needed_bytes"] or 0) <= peak_bytes <= (dumped["peak_needed_max_bytes"] or peak_bytes)
                 and (dumped["suggested_request_bytes"] or self.request_bytes) >= self.request_bytes)
 
     def differences(self):

@@ -18,6 +18,11 @@ def forget(run):
     run.records, run.dumps = [], []
 
 
+def dump_without_the_log(run):
+    dumped = run.dumps[0].record
+    dumped.update(oom_kills=[{**kill, "pid": None} for kill in dumped["oom_kills"]], peak_needed_bytes=900 * MIB)
+
+
 # Each has the fault that it must raise, and the kinds of job that it can be told of.
 LIES = (
     ("it has no record", None, forget),
@@ -44,6 +49,9 @@ LIES_IN_OUTAGES = (
     ("uid is wrong", None, setting(uid=0)),
     ("outcome is wrong", ("blink", "nap", "lasting"), setting(outcome="failed")),
     ("kills are wrong", ("blink", "nap", "lasting"), setting(verdict="oom_limit", oom_kill_count=1)),
+    ("the dump and the store differ", ("oom-step", "oom-script"), dump_without_the_log),
+    ("the peak is low or unknown", ("lasting",),
+     setting(peak_needed_bytes=MIB, gaps=[], seen_from_start=False, peak_doubt="unobserved")),
     ("an outage left no gap", ("lasting",), setting(gaps=[])),
     ("a gap outlasts its cause", ("lasting",),
      setting(gaps=lambda gaps: [*gaps[:-1], {**gaps[-1], "end_ms": gaps[-1]["end_ms"] + 3_600_000}])),
