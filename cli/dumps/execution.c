@@ -132,6 +132,18 @@ bool execution_is_running(const struct execution *execution)
            (worst->state == STATE_RUNNING && !record_is_overdue(worst));
 }
 
+bool execution_times_in_doubt(const struct execution *execution)
+{
+    const struct record *ending = execution_ending(execution);
+    if (execution->nodes.count == 1 || execution_is_running(execution) ||
+        (record_ran_script(ending) && !record_was_never_seen(ending)))
+        return false;
+    LIST_EACH (node, &execution->nodes)
+        if (record_was_never_seen(&node->record))
+            return true;
+    return false;
+}
+
 struct advice execution_advice(const struct execution *execution)
 {
     struct in_view in_view = {.all_nodes = execution->node_count == (int64_t)execution->nodes.count,
@@ -204,8 +216,7 @@ struct record execution_record(const struct execution *execution)
     /* The worst node may have run one short step of a long job, or have missed it. */
     record.start_ms = execution->start_ms;
     record.end_ms = known(record.end_ms) ? execution->end_ms : UNKNOWN;
-    LIST_EACH (node, &execution->nodes)
-        record.sample_count = max_of(record.sample_count, node->record.sample_count);
+    record.times = execution_times_in_doubt(execution) ? TIMES_IN_DOUBT : TIMES_OF_JOB;
     /* Only the loss of the script's node hides the job's end. */
     const struct record *ending = execution_ending(execution);
     if (record.end_cause == END_NODE_DOWN)

@@ -61,6 +61,9 @@ const struct record *execution_ending(const struct execution *execution);
 /* By the node that ran the script, or the worst one. An overdue snapshot does not count. */
 bool execution_is_running(const struct execution *execution);
 
+/* Whether one of several nodes never saw the job, and may be the one that ran its script. */
+bool execution_times_in_doubt(const struct execution *execution);
+
 /* One piece of advice for all nodes. It points into `execution`. */
 struct advice execution_advice(const struct execution *execution);
 

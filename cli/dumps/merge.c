@@ -107,12 +107,11 @@ static json_t *merge_unfamiliar(const struct execution *execution)
 /* A node that never saw the job has only the start of its outage, which may be long before. */
 static void settle_start(struct execution *execution)
 {
-    const struct record *ending = execution_ending(execution);
-    if (ending->sample_count == 0 || !ending->seen_from_start)
+    if (execution_times_in_doubt(execution))
         return;
-    execution->start_ms = ending->start_ms;
+    execution->start_ms = execution_ending(execution)->start_ms;
     LIST_EACH (node, &execution->nodes)
-        if (node->record.sample_count != 0)
+        if (!record_was_never_seen(&node->record))
             execution->start_ms = min_of(execution->start_ms, node->record.start_ms);
 }
 

@@ -65,29 +65,30 @@ static bool was_cut_off(const struct record *record)
 }
 
 /* The times of a job that came and went unseen are those of the outage, or of its hook. */
-static bool was_never_seen(const struct record *record)
+static bool has_no_times(const struct record *record)
 {
-    return record->state == STATE_ENDED && record->sample_count == 0;
+    return record->times == TIMES_IN_DOUBT ||
+           (record->times == TIMES_OF_NODE && record_was_never_seen(record));
 }
 
 static void fill_start(const void *row, struct cell *cell)
 {
     const struct record *record = row;
-    if (!was_never_seen(record))
+    if (!has_no_times(record))
         cell->number = record->start_ms;
 }
 
 static void fill_end(const void *row, struct cell *cell)
 {
     const struct record *record = row;
-    if (!was_cut_off(record))
+    if (!was_cut_off(record) && record->times != TIMES_IN_DOUBT)
         cell->number = record->end_ms;
 }
 
 static void fill_elapsed(const void *row, struct cell *cell)
 {
     const struct record *record = row;
-    if (was_never_seen(record))
+    if (has_no_times(record))
         return;
     cell->is_floor = was_cut_off(record);
     if (!cell->is_floor)

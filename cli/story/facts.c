@@ -293,7 +293,7 @@ static bool has_gaps_while_up(const struct record *record)
 
 static bool has_no_samples(const struct record *record)
 {
-    return record->sample_count == 0 && record->state == STATE_ENDED && !went_down(record);
+    return record_was_never_seen(record) && !went_down(record);
 }
 
 static void tell_nodes(struct story *story, const struct execution *execution)
@@ -349,8 +349,10 @@ static void tell_run(struct story *story, const struct execution *execution)
     /* The end of such a run is the next boot, which says nothing of how long it ran. */
     bool cut_off = went_down(ending) && ending->last_sample_ms >= execution->start_ms;
     int64_t end_ms = cut_off ? ending->last_sample_ms : execution->end_ms;
+    if (execution_times_in_doubt(execution))
+        phrase_add(line, "for an unknown time");
     /* All that is known of such a job is when its hook came. */
-    if (record->sample_count == 0 && end_ms - execution->start_ms < SECOND_MS && !running)
+    else if (record->sample_count == 0 && end_ms - execution->start_ms < SECOND_MS && !running)
         phrase_add(line, "for an unknown time, until %s at the latest",
                    moment_text(end_ms, MOMENT_FULL).text);
     else

@@ -34,7 +34,7 @@ static void add_after(struct phrase *line, const struct execution *execution, in
     /* A job that was never sampled may have begun later than its record does. */
     bool bound = execution_worst(execution)->sample_count == 0 ||
                  (time_ms == execution->end_ms && record_ended_unseen(execution_ending(execution)));
-    if (time_ms > execution->start_ms)
+    if (time_ms > execution->start_ms && !execution_times_in_doubt(execution))
         phrase_add(line, " after %s%s", bound ? "at most " : "",
                    duration_text(time_ms - execution->start_ms).text);
 }
@@ -98,7 +98,7 @@ static bool tell_early_end(struct phrase *line, const struct execution *executio
     }
     if (ending->end_cause == END_NODE_DOWN) {
         phrase_add(line, " was running when its node went down");
-        if (ending->last_sample_ms > execution->start_ms)
+        if (ending->last_sample_ms > execution->start_ms && !execution_times_in_doubt(execution))
             phrase_add(line, ", and was last seen");
         add_after(line, execution, ending->last_sample_ms);
         return true;

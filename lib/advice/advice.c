@@ -373,15 +373,15 @@ void advice_add_node(struct advice *whole, const struct advice *node)
     advice_set_retry(whole, record_allowance_bytes(whole->record));
 }
 
-static bool ran_script(const struct record *record)
+bool record_ran_script(const struct record *record)
 {
     return record_has_step(record, "batch") || record_has_step(record, "master");
 }
 
 bool record_tells_ending(const struct record *a, const struct record *b)
 {
-    if (ran_script(a) != ran_script(b))
-        return ran_script(a);
+    if (record_ran_script(a) != record_ran_script(b))
+        return record_ran_script(a);
     return outcome_weight(record_outcome(a)) > outcome_weight(record_outcome(b));
 }
 

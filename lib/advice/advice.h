@@ -60,6 +60,8 @@ struct advice advice_for_node(const struct record *record, const struct record *
 /* Folds the advice for one more node of a job into `whole`. */
 void advice_add_node(struct advice *whole, const struct advice *node);
 
+bool record_ran_script(const struct record *record);
+
 /* Of two nodes of a job, whether `a` rather than `b` tells how the job ended. */
 bool record_tells_ending(const struct record *a, const struct record *b);
 

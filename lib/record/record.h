@@ -201,6 +201,8 @@ struct record {
 
     int64_t start_ms, end_ms, last_sample_ms, interval_ms, sample_count;
     int64_t planned_end_ms; /* the scheduler's time limit */
+    /* A reader that merges several nodes sets this. It is never written. */
+    enum { TIMES_OF_NODE, TIMES_OF_JOB, TIMES_IN_DOUBT } times;
 
     /* Only in a snapshot: when it was saved, and how often the site saves one. */
     int64_t snapshot_ms, snapshot_interval_ms;
@@ -321,6 +323,11 @@ int64_t record_duration_ms(const struct record *record);
 
 /* Whether a job that stops at that time, or any later one, may do so because of its planned end. */
 bool record_time_is_nearly_up(const struct record *record, int64_t time_ms);
+
+static inline bool record_was_never_seen(const struct record *record)
+{
+    return record->state == STATE_ENDED && record->sample_count == 0;
+}
 
 /* Whether left_behind_bytes is enough to tell anyone of. */
 static inline bool record_left_much(const struct record *record)

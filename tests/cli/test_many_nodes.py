@@ -58,11 +58,23 @@ class ManyNodes(Case):
 
     def test_the_outage_of_a_node_that_never_saw_the_job_is_not_its_length(self):
         unseen = {**idle_node(START_MS - 30 * MINUTE_MS), "end_ms": START_MS + 90 * MINUTE_MS}
-        for nodes in [unseen], [unseen, {**unseen, "host": "wn-1"}]:
-            self.assertEqual(self.ask(nodes, "jobs", "-n", "-o", "start,elapsed"), "- -")
-        for other in unseen, {**unseen, "verdict": "oom_limit", "oom_kill_count": 1}:
-            self.assertEqual(self.ask([script_node(), other], "jobs", "-n", "-o", "elapsed"), "1h")
-            self.assertIn("Ran 1h from", self.ask([script_node(), other], "show"))
+        killed = {**unseen, "verdict": "oom_limit", "oom_kill_count": 1}
+        self.assertEqual(self.ask([unseen], "jobs", "-n", "-o", "start,elapsed"), "- -")
+        for script in script_node(), script_node(seen_from_start=False), script_node(sample_count=None):
+            for nodes in [script, unseen], [script, killed]:
+                self.assertEqual(self.ask(nodes, "jobs", "-n", "-o", "elapsed"), "1h")
+                self.assertIn("Ran 1h from", self.ask(nodes, "show"))
+        row = json.loads(self.ask([script_node(), killed], "jobs", "--json"))
+        self.assertEqual((row["host"], row["sample_count"]), ("wn-2", 0))
+
+    def test_a_job_has_no_length_if_a_node_that_missed_it_may_have_run_its_script(self):
+        unseen = {**idle_node(START_MS - 30 * MINUTE_MS), "end_ms": START_MS + 90 * MINUTE_MS, "host": "wn-1"}
+        killed = {**unseen, "verdict": "oom_limit", "oom_kill_count": 1, "steps": [dict(name="batch")]}
+        for nodes in [unseen, step_node()], [killed, step_node()], [unseen, idle_node(START_MS)]:
+            self.assertEqual(self.ask(nodes, "jobs", "-n", "-o", "start,end,elapsed"), "- - -")
+            text = self.ask(nodes, "show")
+            self.assertIn("Ran for an unknown time", text)
+            self.assertNotRegex(text, r"after (at most )?\d")
 
     def test_a_node_without_samples_is_named(self):
         text = self.ask([script_node(), idle_node(START_MS + 60 * MINUTE_MS)], "show")
