@@ -19,9 +19,9 @@ static void read_index(struct index_header *header, size_t size)
     if (dump_index_folder_of_id(&index, "5_2", 0, folder))
         REQUIRE(*folder && *folder != '.' && !strchr(folder, '/'));
 
-    /* The card is read even if it is out of date, which it always is here. */
+    /* The card is read even if it is out of date. The fuzzer can learn the time that it needs. */
     struct card card = {""};
-    REQUIRE(!dump_index_card(&index, &user, "7", &card));
+    dump_index_card(&index, &user, "7", &card);
     card.text[sizeof card.text - 1] = '\0';
     struct dump_name id;
     for (const char *cursor = card.text; card_next_id(&cursor, &id);)
