@@ -66,10 +66,16 @@ def rows_of(path, row):
     return [row(*(kind(word) for kind, word in zip(types, line.split()))) for line in lines_of(path)]
 
 
+def slurmd_lines(folder):
+    """Each step writes to this log for itself, and a line can land in the middle of another."""
+    text = (folder / "slurmd.log").read_text()
+    return re.sub(r"^(.+?)(\[[\d-]{10}T[\d:.]{12}\] .*\n)", r"\2\1", text, flags=re.MULTILINE).splitlines()
+
+
 def read_launches(folder):
     """Each job's runs in order, by its id."""
     jobs = defaultdict(list)
-    for line in lines_of(folder / "slurmd.log"):
+    for line in slurmd_lines(folder):
         time, text = seconds_of(line[1:24]), line[26:]
         if found := re.match(r"Launching batch job (\d+)", text):
             jobs[found[1]].append(Run(found[1], len(jobs[found[1]]), time))
