@@ -281,7 +281,8 @@ static void tell_lowest(struct phrase *line, const struct node_past *past,
     size_t largest = 0;
     for (size_t i = 0; i < past->jobs.count; i++)
         largest = shares.job_bytes[i] > shares.job_bytes[largest] ? i : largest;
-    if (shares.job_bytes[largest] < percent_of(lowest->total_bytes, HOG_PERCENT))
+    if (!past->jobs.count ||
+        shares.job_bytes[largest] < percent_of(lowest->total_bytes, HOG_PERCENT))
         return;
     const struct record *job = &past->jobs.items[largest];
     phrase_add(line, "; job %s", record_label(job));
