@@ -216,7 +216,8 @@ struct record execution_record(const struct execution *execution)
     /* The worst node may have run one short step of a long job, or have missed it. */
     record.start_ms = execution->start_ms;
     record.end_ms = known(record.end_ms) ? execution->end_ms : UNKNOWN;
-    record.times = execution_times_in_doubt(execution) ? TIMES_IN_DOUBT : TIMES_OF_JOB;
+    record.times_are_merged = true;
+    record.times_in_doubt = execution_times_in_doubt(execution);
     /* Only the loss of the script's node hides the job's end. */
     const struct record *ending = execution_ending(execution);
     if (record.end_cause == END_NODE_DOWN)

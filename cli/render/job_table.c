@@ -67,8 +67,7 @@ static bool was_cut_off(const struct record *record)
 /* The times of a job that came and went unseen are those of the outage, or of its hook. */
 static bool has_no_times(const struct record *record)
 {
-    return record->times == TIMES_IN_DOUBT ||
-           (record->times == TIMES_OF_NODE && record_was_never_seen(record));
+    return record->times_are_merged ? record->times_in_doubt : record_was_never_seen(record);
 }
 
 static void fill_start(const void *row, struct cell *cell)
@@ -81,7 +80,7 @@ static void fill_start(const void *row, struct cell *cell)
 static void fill_end(const void *row, struct cell *cell)
 {
     const struct record *record = row;
-    if (!was_cut_off(record) && record->times != TIMES_IN_DOUBT)
+    if (!was_cut_off(record) && !record->times_in_doubt)
         cell->number = record->end_ms;
 }
 

@@ -193,6 +193,8 @@ struct record {
     enum job_state state;
     bool id_from_job;     /* the job could have forged its id, as in an HTCondor ad */
     bool seen_from_start; /* false if the job was already running when first sampled */
+    /* A reader that merges several nodes sets these. They are never written. */
+    bool times_are_merged, times_in_doubt;
 
     enum outcome outcome;
     enum end_cause end_cause;
@@ -201,8 +203,6 @@ struct record {
 
     int64_t start_ms, end_ms, last_sample_ms, interval_ms, sample_count;
     int64_t planned_end_ms; /* the scheduler's time limit */
-    /* A reader that merges several nodes sets this. It is never written. */
-    enum { TIMES_OF_NODE, TIMES_OF_JOB, TIMES_IN_DOUBT } times;
 
     /* Only in a snapshot: when it was saved, and how often the site saves one. */
     int64_t snapshot_ms, snapshot_interval_ms;
