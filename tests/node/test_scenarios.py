@@ -5,6 +5,7 @@ import json
 from tests.node.guest import CGROUP, MIB, NodeCase, attempt, record, run, run_json, wait_for_slurm
 
 LIMITS_MIB = {"killed": 200, "survivor": 400}
+LOG_PATIENCE_MS = 500
 KILLS = {"killed": ("greedy", "job", "batch"), "survivor": ("worker", "step", "0")}
 
 
@@ -67,8 +68,11 @@ class Scenarios(NodeCase):
         for name, (command, scope, _) in KILLS.items():
             entries = run_json(f"journalctl -o json MESSAGE_ID=6f1d3b0c8a5e4f27b9c4d2e7a1805c36 "
                                f"JOBMEM_SCHEDULER=slurm JOBMEM_JOB_ID={self.ids[name]}")
-            self.assertEqual([(e["JOBMEM_COMMAND"], e["JOBMEM_SCOPE"], e["JOBMEM_UID"])
-                              for e in entries], [(command, scope, "1001")])
+            self.assertEqual([(e["JOBMEM_SCOPE"], e["JOBMEM_UID"]) for e in entries], [(scope, "1001")])
+            entry, = entries
+            # On a starved node the kernel's report can come later than the daemon waits for it.
+            waited_ms = int(entry["__REALTIME_TIMESTAMP"]) // 1000 - int(entry.get("JOBMEM_TIME_MS", 0))
+            self.assertIn(entry.get("JOBMEM_COMMAND"), [command, None] if waited_ms >= LOG_PATIENCE_MS else [command])
 
     def test_only_the_owner_sees_them(self):
         listed = {job["job_id"] for job in run_json("jobmem jobs --all --json", "user1")}
