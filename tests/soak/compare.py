@@ -252,7 +252,8 @@ class Comparison:
                            for told, (step, _) in zip(victims, self.run.victims)))
         unknown = not victims and dumped["verdict"] == "unknown"
         peak_bytes = record["peak_needed_bytes"] or 0
-        return (record["oom_kill_count"] and (counted or unknown) and self.ended_within(["reader-start"])
+        # A hook waits on the socket, so the job may have ended before the new daemon began.
+        return (record["oom_kill_count"] and (counted or unknown) and self.met(["reader-start"], since=self.alive)
                 and all(dumped[key] in (record[key], None) or key.startswith(FROM_THE_LOG) for key in record)
                 and (dumped["peak_needed_bytes"] or 0) <= peak_bytes <= (dumped["peak_needed_max_bytes"] or peak_bytes)
                 and (dumped["suggested_request_bytes"] or self.request_bytes) >= self.request_bytes)
